@@ -1,0 +1,37 @@
+// The workloads on one collector. It is compiled once for each.
+#include <collectors/chosen.hpp>
+
+#include "driver.hpp"
+#include "runtime.hpp"
+
+namespace COLLECTOR_NAMESPACE {
+namespace {
+
+using Heap = ChosenHeap<workloads::Model>;
+
+double millis(tricolor::Duration time) {
+    return workloads::Stalls::Millis(time).count();
+}
+
+workloads::Report run(const workloads::Arguments& arguments) {
+    Heap heap({.max_bytes = arguments.heap_bytes, .min_bytes = arguments.heap_bytes, .pretouch = true});
+    workloads::Report report;
+    report.mutators = workloads::on_threads(arguments, [&](unsigned mutator) {
+        workloads::Runtime<Heap> runtime(heap);
+        return workloads::run_mutator(runtime, arguments, mutator);
+    });
+    const tricolor::HeapStats stats = heap.stats();
+    report.figures = {
+        {"collections", stats.collections},
+        {"full_collections", stats.collections_by_kind[tricolor::CollectionKind::full]},
+        {"pause_p99_ms", millis(stats.pauses.percentile(99))},
+        {"pause_max_ms", millis(stats.pauses.longest())},
+        {"assist_ms", millis(stats.assist_time)},
+        {"side_table_mib", static_cast<double>(stats.side_table_bytes) / (1 << 20)}};
+    return report;
+}
+
+const bool offered = offer<workloads::Model, workloads::Runner>(&run);
+
+}  // namespace
+}  // namespace COLLECTOR_NAMESPACE

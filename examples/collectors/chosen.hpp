@@ -1,0 +1,29 @@
+// The collector that this translation unit is being compiled for; meson.build defines the macros.
+#pragma once
+
+#include <type_traits>
+
+#include <tricolor/tricolor.hpp>
+
+#include "registry.hpp"
+
+// Code that depends on the choice goes into this namespace, so that the builds do not collide.
+namespace COLLECTOR_NAMESPACE {
+
+template <class Model, class Parts = tricolor::DefaultParts>
+using ChosenHeap =
+    tricolor::HeapT<Model, tricolor::COLLECTOR_LIVENESS<>, tricolor::COLLECTOR_TRAVERSAL<>,
+                    tricolor::COLLECTOR_RECLAMATION<>, Parts>;
+
+/// Registers `entry` under the combination's name, and under that of a preset that equals it.
+template <class Model, class Entry>
+bool offer(Entry entry) {
+    auto& registry = collectors::registry<Entry>();
+    registry[COLLECTOR_NAME] = entry;
+    if (std::is_same_v<ChosenHeap<Model>, tricolor::MarkRegionHeap<Model>>) {
+        registry["mark-region"] = entry;
+    }
+    return true;
+}
+
+}  // namespace COLLECTOR_NAMESPACE

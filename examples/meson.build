@@ -1,0 +1,2 @@
+test('minimal', executable('minimal-example', 'minimal/minimal.cpp', dependencies: tricolor_dep),
+  suite: 'examples')

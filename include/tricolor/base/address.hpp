@@ -1,0 +1,74 @@
+// Addresses, ranges of them, and the arithmetic of alignment.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tricolor {
+
+/// A pointer, so that the compiler keeps addresses apart from byte counts.
+using Address = std::byte*;
+
+/// The bytes from `begin` up to, but without, `end`.
+struct AddressRange {
+    Address begin = nullptr;
+    Address end = nullptr;
+
+    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end - begin); }
+    [[nodiscard]] bool empty() const { return begin >= end; }
+    friend bool operator==(const AddressRange&, const AddressRange&) = default;
+};
+
+namespace detail {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = kib * kib;
+inline constexpr std::size_t cache_line_bytes = 64;
+inline constexpr std::size_t huge_page_bytes = 2 * mib;
+
+inline Address to_address(const void* pointer) {
+    return static_cast<Address>(const_cast<void*>(pointer));
+}
+
+inline std::uintptr_t to_integer(const void* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+inline Address from_integer(std::uintptr_t bits) {
+    return reinterpret_cast<Address>(bits);
+}
+
+/// Wraps around for a pointer below `base`, so one comparison tests both ends of a range.
+inline std::size_t offset_from(const void* base, const void* pointer) {
+    return to_integer(pointer) - to_integer(base);
+}
+
+constexpr std::size_t divide_up(std::size_t value, std::size_t unit) {
+    return (value + unit - 1) / unit;
+}
+
+constexpr std::size_t align_down(std::size_t value, std::size_t power_of_two) {
+    return value & ~(power_of_two - 1);
+}
+
+constexpr std::size_t align_up(std::size_t value, std::size_t power_of_two) {
+    return align_down(value + power_of_two - 1, power_of_two);
+}
+
+inline Address align_down(Address address, std::size_t power_of_two) {
+    return from_integer(align_down(to_integer(address), power_of_two));
+}
+
+inline Address align_up(Address address, std::size_t power_of_two) {
+    return from_integer(align_up(to_integer(address), power_of_two));
+}
+
+/// A bijection that spreads each input bit over the result (the SplitMix64 finaliser).
+constexpr std::uint64_t mix_bits(std::uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+}
+
+}  // namespace detail
+}  // namespace tricolor

@@ -1,0 +1,63 @@
+// How misuse, bad options and refused memory are reported, with or without exceptions.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <stdexcept>
+#include <string>
+
+namespace tricolor::detail {
+
+/// Stops the program. For broken contracts, after which going on could lose objects.
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* cause) {
+    std::fprintf(stderr, "tricolor: %s\n", cause);
+    std::abort();
+}
+
+inline void require(bool condition, const char* cause) {
+    if (!condition) [[unlikely]] {
+        fail(cause);
+    }
+}
+
+template <class Error>
+[[noreturn, gnu::cold]] void raise(const Error& error) {
+#ifdef __cpp_exceptions
+    throw error;
+#else
+    fail(error.what());
+#endif
+}
+
+[[noreturn, gnu::cold]] inline void reject_option(const std::string& cause) {
+    raise(std::invalid_argument(cause));
+}
+
+/// Runs `action`, and returns false if `operator new` was refused memory inside it.
+template <class Action>
+bool finds_memory(Action&& action) {
+#ifdef __cpp_exceptions
+    try {
+        action();
+    } catch (const std::bad_alloc&) {
+        return false;
+    }
+#else
+    action();
+#endif
+    return true;
+}
+
+/// A base for objects that others point at.
+class Stationary {
+public:
+    Stationary() = default;
+    Stationary(const Stationary&) = delete;
+    Stationary(Stationary&&) = delete;
+    Stationary& operator=(const Stationary&) = delete;
+    Stationary& operator=(Stationary&&) = delete;
+    ~Stationary() = default;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,67 @@
+// Owners of address space: a bare reservation, and a zeroed table on top of one.
+#pragma once
+
+#include <algorithm>
+
+#include <tricolor/base/address.hpp>
+#include <tricolor/base/contract.hpp>
+#include <tricolor/base/out_of_memory.hpp>
+
+namespace tricolor::detail {
+
+/// Huge pages save TLB misses, but make a table that is used here and there wholly resident.
+enum class Use { dense, sparse };
+
+template <class Os>
+class Reservation : Stationary {
+public:
+    Reservation(std::size_t bytes, std::size_t alignment, Use use, const Os& os)
+        : os_(os), bytes_(align_up(std::max<std::size_t>(bytes, 1), os.page_bytes())) {
+        const bool huge = use == Use::dense && bytes_ >= huge_page_bytes;
+        alignment = std::max({alignment, os_.page_bytes(), huge ? huge_page_bytes : 0});
+        begin_ = to_address(os_.reserve(bytes_, alignment));
+        if (begin_ == nullptr) raise(OutOfMemory(bytes_));
+        if (huge) os_.prefer_huge_pages(begin_, bytes_);
+    }
+    ~Reservation() { os_.release(begin_, bytes_); }
+
+    [[nodiscard]] Address begin() const { return begin_; }
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+    [[nodiscard]] bool commit(std::size_t from, std::size_t to) {
+        from = align_down(from, os_.page_bytes());
+        return os_.commit(begin_ + from, align_up(to, os_.page_bytes()) - from);
+    }
+
+    /// Makes the first `bytes` resident now. They must be committed and still zero.
+    void touch(std::size_t bytes) {
+        const std::size_t step = os_.page_bytes();
+        for (std::size_t offset = 0; offset < bytes; offset += step) {
+            *static_cast<volatile std::byte*>(begin_ + offset) = std::byte{};
+        }
+    }
+
+private:
+    [[no_unique_address]] Os os_;
+    std::size_t bytes_;
+    Address begin_ = nullptr;
+};
+
+/// An array that starts as zeros, and whose pages cost nothing until they are written. No
+/// constructor or destructor is run on its elements.
+template <class T, class Os>
+class Table {
+public:
+    Table(std::size_t count, Use use, const Os& os) : memory_(count * sizeof(T), 1, use, os) {
+        if (!memory_.commit(0, memory_.bytes())) raise(OutOfMemory(memory_.bytes()));
+    }
+
+    [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.begin()); }
+    T& operator[](std::size_t index) const { return data()[index]; }
+    [[nodiscard]] std::size_t bytes() const { return memory_.bytes(); }
+
+private:
+    Reservation<Os> memory_;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,108 @@
+// The layer through which the toolkit gets memory, threads and the time.
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <concepts>
+#include <csignal>
+#include <cstdlib>
+#include <optional>
+
+#include <tricolor/base/address.hpp>
+
+namespace tricolor {
+
+/// A length of time, or a moment as the time since the OS layer's epoch.
+using Duration = std::chrono::nanoseconds;
+
+/// A cheap handle: each part keeps a copy, and calls it from any thread. `SystemOs` documents the
+/// functions, and is the usual base of a layer that replaces some of them.
+template <class Os>
+concept OsLayer = std::copyable<Os> &&
+    requires(const Os os, void* memory, std::size_t bytes, void* (*entry)(void*),
+             typename Os::Thread thread) {
+    { os.reserve(bytes, bytes) } -> std::same_as<void*>;
+    { os.commit(memory, bytes) } -> std::same_as<bool>;
+    os.prefer_huge_pages(memory, bytes);
+    os.release(memory, bytes);
+    { os.allocate(bytes) } -> std::same_as<void*>;
+    os.deallocate(memory);
+    { os.page_bytes() } -> std::same_as<std::size_t>;
+    { os.processors() } -> std::same_as<unsigned>;
+    { os.now() } -> std::same_as<Duration>;
+    { os.thread_id() } -> std::same_as<long>;
+    { os.start_thread(entry, memory) } -> std::same_as<std::optional<typename Os::Thread>>;
+    os.join_thread(thread);
+};
+
+/// Linux.
+struct SystemOs {
+    using Thread = pthread_t;
+
+    /// Address space that cannot be touched yet, or null. Both arguments are whole pages.
+    static void* reserve(std::size_t bytes, std::size_t alignment) {
+        const std::size_t padded = bytes + alignment;
+        void* mapped =
+            mmap(nullptr, padded, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (mapped == MAP_FAILED) return nullptr;
+        Address begin = detail::align_up(detail::to_address(mapped), alignment);
+        const std::size_t lead = detail::offset_from(mapped, begin);
+        if (lead != 0) munmap(mapped, lead);
+        munmap(begin + bytes, alignment - lead);
+        return begin;
+    }
+
+    /// Makes reserved pages usable. They read as zero.
+    static bool commit(void* memory, std::size_t bytes) {
+        return mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
+    }
+
+    static void prefer_huge_pages(void* memory, std::size_t bytes) {
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    }
+
+    /// Ends a whole reservation.
+    static void release(void* memory, std::size_t bytes) { munmap(memory, bytes); }
+
+    /// A small record outside the heap, aligned for any standard type, or null.
+    static void* allocate(std::size_t bytes) { return std::malloc(bytes); }
+    static void deallocate(void* memory) { std::free(memory); }
+
+    static std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+    /// How many processors this thread may run on.
+    static unsigned processors() {
+        cpu_set_t allowed;
+        if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CPU_SETSIZE;  // or more
+        return static_cast<unsigned>(CPU_COUNT(&allowed));
+    }
+
+    /// A clock that never goes back.
+    static Duration now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+    /// The calling thread's number, as debuggers show it.
+    static long thread_id() { return gettid(); }
+
+    /// The new thread blocks signals, so that the program's handlers never run on it.
+    static std::optional<Thread> start_thread(void* (*entry)(void*), void* argument) {
+        sigset_t blocked;
+        sigset_t before;
+        sigfillset(&blocked);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+        pthread_sigmask(SIG_SETMASK, &blocked, &before);
+        Thread thread{};
+        const int error = pthread_create(&thread, nullptr, entry, argument);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        if (error != 0) return std::nullopt;
+        pthread_setname_np(thread, "tricolor");
+        return thread;
+    }
+
+    static void join_thread(Thread thread) { pthread_join(thread, nullptr); }
+};
+
+}  // namespace tricolor

@@ -1,0 +1,209 @@
+// A collection as a sequence of stages, and what the driver does between them.
+#pragma once
+
+#include <tricolor/cycle/gate.hpp>
+#include <tricolor/cycle/ledger.hpp>
+#include <tricolor/cycle/pacer.hpp>
+#include <tricolor/cycle/stages.hpp>
+
+namespace tricolor::detail {
+
+/// Everything but `work` is for the gate's driver.
+template <class Config>
+class Cycle {
+    using Thread = MutatorThread<Config>;
+    using Limit = WorkLimit<typename Config::Os>;
+
+public:
+    Cycle(World<Config>& world, typename Config::Reclaimer& reclaimer, Gate& gate, Pacer& pacer)
+        : world_(world),
+          reclaimer_(reclaimer),
+          gate_(gate),
+          pacer_(pacer),
+          ledger_(world),
+          work_(world, reclaimer),
+          verifier_(world) {}
+
+    [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
+
+    /// For a worker inside the gate. Returns true if the stage is exhausted.
+    bool work(unsigned worker, const Limit& limit) { return work_.run(stages[stage_], worker, limit); }
+
+    /// Runs the pause that starts a concurrent cycle, and opens the gate.
+    void start(CollectionCause cause) {
+        ledger_.begin(CollectionKind::concurrent, cause, reclaimer_.occupancy());
+        world_.pause(PauseKind::start, Phase::starting, [&] {
+            begin_marking(cause);
+            set_barriers(Barriers::log_old_values);
+        });
+        flushes_ = 0;
+        ledger_.enter(Phase::marking);
+        gate_.open();
+    }
+
+    /// After a stage is exhausted: opens the gate for the next one, or ends the cycle.
+    void advance() {
+        const Phase phase = stages[stage_].phase;
+        if (phase == Phase::sweeping) {
+            end();
+            gate_.rest();
+            return;
+        }
+        const bool more_marking = stages[stage_].activity == Activity::tracing && work_.has_marking_work();
+        if (!more_marking && (phase != Phase::marking || try_to_close_marking()) && !is_sweeping() &&
+            !find_next_stage(/*paused=*/false)) {
+            world_.pause(PauseKind::publish, Phase::references, [this] { publish(); });
+        }
+        ledger_.enter(stages[stage_].phase);
+        gate_.open();
+    }
+
+    /// A whole collection in one pause, but for the sweep. If `satisfy` is given, the sweep is in
+    /// the pause too, and `satisfy` runs before any other thread can take what was freed.
+    void collect_fully(CollectionCause cause, const FunctionRef<void()>* satisfy = nullptr) {
+        ledger_.begin(CollectionKind::full, cause, reclaimer_.occupancy());
+        world_.pause(PauseKind::full, Phase::starting, [&] {
+            begin_marking(cause);
+            ledger_.enter(Phase::marking);
+            do {
+                finish_stage();
+            } while (find_next_stage(/*paused=*/true));
+            publish();
+            if (satisfy == nullptr) return;
+            finish_stage();
+            (*satisfy)();
+        });
+        if (satisfy == nullptr) finish_stage();
+        end();
+    }
+
+private:
+    static constexpr auto stages = list_stages<typename Config::References>();
+    /// The closing pause gives up after this long, and marking goes on beside the mutators.
+    static constexpr Duration closing_budget = std::chrono::microseconds(500);
+    /// Mutators that keep logging new objects must not put off the closing pause for ever.
+    static constexpr unsigned max_flushes = 4;
+
+    enum class Barriers { none, log_old_values, hide_dead_referents };
+
+    [[nodiscard]] bool is_sweeping() const { return stages[stage_].phase == Phase::sweeping; }
+    [[nodiscard]] Limit limit_of(Duration budget) const {
+        return Limit(budget, WhenIdle::wait, gate_.cancelled(), world_.os);
+    }
+
+    void set_barriers(Barriers barriers) {
+        world_.marker.satb().set_active(barriers == Barriers::log_old_values);
+        world_.hide_dead_referents.store(barriers == Barriers::hide_dead_referents, relaxed);
+        world_.for_each_stopped_thread([this](Thread& thread) { world_.synchronize(thread); });
+    }
+
+    void retire_buffers() {
+        world_.for_each_stopped_thread([](Thread& thread) { thread.local = {}; });
+    }
+
+    void begin_marking(CollectionCause cause) {
+        stage_ = 0;
+        retire_buffers();
+        verifier_.before_marking();
+        const Occupancy now = reclaimer_.occupancy();
+        pacer_.on_start(now);
+        world_.building->snapshot.open(world_.space);
+        world_.records_new_objects = true;
+        world_.marker.begin(*world_.building);
+        const SoftPolicy policy =
+            cause == CollectionCause::last_resort ? SoftPolicy::always_clear : world_.options.soft_policy;
+        world_.references.begin_discovery(SoftRule::of(policy, now.time, free_after_last_,
+                                                       world_.options.soft_lifetime_per_free_mib));
+        const auto scan_roots = [this](unsigned worker) {
+            world_.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
+                return world_.marker.grey_roots(
+                    worker, [this](auto& visit) { world_.roots.scan_thread_roots(visit); });
+            });
+        };
+        // One thread and its VM stack are done before another worker could wake.
+        world_.roots.begin_scan() > 2 ? world_.pool.run(scan_roots) : scan_roots(0);
+    }
+
+    /// Returns false if marking has to go on.
+    bool try_to_close_marking() {
+        if (flushes_ < max_flushes) {
+            ++flushes_;
+            world_.handshake(Phase::marking, [this](Thread& thread) { world_.flush_satb(thread); });
+            if (work_.has_marking_work()) return false;
+        }
+        bool closed = false;
+        ledger_.enter(Phase::closing);
+        world_.pause(PauseKind::closing, Phase::closing, [&] {
+            world_.for_each_stopped_thread([this](Thread& thread) { world_.flush_satb(thread); });
+            work_.run({Phase::closing, Activity::tracing}, 0, limit_of(closing_budget));
+            closed = !work_.has_marking_work();
+            if (!closed) return;
+            work_.has_references() ? set_barriers(Barriers::hide_dead_referents) : publish();
+        });
+        if (!closed) flushes_ = 0;
+        return closed;
+    }
+
+    /// Moves to the next stage of the references phase that has work. Returns false if none has.
+    bool find_next_stage(bool paused) {
+        const unsigned workers = paused ? world_.pause_workers : world_.workers - 1;
+        while (stages[stage_ + 1].phase == Phase::references) {
+            ledger_.enter(Phase::references);
+            const Activity activity = stages[++stage_].activity;
+            if (!work_.prepare(activity, workers)) continue;
+            if (activity == Activity::reviving && !paused) stop_hiding_referents();
+            return true;
+        }
+        return false;
+    }
+
+    /// A mutator that has read a weak slot and has yet to test the mark would take a revived object
+    /// for a live one. After the handshake none is in that state, and the slots are cleared.
+    void stop_hiding_referents() {
+        world_.hide_dead_referents.store(false, relaxed);
+        world_.handshake(Phase::references, [this](Thread& thread) { world_.synchronize(thread); });
+    }
+
+    void finish_stage() {
+        const Limit limit = limit_of(Limit::unlimited);
+        do {
+            world_.pool.run([&](unsigned worker) { work(worker, limit); });
+        } while (stages[stage_].activity == Activity::tracing && work_.has_marking_work());
+    }
+
+    /// In a pause: makes the record that was being built the completed one, and begins the sweep.
+    void publish() {
+        set_barriers(Barriers::none);
+        retire_buffers();
+        world_.references.end_discovery();
+        world_.building->liveness.complete();
+        world_.building->snapshot.seal(world_.space);
+        world_.records_new_objects = false;
+        std::swap(world_.building, world_.completed);
+        verifier_.after_marking();
+        pacer_.on_marked(world_.os.now(), world_.marker.scanned_bytes());
+        reclaimer_.begin_sweep();
+        stage_ = stages.size() - 1;
+        ledger_.enter(Phase::sweeping);
+    }
+
+    void end() {
+        const Occupancy now = reclaimer_.occupancy();
+        free_after_last_ = now.available;
+        pacer_.on_end(now.available);
+        ledger_.end(now, reclaimer_.live_bytes());
+    }
+
+    World<Config>& world_;
+    typename Config::Reclaimer& reclaimer_;
+    Gate& gate_;
+    Pacer& pacer_;
+    Ledger<Config> ledger_;
+    StageWork<Config> work_;
+    [[no_unique_address]] typename Config::Verifier verifier_;
+    std::size_t stage_ = 0;
+    unsigned flushes_ = 0;
+    std::size_t free_after_last_ = world_.options.max_bytes;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,122 @@
+// Decides which threads may work on a collection, and which one moves it to its next stage.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <tricolor/base/atomic.hpp>
+
+namespace tricolor::detail {
+
+/// While a stage is open, workers come and go. Once one has found it exhausted no more are let in,
+/// and the last to leave becomes the driver. Only the driver pauses mutators or changes the stage,
+/// and no worker is inside while there is one.
+///
+/// A mutator must be blocked for all of this, since the driver may be waiting for it to stop.
+class Gate {
+public:
+    explicit Gate(unsigned helpers) {
+        for (unsigned number = helpers; number-- != 0;) free_helpers_.push_back(number);
+    }
+
+    /// A hint, for a mutator to decide whether to come at all.
+    [[nodiscard]] bool is_resting() const { return state_.load(relaxed) == State::resting; }
+    [[nodiscard]] bool is_open() const { return state_.load(relaxed) == State::open; }
+
+    /// For a background worker. Returns false once the heap is going away.
+    bool wait_to_enter() {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [this] { return cancelled_.load(relaxed) || is_open(); });
+        if (cancelled_.load(relaxed)) return false;
+        ++inside_;
+        return true;
+    }
+
+    /// Lends a worker number to a mutator, if a stage is open and one is free.
+    std::optional<unsigned> try_enter_as_helper() {
+        const std::lock_guard lock(mutex_);
+        if (!is_open() || free_helpers_.empty()) return std::nullopt;
+        ++inside_;
+        const unsigned number = free_helpers_.back();
+        free_helpers_.pop_back();
+        return number;
+    }
+
+    /// Returns true if the caller is now the driver.
+    [[nodiscard]] bool leave(bool exhausted, std::optional<unsigned> helper = std::nullopt) {
+        const std::lock_guard lock(mutex_);
+        --inside_;
+        if (helper) free_helpers_.push_back(*helper);
+        const bool draining = exhausted || !is_open();
+        const bool drives = draining && inside_ == 0 && !cancelled_.load(relaxed);
+        set(drives ? State::driven : draining ? State::draining : State::open);
+        return drives;
+    }
+
+    /// Makes the caller the driver, if no collection is running and nobody has reserved the next.
+    [[nodiscard]] bool try_drive(bool has_reserved = false) {
+        const std::lock_guard lock(mutex_);
+        if (!is_resting() || (reservations_ != 0 && !has_reserved)) return false;
+        if (has_reserved) --reservations_;
+        set(State::driven);
+        return true;
+    }
+
+    /// Keeps ordinary cycles from starting until the caller has become the driver.
+    void reserve() {
+        const std::lock_guard lock(mutex_);
+        ++reservations_;
+    }
+
+    // The driver ends its turn with one of these two.
+    void open() { change_to(State::open); }
+    void rest() { change_to(State::resting); }
+
+    /// Take this before an attempt, and pass it to `wait_for_change` if the attempt fails.
+    [[nodiscard]] std::uint64_t version() {
+        const std::lock_guard lock(mutex_);
+        return version_;
+    }
+
+    void wait_for_change(std::uint64_t seen) {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] { return version_ != seen; });
+    }
+
+    void cancel() {
+        const std::lock_guard lock(mutex_);
+        cancelled_.store(true, relaxed);
+        changed_.notify_all();
+    }
+    [[nodiscard]] const std::atomic<bool>& cancelled() const { return cancelled_; }
+
+private:
+    enum class State { resting, open, draining, driven };
+
+    void change_to(State state) {
+        const std::lock_guard lock(mutex_);
+        set(state);
+    }
+
+    void set(State state) {
+        state_.store(state, relaxed);
+        ++version_;
+        // Nobody can get on while there is a driver, and waking them would only take its core.
+        if (state == State::open || state == State::resting) changed_.notify_all();
+    }
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::atomic<State> state_ = State::resting;
+    std::atomic<bool> cancelled_ = false;
+    std::vector<unsigned> free_helpers_;
+    std::uint64_t version_ = 0;
+    unsigned inside_ = 0;
+    unsigned reservations_ = 0;
+};
+
+}  // namespace tricolor::detail

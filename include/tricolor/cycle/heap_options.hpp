@@ -1,0 +1,90 @@
+// What is chosen when a heap is made, and the checks on it.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include <tricolor/base/contract.hpp>
+#include <tricolor/base/out_of_memory.hpp>
+#include <tricolor/observe/observer.hpp>
+#include <tricolor/refs/soft_policy.hpp>
+
+namespace tricolor {
+
+struct HeapOptions {
+    /// Bounds the regions, and is rounded down to whole ones. Side tables come on top.
+    std::size_t max_bytes = 256 * detail::mib;
+    /// Committed when the heap is made.
+    std::size_t min_bytes = 0;
+    /// The threads that work in a pause, the one that began it included. Also how many mutators
+    /// can help at once outside pauses. By default one for each processor, up to 16.
+    std::optional<unsigned> pause_workers{};
+    /// The threads that work beside the mutators. By default one for every four processors, up to
+    /// 8; and none on a single processor, or without `concurrent_marking`.
+    std::optional<unsigned> concurrent_workers{};
+    /// Makes the first `min_bytes` resident at once, so that no allocation there takes a page fault.
+    bool pretouch = false;
+
+    SoftPolicy soft_policy = SoftPolicy::least_recently_used;
+    /// For `least_recently_used`: how long an unused soft slot is kept, for each free MiB.
+    Duration soft_lifetime_per_free_mib = std::chrono::seconds(1);
+
+    LogOptions log{};
+    /// How long a thread may keep a pause waiting before the observer is told of it.
+    Duration stuck_thread_warning = std::chrono::seconds(1);
+    /// Called before `allocate` throws, or without exceptions aborts. It must not allocate.
+    std::function<void(const OutOfMemory&)> on_out_of_memory{};
+};
+
+namespace detail {
+
+/// What a composition allows.
+struct HeapLimits {
+    std::size_t region_bytes;
+    std::size_t max_bytes;
+    bool concurrent;
+};
+
+inline constexpr unsigned max_workers = 256;
+
+/// Refuses options that cannot be met, and fills in the defaults.
+inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned processors) {
+    const auto need = [](bool holds, const char* name, std::size_t value, const char* rule,
+                         std::size_t bound) {
+        if (holds) return;
+        reject_option(name + (" is " + std::to_string(value)) + ", but must be " + rule + " " +
+                      std::to_string(bound));
+    };
+    need(options.max_bytes >= limits.region_bytes, "max_bytes", options.max_bytes,
+         "at least one region, which is", limits.region_bytes);
+    need(options.max_bytes <= limits.max_bytes, "max_bytes", options.max_bytes,
+         "at most what this heap can address, which is", limits.max_bytes);
+    need(options.min_bytes <= options.max_bytes, "min_bytes", options.min_bytes,
+         "at most max_bytes, which is", options.max_bytes);
+    options.max_bytes = align_down(options.max_bytes, limits.region_bytes);
+    options.min_bytes = std::min(options.min_bytes, options.max_bytes);
+
+    const bool background = limits.concurrent && processors > 1;
+    const unsigned pause = options.pause_workers.value_or(std::clamp(processors, 1U, 16U));
+    const unsigned concurrent =
+        options.concurrent_workers.value_or(background ? std::clamp(processors / 4, 1U, 8U) : 0);
+    need(pause >= 1 && pause <= max_workers, "pause_workers", pause, "from 1 to", max_workers);
+    need(concurrent <= max_workers, "concurrent_workers", concurrent, "at most", max_workers);
+    need(limits.concurrent || concurrent == 0, "concurrent_workers", concurrent,
+         "without concurrent_marking", 0);
+    options.pause_workers = pause;
+    options.concurrent_workers = concurrent;
+
+    if (options.stuck_thread_warning <= Duration::zero()) {
+        reject_option("stuck_thread_warning must be longer than zero");
+    }
+    options.stuck_thread_warning = std::min<Duration>(options.stuck_thread_warning, std::chrono::hours(24));
+    if (options.soft_lifetime_per_free_mib < Duration::zero()) {
+        reject_option("soft_lifetime_per_free_mib must not be negative");
+    }
+    return options;
+}
+
+}  // namespace detail
+}  // namespace tricolor

@@ -1,0 +1,89 @@
+// The account of collections: which phase is running, and what each one came to.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include <tricolor/cycle/pacer.hpp>
+#include <tricolor/cycle/world.hpp>
+#include <tricolor/observe/stats.hpp>
+
+namespace tricolor::detail {
+
+/// The driver writes it; any thread reads it.
+template <class Config>
+class Ledger {
+public:
+    explicit Ledger(World<Config>& world)
+        : world_(world), queues_(world.workers), references_(world.workers) {}
+
+    [[nodiscard]] Phase phase() const { return phase_.load(relaxed); }
+    [[nodiscard]] std::uint64_t begun() const { return begun_.load(relaxed); }
+    [[nodiscard]] std::uint64_t ended() const { return ended_.load(relaxed); }
+
+    void begin(CollectionKind kind, CollectionCause cause, Occupancy now) {
+        event_ = {};
+        event_.number = begun_.fetch_add(1, relaxed) + 1;
+        event_.kind = kind;
+        event_.cause = cause;
+        event_.begin = now.time;
+        event_.used_before = now.used;
+        enter(Phase::starting);
+    }
+
+    void enter(Phase next) {
+        const Phase last = phase_.exchange(next, relaxed);
+        if (last == next) return;
+        const Duration now = world_.reporter.template time_for<PhaseEvent>();
+        if (last != Phase::idle) world_.reporter.report(PhaseEvent{last, phase_began_, now});
+        phase_began_ = now;
+    }
+
+    void end(Occupancy now, std::size_t live_bytes) {
+        {
+            const std::lock_guard lock(mutex_);
+            ++by_kind_[event_.kind];
+            ++by_cause_[event_.cause];
+            live_bytes_ = live_bytes;
+            ended_.fetch_add(1, relaxed);
+        }
+        enter(Phase::idle);
+        for (unsigned worker = 0; worker < world_.workers; ++worker) {
+            queues_[worker] = world_.marker.queue_stats(worker);
+            references_[worker] = world_.references.stats(worker);
+        }
+        event_.end = now.time;
+        event_.used_after = now.used;
+        event_.live_bytes = live_bytes;
+        event_.max_bytes = world_.options.max_bytes;
+        event_.queues = queues_;
+        event_.references = references_;
+        world_.reporter.report(event_);
+    }
+
+    void fill(HeapStats& stats) const {
+        const std::lock_guard lock(mutex_);
+        stats.collections = ended();
+        stats.collections_by_kind = by_kind_;
+        stats.collections_by_cause = by_cause_;
+        stats.live_bytes = live_bytes_;
+    }
+
+private:
+    World<Config>& world_;
+    std::atomic<Phase> phase_ = Phase::idle;
+    std::atomic<std::uint64_t> begun_ = 0;
+    std::atomic<std::uint64_t> ended_ = 0;
+    Duration phase_began_{};
+    CollectionEvent event_;
+    std::vector<QueueStats> queues_;
+    std::vector<ReferenceStats> references_;
+
+    mutable std::mutex mutex_;  // guards what follows
+    EnumMap<CollectionKind, std::uint64_t> by_kind_;
+    EnumMap<CollectionCause, std::uint64_t> by_cause_;
+    std::size_t live_bytes_ = 0;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,125 @@
+// When a cycle starts, and when a mutator is so far ahead of it that it has to help.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/os.hpp>
+
+namespace tricolor::detail {
+
+/// The state of the heap at one moment.
+struct Occupancy {
+    Duration time;
+    std::uint64_t allocated;  // since the heap was made
+    std::size_t available;
+    std::size_t used;
+};
+
+/// A cycle starts when what is left would last, at the measured allocation rate, a little longer
+/// than the last marking took. That room is the cycle's runway.
+class Pacer {
+public:
+    Pacer(Occupancy empty, bool has_background)
+        : has_background_(has_background), start_(empty), runway_(static_cast<double>(empty.available) / 2) {
+        set_trigger(empty.available);
+    }
+
+    [[nodiscard]] bool should_start(std::size_t available) const {
+        return available <= trigger_.load(relaxed);
+    }
+
+    /// In the pause that starts a cycle.
+    void on_start(Occupancy now) {
+        const Duration running = now.time - start_.time - std::exchange(helped_in_last_, {});
+        rate_ = static_cast<double>(now.allocated - start_.allocated) /
+                static_cast<double>(std::max(running, Duration(1)).count());
+        start_ = now;
+        const double available = static_cast<double>(now.available);
+        budget_ = std::max(1.0, available - std::min(unusable_, available * max_unusable));
+        most_work_ = static_cast<double>(now.used);
+        expected_work_ = last_work_ == 0 ? most_work_ : std::min(last_work_, most_work_);
+        helped_.store(0, relaxed);
+    }
+
+    /// Whether the marking is behind its schedule: the expected work by `deadline` of the runway,
+    /// and by its end the most work that there can be.
+    [[nodiscard]] bool marking_is_behind(std::uint64_t allocated, std::size_t scanned) const {
+        const double spent = share_spent(allocated);
+        const double grace = has_background_ ? background_grace : 0;
+        const double due =
+            spent <= deadline
+                ? expected_work_ * (spent - grace) / (deadline - grace)
+                : expected_work_ + (most_work_ - expected_work_) * (spent - deadline) / (1 - deadline);
+        return static_cast<double>(scanned) <= due;
+    }
+
+    /// For the stages after marking, which are short and have no measure of progress.
+    [[nodiscard]] bool needs_help(std::uint64_t allocated) const {
+        return share_spent(allocated) > deadline;
+    }
+
+    void on_help(Duration time) { helped_.fetch_add(time.count(), relaxed); }
+
+    /// The request failed although `available` bytes were free: they are in pieces too small.
+    void on_failure(std::size_t available) { found_unusable_.store(available, relaxed); }
+
+    /// In the pause after which memory can be reclaimed.
+    void on_marked(Duration now, std::size_t scanned) {
+        last_work_ = static_cast<double>(scanned);
+        helped_in_last_ = Duration(helped_.load(relaxed));
+        const Duration unaided = now - start_.time + helped_in_last_;
+        runway_ = std::max(rate_ * static_cast<double>(unaided.count()) * margin, runway_ * decay);
+    }
+
+    /// By the driver, once everything is reclaimed.
+    void on_end(std::size_t available) {
+        unusable_ = std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
+        set_trigger(available);
+    }
+
+private:
+    static constexpr double margin = 1.6;
+    static constexpr double decay = 0.8;  // a need is met at once, and forgotten slowly
+    static constexpr double background_grace = 0.25;
+    static constexpr double deadline = 0.85;
+    static constexpr double max_unusable = 0.9;
+    // As shares of what a cycle leaves free.
+    static constexpr double min_runway = 0.1;
+    static constexpr double max_runway = 0.8;
+    static constexpr double runway_without_background = 0.25;
+
+    [[nodiscard]] double share_spent(std::uint64_t allocated) const {
+        return static_cast<double>(allocated - start_.allocated) / budget_;
+    }
+
+    void set_trigger(std::size_t available) {
+        const double unusable = std::min(unusable_, static_cast<double>(available) * max_unusable);
+        const double room = static_cast<double>(available) - unusable;
+        runway_ = has_background_ ? std::clamp(runway_, room * min_runway, room * max_runway)
+                                  : room * runway_without_background;
+        trigger_.store(static_cast<std::size_t>(unusable + runway_), relaxed);
+    }
+
+    bool has_background_;
+    std::atomic<std::size_t> trigger_ = 0;
+    std::atomic<Duration::rep> helped_ = 0;
+    std::atomic<std::size_t> found_unusable_ = 0;
+
+    // Running mutators read these, so they change only in pauses.
+    Occupancy start_;
+    double budget_ = 1;
+    double expected_work_ = 0;
+    double most_work_ = 0;
+
+    double runway_;
+    double rate_ = 0;  // bytes for each nanosecond
+    double last_work_ = 0;
+    double unusable_ = 0;
+    Duration helped_in_last_{};
+};
+
+}  // namespace tricolor::detail

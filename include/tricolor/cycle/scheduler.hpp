@@ -1,0 +1,183 @@
+// Gets collections done: on background threads, and on mutators that ask to or have to help.
+#pragma once
+
+#include <tricolor/cycle/cycle.hpp>
+#include <tricolor/space/allocation_buffer.hpp>
+#include <tricolor/work/thread_group.hpp>
+
+namespace tricolor::detail {
+
+/// Each public function takes a running mutator, and is a safepoint for it.
+template <class Config>
+class Scheduler {
+    using Thread = MutatorThread<Config>;
+    using Limit = WorkLimit<typename Config::Os>;
+
+public:
+    Scheduler(World<Config>& world, typename Config::Reclaimer& reclaimer)
+        : world_(world),
+          reclaimer_(reclaimer),
+          gate_(world.pause_workers),
+          pacer_(reclaimer.occupancy(), world.concurrent_workers != 0),
+          cycle_(world, reclaimer, gate_, pacer_),
+          background_(world.concurrent_workers,
+                      [this](unsigned index) { work_in_background(world_.pause_workers + index); },
+                      world.os) {}
+
+    /// A running cycle is abandoned within one quantum of work.
+    ~Scheduler() { gate_.cancel(); }
+
+    [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
+
+    void collect(Thread& self) {
+        between_cycles(self, [this] { cycle_.collect_fully(CollectionCause::requested); });
+    }
+
+    void start_collection(Thread& self) {
+        if constexpr (!Config::concurrent_marking) return collect(self);
+        const BlockedScope blocked(world_.safepoints, self);
+        if (gate_.try_drive()) cycle_.start(CollectionCause::requested);
+    }
+
+    /// Returns whether a cycle is still running.
+    bool step(Thread& self, Duration budget) {
+        const BlockedScope blocked(world_.safepoints, self);
+        if (!start_if_due(0) && !gate_.is_resting()) {
+            const Assist assist(*this, /*out_of_room=*/false);
+            const Limit limit = limit_of(budget, WhenIdle::wait);
+            while (help(limit) && !limit.reached()) {
+            }
+        }
+        return !gate_.is_resting();
+    }
+
+    /// Helps any running cycle to its end, and then runs `action` as the driver.
+    void between_cycles(Thread& self, FunctionRef<void()> action) {
+        const BlockedScope blocked(world_.safepoints, self);
+        gate_.reserve();
+        for (;;) {
+            const std::uint64_t version = gate_.version();
+            if (gate_.try_drive(/*has_reserved=*/true)) break;
+            if (!help(limit_of(Limit::unlimited, WhenIdle::wait))) gate_.wait_for_change(version);
+        }
+        action();
+        gate_.rest();
+    }
+
+    /// Before a mutator takes `bytes` more from the shared space.
+    void pace(Thread& self, std::size_t bytes) {
+        if constexpr (!Config::concurrent_marking) return;
+        if (gate_.is_resting()) {
+            if (!is_due(bytes)) return;
+            const BlockedScope blocked(world_.safepoints, self);
+            start_if_due(bytes);
+        } else if (gate_.is_open() && is_outrunning()) {
+            const BlockedScope blocked(world_.safepoints, self);
+            const Assist assist(*this, /*out_of_room=*/false);
+            help(limit_of(assist_turn, WhenIdle::leave));
+        }
+    }
+
+    /// After `attempt` has failed: collects ever harder until it succeeds or nothing more can be done.
+    Refill make_room(Thread& self, FunctionRef<Refill()> attempt) {
+        const Assist assist(*this, /*out_of_room=*/true);
+        if constexpr (Config::concurrent_marking) {
+            if (ledger().phase() != Phase::sweeping) pacer_.on_failure(reclaimer_.available_bytes());
+            // Other threads can go on while this one sees a whole concurrent cycle through.
+            for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
+                push_cycle_on(self, goal);
+                if (attempt() == Refill::done) return Refill::done;
+            }
+        }
+        Refill outcome = Refill::no_room;
+        const auto retry = [&] { outcome = attempt(); };
+        const FunctionRef<void()> satisfy(retry);
+        between_cycles(self, [&] {
+            retry();
+            if (outcome != Refill::done) cycle_.collect_fully(CollectionCause::allocation_failure, &satisfy);
+            if (outcome != Refill::done && world_.references.kept_soft_slots()) {
+                cycle_.collect_fully(CollectionCause::last_resort, &satisfy);
+            }
+        });
+        return outcome;
+    }
+
+private:
+    static constexpr Duration assist_turn = std::chrono::microseconds(250);
+
+    /// Accounts for the time that a mutator spends in its scope.
+    class Assist : Stationary {
+    public:
+        Assist(Scheduler& scheduler, bool out_of_room)
+            : scheduler_(scheduler), begin_(scheduler.world_.os.now()), out_of_room_(out_of_room) {}
+        ~Assist() {
+            const Duration end = scheduler_.world_.os.now();
+            scheduler_.pacer_.on_help(end - begin_);
+            scheduler_.world_.reporter.report(AssistEvent{begin_, end, out_of_room_});
+        }
+
+    private:
+        Scheduler& scheduler_;
+        Duration begin_;
+        bool out_of_room_;
+    };
+
+    [[nodiscard]] Limit limit_of(Duration budget, WhenIdle when_idle) const {
+        return Limit(budget, when_idle, gate_.cancelled(), world_.os);
+    }
+
+    void work_in_background(unsigned worker) {
+        const Limit limit = limit_of(Limit::unlimited, WhenIdle::wait);
+        while (gate_.wait_to_enter()) {
+            if (gate_.leave(cycle_.work(worker, limit))) cycle_.advance();
+        }
+    }
+
+    /// One turn of work by a blocked mutator. Returns false if it was not let in.
+    bool help(const Limit& limit) {
+        const std::optional<unsigned> worker = gate_.try_enter_as_helper();
+        if (!worker) return false;
+        if (gate_.leave(cycle_.work(*worker, limit), worker)) cycle_.advance();
+        return true;
+    }
+
+    void push_cycle_on(Thread& self, std::uint64_t goal) {
+        const BlockedScope blocked(world_.safepoints, self);
+        const std::uint64_t version = gate_.version();
+        if (ledger().ended() >= goal) return;
+        if (gate_.try_drive()) {
+            cycle_.start(CollectionCause::allocation_failure);
+        } else if (!help(limit_of(assist_turn, WhenIdle::wait))) {
+            gate_.wait_for_change(version);
+        }
+    }
+
+    [[nodiscard]] bool is_due(std::size_t bytes) const {
+        const std::size_t available = reclaimer_.available_bytes();
+        return Config::concurrent_marking && pacer_.should_start(available - std::min(available, bytes));
+    }
+
+    bool start_if_due(std::size_t bytes) {
+        if (!is_due(bytes) || !gate_.try_drive()) return false;
+        // A whole cycle may have run since the first look.
+        is_due(bytes) ? cycle_.start(CollectionCause::allocation_rate) : gate_.rest();
+        return true;
+    }
+
+    [[nodiscard]] bool is_outrunning() const {
+        const std::uint64_t allocated = reclaimer_.allocated_bytes();
+        if (ledger().phase() == Phase::marking) {
+            return pacer_.marking_is_behind(allocated, world_.marker.scanned_bytes());
+        }
+        return background_.size() == 0 || pacer_.needs_help(allocated);
+    }
+
+    World<Config>& world_;
+    typename Config::Reclaimer& reclaimer_;
+    Gate gate_;
+    Pacer pacer_;
+    Cycle<Config> cycle_;
+    ThreadGroup<typename Config::Os> background_;  // last: the threads use everything above
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,125 @@
+// The parts that every collector is made of, and the pauses and handshakes over them.
+#pragma once
+
+#include <tricolor/cycle/heap_options.hpp>
+#include <tricolor/mark/marker.hpp>
+#include <tricolor/space/region_space.hpp>
+#include <tricolor/threads/root_set.hpp>
+#include <tricolor/work/worker_pool.hpp>
+
+namespace tricolor::detail {
+
+/// The collector's state for one mutator.
+template <class Config>
+struct MutatorThread : RootedThread<typename Config::Value> {
+    using RootedThread<typename Config::Value>::RootedThread;
+
+    typename Config::Reclamation::Local local;
+    /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
+    bool hides_dead_referents = false;
+    [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
+                                             typename Config::SATBQueueSet::Queue, Nothing> satb;
+};
+
+/// Workers are numbered: those of pauses first, then the concurrent ones, and last the marker's
+/// guest. Outside pauses, mutators that help borrow the numbers of the pause workers.
+template <class Config>
+struct World : Stationary {
+    using Os = typename Config::Os;
+    using Thread = MutatorThread<Config>;
+    using Record = CycleRecord<Config>;
+    using Roots = RootSet<typename Config::Encoding, Os>;
+
+    World(const HeapOptions& given, typename Config::Model given_model, const Os& given_os)
+        : os(given_os),
+          options(resolve(given, Config::limits, os.processors())),
+          pause_workers(options.pause_workers.value_or(1)),
+          concurrent_workers(options.concurrent_workers.value_or(0)),
+          workers(pause_workers + concurrent_workers + 1),
+          model(std::move(given_model)),
+          objects(model),
+          reporter(workers, options.log, os),
+          space(options.max_bytes, options.min_bytes, options.pretouch, os),
+          layout(space.layout()),
+          records{Record(layout, objects, workers, os), Record(layout, objects, workers, os)},
+          safepoints(options.stuck_thread_warning),
+          roots(safepoints, os),
+          references(layout.heap(), workers, os),
+          marker(layout, objects, references, workers, os),
+          pool(pause_workers, os) {}
+
+    /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator.
+    void pause(PauseKind kind, Phase phase, FunctionRef<void()> work) {
+        const Duration requested = reporter.template time_for<PauseEvent, WorkEvent>();
+        const Participant* last = safepoints.stop(complaint());
+        const Duration stopped = reporter.template time_for<PauseEvent, WorkEvent>();
+        reporter.report(WorkEvent{phase, Activity::safepoint, 0, requested, stopped,
+                                  safepoints.stopped_threads().size()});
+        work();
+        // Before the threads run again, because one of them owns the name.
+        reporter.report(PauseEvent{kind, requested, stopped, reporter.template time_for<PauseEvent>(),
+                                   last != nullptr ? last->label() : ThreadLabel{}});
+        safepoints.resume();
+    }
+
+    void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
+        reporter.timed(phase, Activity::handshake, 0, [&] {
+            safepoints.handshake([&](Participant& thread) { action(static_cast<Thread&>(thread)); },
+                                 complaint());
+            return std::uint64_t{1};
+        });
+    }
+
+    template <class Action>
+    void for_each_stopped_thread(Action&& action) {
+        for (Participant& thread : safepoints.stopped_threads()) action(static_cast<Thread&>(thread));
+    }
+
+    /// Brings a thread's barriers up to date: in a pause, in a handshake, or once it has attached.
+    void synchronize(Thread& thread) {
+        if constexpr (Config::concurrent_marking) {
+            marker.satb().synchronize(thread.satb);
+            thread.hides_dead_referents = hide_dead_referents.load(relaxed);
+        }
+    }
+
+    void flush_satb(Thread& thread) {
+        if constexpr (Config::concurrent_marking) marker.flush(thread.satb);
+    }
+
+    [[nodiscard]] std::size_t table_bytes() const {
+        return space.table_bytes() + records[0].table_bytes() + records[1].table_bytes() +
+               references.table_bytes() + marker.table_bytes();
+    }
+
+    [[no_unique_address]] Os os;
+    const HeapOptions options;
+    const unsigned pause_workers;
+    const unsigned concurrent_workers;
+    const unsigned workers;
+    const typename Config::Model model;
+    const typename Config::Objects objects;
+    Reporter<typename Config::Observer, Os> reporter;
+    RegionSpace<Config::Layout::region_bytes, Os> space;
+    const typename Config::Layout layout;
+    std::array<Record, 2> records;
+
+    // These three change only in pauses.
+    Record* building = &records[0];
+    Record* completed = &records[1];
+    bool records_new_objects = false;  // in `building`
+
+    std::atomic<bool> hide_dead_referents = false;
+    Safepoints safepoints;
+    Roots roots;
+    typename Config::References references;
+    Marker<Config> marker;
+    WorkerPool<Os> pool;
+
+private:
+    auto complaint() {
+        return [this](const StuckThreadEvent& event) { reporter.report(event); };
+    }
+};
+
+}  // namespace tricolor::detail

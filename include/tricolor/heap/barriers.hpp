@@ -1,0 +1,143 @@
+// Reading and writing strong slots, with the barriers that the composition needs.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include <tricolor/heap/heap_core.hpp>
+
+namespace tricolor::detail {
+
+/// The first layer of a `Mutator`. Nothing in it is a safepoint.
+///
+/// While a marking runs, every value that a write replaces is logged. The order of log and write
+/// is free, because the marking cannot end before this thread's next safepoint.
+template <class Config>
+class StrongAccess : Stationary {
+public:
+    using Encoding = typename Config::Encoding;
+    using Value = typename Config::Value;
+
+    /// Dependency-ordered, unless `order` asks for more.
+    [[nodiscard]] Value load(const Slot<Encoding>& slot,
+                             std::memory_order order = std::memory_order_relaxed) const {
+        check_field(&slot);
+        const bool asks_more = order != relaxed && order != std::memory_order_consume;
+        return codec_.decode(Access::cell(slot).load(asks_more ? order : dependent));
+    }
+
+    /// A release, unless `order` asks for sequential consistency.
+    void store(Slot<Encoding>& slot, Value value, std::memory_order order = std::memory_order_release) {
+        auto& cell = Access::cell(slot);
+        const auto stored = encode(&slot, value);
+        if (is_marking()) [[unlikely]] {
+            log(codec_.decode(cell.load()));
+        }
+        cell.store(stored, order == seq_cst ? seq_cst : release);
+    }
+
+    /// For a still-zero slot of an unpublished object, with no safepoint since its allocation.
+    void init(Slot<Encoding>& slot, Value value) {
+        auto& cell = Access::cell(slot);
+        if constexpr (Config::checked) {
+            require(cell.to_bits(cell.load()) == 0, "init was used on a slot that already holds a value");
+        }
+        cell.initialize(encode(&slot, value));
+    }
+
+    Value exchange(Slot<Encoding>& slot, Value value, std::memory_order order = std::memory_order_acq_rel) {
+        const Value old = codec_.decode(Access::cell(slot).exchange(encode(&slot, value), at_least_acq_rel(order)));
+        keep_alive(old);
+        return old;
+    }
+
+    /// Never fails spuriously. On failure `expected` gets what the slot holds.
+    bool compare_exchange(Slot<Encoding>& slot, Value& expected, Value desired,
+                          std::memory_order order = std::memory_order_acq_rel) {
+        auto seen = codec_.encode(expected);
+        const bool swapped =
+            Access::cell(slot).compare_exchange(seen, encode(&slot, desired), at_least_acq_rel(order));
+        expected = codec_.decode(seen);
+        if (swapped) keep_alive(expected);
+        return swapped;
+    }
+
+    /// The spans have the same length, and may overlap. Each slot is copied atomically.
+    void copy(std::span<Slot<Encoding>> to, std::span<const Slot<Encoding>> from) {
+        require(to.size() == from.size(), "copy was given spans of different lengths");
+        if (to_integer(to.data()) <= to_integer(from.data())) {
+            for (std::size_t i = 0; i < to.size(); ++i) store(to[i], load(from[i]));
+        } else {
+            for (std::size_t i = to.size(); i-- != 0;) store(to[i], load(from[i]));
+        }
+    }
+
+    void fill(std::span<Slot<Encoding>> to, Value value) {
+        for (Slot<Encoding>& slot : to) store(slot, value);
+    }
+
+protected:
+    friend Access;
+
+    StrongAccess(HeapCore<Config>& core, std::string name)
+        : core_(core), codec_(core.world.layout.heap()), thread_(std::move(name), core.world.os.thread_id()) {}
+
+    [[nodiscard]] bool is_marking() const {
+        if constexpr (Config::concurrent_marking) return thread_.satb.active();
+        return false;
+    }
+
+    /// Sees to it that a running marking finds `value`.
+    void keep_alive(Value value) {
+        if (is_marking()) [[unlikely]] {
+            log(value);
+        }
+    }
+
+    /// The form in which `field` is to hold `value`.
+    [[nodiscard]] auto encode(const void* field, Value value) const {
+        check_field(field);
+        check_value(value);
+        if constexpr (Config::checked && NarrowEncoding<Encoding>) {
+            Address object = address_of<Encoding>(value);
+            require(object == nullptr || core_.world.layout.contains(object),
+                    "a narrow slot cannot hold an address outside the heap");
+        }
+        return codec_.encode(value);
+    }
+
+    void check_field(const void* field) const {
+        if constexpr (Config::checked) {
+            require(!thread_.is_blocked(), "a mutator was used inside Blocked");
+            require(core_.world.layout.contains(field), "a slot lies outside this mutator's heap");
+            require(!is_poisoned(align_down(to_address(field), sizeof(poison_word))),
+                    "a slot of a dead object was used; was it kept across a safepoint outside any root?");
+        }
+    }
+
+    void check_value(Value value) const {
+        if constexpr (Config::checked) {
+            Address object = address_of<Encoding>(value);
+            require(!core_.world.layout.contains(object) || !is_poisoned(object),
+                    "a dead object was stored; was it kept across a safepoint outside any root?");
+        }
+    }
+
+    HeapCore<Config>& core_;
+    [[no_unique_address]] Codec<Encoding> codec_;
+    MutatorThread<Config> thread_;
+
+private:
+    static std::memory_order at_least_acq_rel(std::memory_order order) {
+        return order == seq_cst ? seq_cst : acq_rel;
+    }
+
+    void log(Value value) {
+        if constexpr (Config::concurrent_marking) {
+            Address object = address_of<Encoding>(value);
+            if (object != nullptr) core_.world.marker.log(thread_.satb, object);
+        }
+    }
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,51 @@
+// Works out, from a heap's five template arguments, every type that its layers need.
+#pragma once
+
+#include <tricolor/heap/verifier.hpp>
+#include <tricolor/model/object_model.hpp>
+
+namespace tricolor::detail {
+
+template <class Encoding>
+constexpr std::size_t max_heap_bytes_of() {
+    if constexpr (requires { Encoding::max_heap_bytes; }) return Encoding::max_heap_bytes;
+    return MarkTask::max_heap_bytes;
+}
+
+/// Layers take this as their `Config`, and so never see `HeapT`.
+template <class UserModel, class UserLiveness, class UserTraversal, class UserReclamation, class Parts>
+struct Composition {
+    using Model = UserModel;
+    using Objects = detail::Objects<Model>;
+    using Encoding = typename Model::Encoding;
+    using Value = typename Encoding::Value;
+
+    using Liveness = UserLiveness;
+    using Traversal = UserTraversal;
+    using Reclamation = UserReclamation;
+    using Reclaimer = typename Reclamation::template Reclaimer<Composition>;
+
+    using Os = typename Parts::Os;
+    using Observer = typename Parts::Observer;
+    using Layout = RegionLayout<Parts::region_bytes>;
+    using Bitmap = typename Parts::template MarkBitmap<Objects::alignment, Os>;
+    template <class Task>
+    using TaskQueueSet = typename Parts::template TaskQueueSet<Task, Os>;
+    using SATBQueueSet = typename Parts::template SATBQueueSet<Os>;
+    using References = typename Parts::template RefProcessor<Encoding, Os>;
+    using Verifier = std::conditional_t<Parts::checked, detail::Verifier<Composition>, NoVerifier>;
+
+    static constexpr bool checked = Parts::checked;
+    static constexpr bool concurrent_marking = Parts::concurrent_marking;
+    static constexpr std::size_t work_quantum = Parts::work_quantum;
+    static constexpr std::size_t hole_granule = Reclamation::hole_granule;
+    static constexpr HeapLimits limits{
+        Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
+        concurrent_marking};
+
+    static_assert(Bitmap::granule == Objects::alignment,
+                  "the mark bitmap's granule must be the model's alignment");
+    static_assert(work_quantum >= 1, "work_quantum must be at least 1");
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,102 @@
+// The handles that keep values across safepoints, and the guard that leaves the heap alone.
+#pragma once
+
+#include <tricolor/heap/mutator.hpp>
+
+namespace tricolor::detail {
+
+/// `Heap::Root`: for a scope. A mutator's roots are destroyed in the reverse order of their making.
+template <class Config>
+class Root : Stationary {
+    using Value = typename Config::Value;
+    using Thread = MutatorThread<Config>;
+
+public:
+    Root(Mutator<Config>& mutator, Value value) : thread_(Access::thread(mutator)), link_(value) {
+        thread_.roots.push_front(link_);
+    }
+    ~Root() {
+        if constexpr (Config::checked) {
+            require(&thread_.roots.front() == &link_, "Roots were destroyed out of order");
+        }
+        thread_.roots.pop_front();
+    }
+
+    [[nodiscard]] Value get() const { return link_.value; }
+    void set(Value value) { link_.value = value; }
+
+private:
+    Thread& thread_;
+    typename Thread::ScopedRoot link_;
+};
+
+/// `Heap::GlobalRoot` and `Heap::WeakRoot`: moved, assigned and destroyed on any thread. One that is
+/// default-constructed or moved from holds zero.
+///
+/// Reading keeps the value alive, which is why neither writing nor destroying needs a barrier.
+template <class Config, bool Strong>
+class CellRoot {
+    using Value = typename Config::Value;
+
+public:
+    CellRoot() = default;
+    CellRoot(Mutator<Config>& mutator, Value value) { set(mutator, value); }
+
+    [[nodiscard]] Value get(Mutator<Config>& mutator) const {
+        if (!handle_) return Cell<Value>::zero();
+        check_heap(mutator);
+        return mutator.observe(handle_.cell().load());
+    }
+
+    void set(Mutator<Config>& mutator, Value value) {
+        mutator.check_value(value);
+        if (!handle_) {
+            handle_ = blocks_of(mutator).acquire(value);
+            return;
+        }
+        check_heap(mutator);
+        handle_.cell().store(value);
+    }
+
+private:
+    static auto& blocks_of(Mutator<Config>& mutator) {
+        auto& roots = Access::core(mutator).world.roots;
+        return Strong ? roots.globals : roots.weak_globals;
+    }
+
+    void check_heap(Mutator<Config>& mutator) const {
+        if constexpr (Config::checked) {
+            require(handle_.belongs_to(blocks_of(mutator)), "a root was used with another heap's mutator");
+        }
+    }
+
+    typename World<Config>::Roots::Blocks::Handle handle_;
+};
+
+/// `Heap::Pin`: keeps an object alive and in place. Its bytes, but not its slots, may be used inside
+/// `Blocked`. It may be moved and destroyed on any thread.
+template <class Config>
+class Pin {
+    using Value = typename Config::Value;
+
+public:
+    Pin() = default;
+    Pin(Mutator<Config>& mutator, Value value)
+        : handle_(Access::core(mutator).world.roots.pins.acquire(value)) {}
+
+    [[nodiscard]] Value get() const { return handle_ ? handle_.cell().load() : Cell<Value>::zero(); }
+
+private:
+    typename World<Config>::Roots::Blocks::Handle handle_;
+};
+
+/// `Heap::Blocked`: collections go on without this thread, which must leave the heap and its own
+/// roots alone. Both ends of the scope are safepoints.
+template <class Config>
+class Blocked : BlockedScope {
+public:
+    explicit Blocked(Mutator<Config>& mutator)
+        : BlockedScope(Access::core(mutator).world.safepoints, Access::thread(mutator)) {}
+};
+
+}  // namespace tricolor::detail

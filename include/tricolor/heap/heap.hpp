@@ -1,0 +1,104 @@
+// The heap: an object model and three policies, assembled at compile time.
+#pragma once
+
+#include <vector>
+
+#include <tricolor/heap/composition.hpp>
+#include <tricolor/heap/handles.hpp>
+#include <tricolor/heap/parts.hpp>
+#include <tricolor/heap/root_sources.hpp>
+#include <tricolor/mark/card_liveness.hpp>
+#include <tricolor/mark/tams_liveness.hpp>
+#include <tricolor/mark/traversal.hpp>
+#include <tricolor/reclaim/sweep/sweep.hpp>
+
+namespace tricolor {
+
+/// What the last completed marking found in one region.
+struct RegionLiveness {
+    AddressRange range;
+    Address tams = nullptr;        ///< the region's top when the marking began
+    std::size_t marked_bytes = 0;  ///< below that
+    std::size_t live_bytes = 0;    ///< the same, and what was allocated during the marking
+    std::vector<bool> live_cards;  ///< empty unless the liveness policy keeps cards
+};
+
+namespace detail {
+
+/// What a mutator attaches to.
+template <class Config>
+class HeapBase {
+protected:
+    friend Access;
+
+    HeapBase(const HeapOptions& options, typename Config::Model model, const typename Config::Os& os)
+        : core_(options, std::move(model), os) {}
+
+    HeapCore<Config> core_;
+};
+
+}  // namespace detail
+
+/// It must outlive its mutators, handles and root sources. Its own functions work on any thread.
+template <ObjectModel Model, class Liveness = CardLiveness<>, class Traversal = QueueTraversal<>,
+          class Reclamation = Sweep<>, class Parts = DefaultParts>
+class HeapT
+    : public detail::HeapBase<detail::Composition<Model, Liveness, Traversal, Reclamation, Parts>> {
+    using Config = detail::Composition<Model, Liveness, Traversal, Reclamation, Parts>;
+
+public:
+    using Encoding = typename Model::Encoding;
+    using Value = typename Encoding::Value;
+
+    using Mutator = detail::Mutator<Config>;
+    using Root = detail::Root<Config>;
+    using GlobalRoot = detail::CellRoot<Config, true>;
+    using WeakRoot = detail::CellRoot<Config, false>;
+    using Pin = detail::Pin<Config>;
+    using Blocked = detail::Blocked<Config>;
+    using RootSource = detail::RootSource<Config>;
+    using StableRootSource = detail::StableRootSource<Config>;
+    using WeakRootSource = detail::WeakRootSource<Config>;
+    using RootVisitor = tricolor::RootVisitor<Encoding>;
+    using WeakRootVisitor = tricolor::WeakRootVisitor<Encoding>;
+
+    static constexpr bool moves_objects = Reclamation::moves_objects;
+
+    /// Throws `std::invalid_argument` for options that cannot be met, and `OutOfMemory`.
+    explicit HeapT(const HeapOptions& options = {}, Model model = {}, const typename Parts::Os& os = {})
+        : detail::HeapBase<Config>(options, std::move(model), os) {}
+
+    [[nodiscard]] HeapStats stats() const { return this->core_.stats(); }
+    [[nodiscard]] Phase phase() const { return this->core_.scheduler.ledger().phase(); }
+    [[nodiscard]] bool contains(const void* address) const { return world().layout.contains(address); }
+    [[nodiscard]] const Model& model() const { return world().model; }
+    [[nodiscard]] typename Parts::Observer& observer() { return this->core_.world.reporter.observer(); }
+
+    /// Every region that has ever been used. The result cannot change while the mutator is running.
+    [[nodiscard]] std::vector<RegionLiveness> region_liveness(const Mutator& /*running*/) const {
+        const auto& record = *world().completed;
+        std::vector<RegionLiveness> regions;
+        for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
+            const RegionIndex index{i};
+            RegionLiveness region{world().layout.range_of(index), record.snapshot.old_part(index).end,
+                                  record.liveness.marked_bytes(index), record.live_bytes(index), {}};
+            if constexpr (requires { record.liveness.is_card_live(region.tams); }) {
+                for (Address card = region.range.begin; card != region.range.end;
+                     card += record.liveness.card_bytes) {
+                    region.live_cards.push_back(record.liveness.is_card_live(card));
+                }
+            }
+            regions.push_back(std::move(region));
+        }
+        return regions;
+    }
+
+private:
+    [[nodiscard]] const detail::World<Config>& world() const { return this->core_.world; }
+};
+
+/// Concurrent and parallel, for objects that must never move.
+template <ObjectModel Model, class Parts = DefaultParts>
+using MarkRegionHeap = HeapT<Model, CardLiveness<>, QueueTraversal<>, Sweep<>, Parts>;
+
+}  // namespace tricolor

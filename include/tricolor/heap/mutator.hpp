@@ -1,0 +1,132 @@
+// A thread's connection to a heap: allocation, headers and safepoints, above the barriers.
+#pragma once
+
+#include <bit>
+#include <string>
+
+#include <tricolor/heap/weak_access.hpp>
+
+namespace tricolor::detail {
+
+template <class Config>
+class HeapBase;
+
+/// `Heap::Mutator`. It attaches the calling thread until it is destroyed, on that same thread.
+template <class Config>
+class Mutator : public WeakAccess<Config> {
+    using Core = HeapCore<Config>;
+    using Objects = typename Config::Objects;
+
+public:
+    using typename WeakAccess<Config>::Encoding;
+    using typename WeakAccess<Config>::Value;
+
+    /// The log uses `name` when this thread holds up a pause.
+    explicit Mutator(HeapBase<Config>& heap, std::string name = {})
+        : WeakAccess<Config>(Access::core(heap), std::move(name)) {
+        this->core_.attach(this->thread_);
+    }
+    ~Mutator() { this->core_.detach(this->thread_); }
+
+    /// A zeroed object of `bytes`, header included. A safepoint. Throws `OutOfMemory`.
+    template <class T>
+    [[nodiscard, gnu::returns_nonnull]] T* allocate(std::uint64_t header, std::size_t bytes = sizeof(T),
+                                                    AllocationOptions options = {}) {
+        return create<T, Core::OnFailure::raise>(header, bytes, options);
+    }
+
+    /// The same, but returns null where that would throw.
+    template <class T>
+    [[nodiscard]] T* try_allocate(std::uint64_t header, std::size_t bytes = sizeof(T),
+                                  AllocationOptions options = {}) {
+        return create<T, Core::OnFailure::return_null>(header, bytes, options);
+    }
+
+    /// Atomically replaces the header by `change(header)`, which may be called more than once and
+    /// must not alter what `size` or `trace` make of it. Returns the new header.
+    template <class Change>
+    std::uint64_t update_header(void* object, Change&& change) {
+        return swap_header(object, [&](std::uint64_t old) {
+            const std::uint64_t changed = change(old);
+            require((changed & Header::reserved_bits) == 0, "update_header set one of the two low bits");
+            return (changed & ~Objects::hash_mask) | (old & Objects::hash_mask);
+        });
+    }
+
+    /// The same for the whole life of an object, whatever its tag. Any other value hashes by its bits.
+    [[nodiscard]] std::uint64_t identity_hash(Value value) {
+        Address object = address_of<Encoding>(value);
+        if (object == nullptr) return mix_bits(Cell<Value>::to_bits(value));
+        const std::uint64_t of_address = mix_bits(to_integer(object));
+        if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object)) return of_address;
+        const std::uint64_t header = swap_header(object, [&](std::uint64_t old) {
+            if ((old & Objects::hash_mask) != 0) return old;
+            const std::uint64_t bits = of_address & Objects::hash_mask;
+            return old | (bits != 0 ? bits : Objects::hash_mask);  // zero means not yet hashed
+        });
+        return mix_bits(header & Objects::hash_mask);
+    }
+
+    /// A safepoint. Call it in loops that do not allocate.
+    void poll() {
+        if (this->thread_.needs_attention()) [[unlikely]] {
+            this->core_.world.safepoints.poll(this->thread_);
+        }
+    }
+
+    /// One whole collection, started after this call, in a pause on all pause workers.
+    void collect() { this->core_.scheduler.collect(this->thread_); }
+
+    /// Begins a concurrent cycle, unless one is running. Without `concurrent_marking`, collects.
+    void start_collection() { this->core_.scheduler.start_collection(this->thread_); }
+
+    /// Starts a cycle that is due, or works on the running one for about `budget`, and for at least
+    /// one quantum. Returns whether a cycle is running afterwards.
+    bool step(Duration budget) { return this->core_.scheduler.step(this->thread_, budget); }
+
+    /// For shutdown: lets `next_finalizable` give every object that is still registered. A safepoint.
+    void queue_all_finalizers() {
+        this->core_.scheduler.between_cycles(
+            this->thread_, [this] { this->core_.world.references.queue_all_finalizers(); });
+    }
+
+private:
+    template <class, bool>
+    friend class CellRoot;
+
+    template <class T, typename Core::OnFailure IfFull>
+    T* create(std::uint64_t header, std::size_t bytes, AllocationOptions options) {
+        if constexpr (!std::is_void_v<T>) {
+            static_assert(alignof(T) <= Objects::alignment, "the type needs more than the model's alignment");
+            static_assert(std::is_trivially_destructible_v<T>,
+                          "no destructor is run on a heap object; use register_finalizer");
+        }
+        // These fold away for constant arguments.
+        require((header & Header::reserved_bits) == 0, "the two low bits of a header must be zero");
+        require(bytes >= sizeof(Header), "an object must be at least as large as its header");
+        require(options.pointer_free || !options.uninitialized, "uninitialized needs pointer_free");
+
+        AllocationBuffer& buffer = this->thread_.local.buffer;
+        Address object = nullptr;
+        if (!this->thread_.needs_attention() && buffer.fits(bytes)) [[likely]] {
+            object = buffer.take(align_up(bytes, Objects::alignment));
+        } else {
+            object = this->core_.allocate(this->thread_, bytes, options, IfFull);
+            if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
+        }
+        header_word(object) = header & ~Objects::hash_mask;
+        return static_cast<T*>(static_cast<void*>(object));
+    }
+
+    template <class Change>
+    static std::uint64_t swap_header(void* object, Change change) {
+        const auto word = as_atomic(header_word(object));
+        // Users build locks and once-flags on header bits, so a swap orders like one on a slot.
+        for (std::uint64_t old = word.load(acquire);;) {
+            const std::uint64_t changed = change(old);
+            if (changed == old || word.compare_exchange_weak(old, changed, acq_rel)) return changed;
+        }
+    }
+};
+
+}  // namespace tricolor::detail

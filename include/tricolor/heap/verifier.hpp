@@ -1,0 +1,160 @@
+// Checks each marking against a trace that shares none of its code.
+#pragma once
+
+#include <vector>
+
+#include <tricolor/cycle/world.hpp>
+
+namespace tricolor::detail {
+
+struct NoVerifier {
+    explicit NoVerifier(const auto& /*world*/) {}
+    static void before_marking() {}
+    static void after_marking() {}
+};
+
+/// Runs in pauses, on one thread. Its trace follows weak references too: between markings all of
+/// them are valid, and after one all that are left must be live.
+template <class Config>
+class Verifier {
+    using Encoding = typename Config::Encoding;
+    using Value = typename Config::Value;
+    static constexpr std::size_t alignment = Config::Objects::alignment;
+
+public:
+    explicit Verifier(World<Config>& world) : world_(world), codec_(world.layout.heap()) {}
+
+    void before_marking() {
+        require(world_.references.is_at_rest(), "verifier: references are left from the last cycle");
+        const auto& record = *world_.building;
+        for (std::size_t i = 0; i < world_.space.regions_touched(); ++i) {
+            const RegionIndex region{i};
+            require(record.snapshot.marks().count_marked(world_.layout.range_of(region)) == 0 &&
+                        record.liveness.marked_bytes(region) == 0,
+                    "verifier: marks are left from an earlier cycle");
+        }
+        trace([](Address /*object*/) {});
+        std::swap(reached_, reached_at_start_);
+    }
+
+    void after_marking() {
+        require(world_.references.is_at_rest(), "verifier: a list of references was not processed");
+        require(!world_.marker.has_work(), "verifier: the marking ended with work left");
+        const auto& record = *world_.completed;
+        trace([marks = record.snapshot.view()](Address object) {
+            require(marks.is_live(object), "verifier: a reachable object is not marked");
+        });
+        AddressRange reaching_in;  // a large object from an earlier region
+        for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
+            check_region(RegionIndex{i}, reaching_in);
+        }
+    }
+
+    // For `Objects::trace`.
+    void immovable(Address object) { reach(object); }
+    void field(auto& slot) { reach(Access::cell(slot)); }
+    void field(Ephemeron<Encoding>& ephemeron) {
+        reach(Access::key(ephemeron));
+        reach(Access::value(ephemeron));
+    }
+    void fields(auto array) {
+        for (std::size_t i = 0; i < array.size(); ++i) field(array[i]);
+    }
+
+private:
+    [[nodiscard]] std::size_t position_of(Address object) const {
+        return world_.layout.offset_of(object) / alignment;
+    }
+
+    void reach(const StoredCell<Encoding>& cell) { reach(address_of<Encoding>(codec_.decode(cell.load()))); }
+
+    void reach(Address object) {
+        if (!world_.layout.contains(object)) return;
+        require(to_integer(object) % alignment == 0 &&
+                    object < world_.space.top(world_.layout.region_of(object)) && !is_poisoned(object),
+                "verifier: a root or slot refers to no live object; was a value kept across a "
+                "safepoint outside any root?");
+        if (reached_[position_of(object)]) return;
+        reached_[position_of(object)] = true;
+        unscanned_.push_back(object);
+    }
+
+    template <class Check>
+    void trace(Check check) {
+        reached_.assign(world_.space.regions_touched() * Config::Layout::region_bytes / alignment, false);
+        const auto reach_values = [this](std::span<Value> values) {
+            for (const Value value : values) reach(address_of<Encoding>(value));
+        };
+        const auto reach_cell = [this](Cell<Value>& cell) {
+            reach(address_of<Encoding>(cell.load()));
+            return true;
+        };
+        RootVisitor<Encoding> strong(reach_values);
+        WeakRootVisitor<Encoding> weak(reach_cell);
+        world_.roots.visit_all(strong);
+        world_.roots.weak_sources.scan_all(weak);
+        world_.roots.weak_globals.for_each(reach_cell);
+        world_.references.for_each_held([this](void* object) { reach(to_address(object)); });
+        while (!unscanned_.empty()) {
+            Address object = unscanned_.back();
+            unscanned_.pop_back();
+            check(object);
+            world_.objects.trace(object, load_header(object), *this);
+        }
+    }
+
+    void check_region(RegionIndex region, AddressRange& reaching_in) {
+        const auto& record = *world_.completed;
+        const AddressRange whole = world_.layout.range_of(region);
+        pieces_.clear();
+        if (reaching_in.end > whole.begin) pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
+        const bool continues_large = !pieces_.empty();
+        for (Address object = whole.begin; object != whole.end; object += alignment) {
+            if (!record.snapshot.marks().is_marked(object)) continue;
+            require(position_of(object) < reached_at_start_.size() && reached_at_start_[position_of(object)],
+                    "verifier: a marked object was not reachable when the marking began");
+            require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
+            reaching_in = {object, object + world_.objects.size(object)};
+            pieces_.push_back({object, std::min(reaching_in.end, whole.end)});
+        }
+        std::size_t bytes = 0;
+        for (const AddressRange piece : pieces_) bytes += piece.size();
+        require(bytes == record.liveness.marked_bytes(region),
+                "verifier: a region's live bytes differ from the sizes of its marked objects");
+        if constexpr (requires { record.liveness.is_card_live(whole.begin); }) check_cards(whole);
+        if (!continues_large) check_dead_ranges(record.snapshot.old_part(region));
+    }
+
+    /// Whether a marked object touches `range`. `next` moves on, so ranges must come in order.
+    bool touches_live(AddressRange range, std::size_t& next) const {
+        while (next < pieces_.size() && pieces_[next].end <= range.begin) ++next;
+        return next < pieces_.size() && pieces_[next].begin < range.end;
+    }
+
+    void check_cards(AddressRange whole) const {
+        const auto& liveness = world_.completed->liveness;
+        std::size_t next = 0;
+        for (Address card = whole.begin; card != whole.end; card += liveness.card_bytes) {
+            require(liveness.is_card_live(card) == touches_live({card, card + liveness.card_bytes}, next),
+                    "verifier: the live cards differ from those that marked objects touch");
+        }
+    }
+
+    void check_dead_ranges(AddressRange old) const {
+        const auto& record = *world_.completed;
+        std::size_t next = 0;
+        record.liveness.for_each_dead_range(old, record.marked, alignment, [&](AddressRange dead) {
+            require(dead.begin >= old.begin && dead.end <= old.end && !touches_live(dead, next),
+                    "verifier: the liveness policy calls part of a live object dead");
+        });
+    }
+
+    World<Config>& world_;
+    Codec<Encoding> codec_;
+    std::vector<bool> reached_;
+    std::vector<bool> reached_at_start_;
+    std::vector<Address> unscanned_;
+    std::vector<AddressRange> pieces_;  // the marked objects of one region
+};
+
+}  // namespace tricolor::detail

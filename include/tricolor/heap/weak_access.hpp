@@ -1,0 +1,144 @@
+// Reading and writing what is weakly held, and polling for what has died.
+#pragma once
+
+#include <optional>
+
+#include <tricolor/heap/barriers.hpp>
+
+namespace tricolor::detail {
+
+/// The second layer of a `Mutator`. Nothing in it is a safepoint.
+///
+/// A read during marking keeps its result alive. Between the end of marking and the clearing, a
+/// read of a dead referent gives zero. A write needs no barrier: the value written is live, and the
+/// one it replaces matters only to whoever has read it.
+template <class Config>
+class WeakAccess : public StrongAccess<Config> {
+    using Base = StrongAccess<Config>;
+
+public:
+    using typename Base::Encoding;
+    using typename Base::Value;
+
+    using Base::init;
+    using Base::load;
+    using Base::store;
+
+    template <Strength S, OnClear C>
+    [[nodiscard]] Value load(const WeakSlot<Encoding, S, C>& slot) {
+        static_assert(S != Strength::phantom, "a phantom slot cannot be loaded; use refers_to");
+        touch(slot);
+        return observe(read(slot, Access::cell(slot)));
+    }
+
+    template <Strength S, OnClear C>
+    void store(WeakSlot<Encoding, S, C>& slot, Value value) {
+        touch(slot);
+        Access::cell(slot).store(this->encode(&slot, value));
+    }
+
+    template <Strength S, OnClear C>
+    void init(WeakSlot<Encoding, S, C>& slot, Value value) {
+        store(slot, value);
+    }
+
+    /// Compares bits, without keeping the referent alive.
+    template <Strength S, OnClear C>
+    [[nodiscard]] bool refers_to(const WeakSlot<Encoding, S, C>& slot, Value value) const {
+        const Value held = read(slot, Access::cell(slot));
+        // A finalizer may yet revive the referent of a phantom slot.
+        return same(S == Strength::phantom ? held : unless_dead(held), value);
+    }
+
+    [[nodiscard]] Value load(const WeakCell<Encoding>& cell) { return observe(Access::cell(cell).load()); }
+
+    void store(WeakCell<Encoding>& cell, Value value) {
+        this->check_value(value);
+        Access::cell(cell).store(value);
+    }
+
+    void store(Ephemeron<Encoding>& ephemeron, Value key, Value value) {
+        std::unique_lock<std::mutex> lock;
+        if (hides_dead()) [[unlikely]] {
+            lock = references().lock(ephemeron);
+        }
+        // The value first: whoever sees the new key, which is live, must not get the old value.
+        Access::value(ephemeron).store(this->encode(&ephemeron, value));
+        Access::key(ephemeron).store(this->encode(&ephemeron, key));
+    }
+
+    [[nodiscard]] Value key(const Ephemeron<Encoding>& ephemeron) {
+        return observe(read(ephemeron, Access::key(ephemeron)));
+    }
+
+    [[nodiscard]] Value value(const Ephemeron<Encoding>& ephemeron) {
+        // Pairs with the stores of the key, here and in the collector, which follow those of the value.
+        if (is_dead(read(ephemeron, Access::key(ephemeron), acquire))) return Cell<Value>::zero();
+        return observe(read(ephemeron, Access::value(ephemeron)));
+    }
+
+    /// Whether that is the ephemeron's key.
+    [[nodiscard]] bool refers_to(const Ephemeron<Encoding>& ephemeron, Value key) const {
+        return same(unless_dead(read(ephemeron, Access::key(ephemeron))), key);
+    }
+
+    /// Once the object is dead it is revived, and `next_finalizable` gives it, once for each
+    /// registration. An immediate, or an address outside the heap, never dies and is ignored.
+    void register_finalizer(Value object) {
+        this->check_value(object);
+        if (!this->core_.world.layout.contains(address_of<Encoding>(object))) return;
+        if (!references().register_finalizer(object)) {
+            this->core_.raise_out_of_memory(OutOfMemory(sizeof(Value)));
+        }
+    }
+
+    [[nodiscard]] std::optional<Value> next_finalizable() {
+        const std::optional<Value> object = references().next_finalizable();
+        if (object) this->keep_alive(*object);
+        return object;
+    }
+
+    /// An object one of whose `OnClear::notify` slots was cleared, once for each clearing.
+    [[nodiscard]] std::optional<void*> next_cleared() {
+        const std::optional<void*> holder = references().next_cleared();
+        if constexpr (Config::concurrent_marking) {
+            if (holder) this->core_.world.marker.log(this->thread_.satb, to_address(*holder));
+        }
+        return holder;
+    }
+
+protected:
+    using Base::Base;
+
+    /// The barrier for a value that has just been read from a weak place.
+    [[nodiscard]] Value observe(Value value) {
+        this->keep_alive(value);
+        return unless_dead(value);
+    }
+
+private:
+    static bool same(Value a, Value b) { return Cell<Value>::to_bits(a) == Cell<Value>::to_bits(b); }
+
+    [[nodiscard]] auto& references() const { return this->core_.world.references; }
+    [[nodiscard]] bool hides_dead() const {
+        return Config::concurrent_marking && this->thread_.hides_dead_referents;
+    }
+
+    [[nodiscard]] Value read(const auto& field, const StoredCell<Encoding>& cell,
+                             std::memory_order order = dependent) const {
+        this->check_field(&field);
+        return this->codec_.decode(cell.load(order));
+    }
+
+    [[nodiscard]] bool is_dead(Value value) const {
+        return hides_dead() && !this->core_.world.building->snapshot.view().is_live(address_of<Encoding>(value));
+    }
+    [[nodiscard]] Value unless_dead(Value value) const { return is_dead(value) ? Cell<Value>::zero() : value; }
+
+    template <Strength S, OnClear C>
+    void touch(const WeakSlot<Encoding, S, C>& slot) const {
+        if constexpr (S == Strength::soft) references().touch(slot);
+    }
+};
+
+}  // namespace tricolor::detail

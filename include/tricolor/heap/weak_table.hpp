@@ -1,0 +1,148 @@
+// A set of weakly held objects that threads share, for interning strings and symbols.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <tricolor/base/contract.hpp>
+#include <tricolor/model/slot.hpp>
+
+namespace tricolor {
+
+/// The caller hashes the contents, and supplies `matches(value)`, which must not reach a safepoint.
+/// Each collection unlinks the dead entries, in parallel, and shrinks what has become sparse.
+template <class Heap>
+class WeakTable {
+    using Mutator = typename Heap::Mutator;
+    using Encoding = typename Heap::Encoding;
+    using Value = typename Heap::Value;
+
+public:
+    explicit WeakTable(Mutator& mutator)
+        : source_(mutator, shard_count, [this](typename Heap::WeakRootVisitor& visit, std::size_t part) {
+              shards_[part].unlink_dead(visit);
+          }) {}
+
+    /// A hit during a marking keeps its entry.
+    template <class Matches>
+    [[nodiscard]] std::optional<Value> find(Mutator& mutator, std::uint64_t hash, Matches&& matches) {
+        Shard& shard = shard_of(hash);
+        const std::lock_guard lock(shard.mutex);
+        return shard.find(mutator, tag_of(hash), matches);
+    }
+
+    /// The matching object, which `make()` allocates if there is none. That is a safepoint; if
+    /// another thread adds a match meanwhile, both get that one.
+    template <class Matches, class Make>
+    [[nodiscard]] Value intern(Mutator& mutator, std::uint64_t hash, Matches&& matches, Make&& make) {
+        if (const auto found = find(mutator, hash, matches)) return *found;
+        const Value made = make();
+        detail::require(Encoding::address_of(made) != nullptr, "a WeakTable holds only references");
+        Shard& shard = shard_of(hash);
+        const std::lock_guard lock(shard.mutex);
+        if (const auto found = shard.find(mutator, tag_of(hash), matches)) return *found;
+        mutator.store(shard.add(tag_of(hash)), made);
+        return made;
+    }
+
+    /// Counts the dead entries that are not yet unlinked too.
+    [[nodiscard]] std::size_t size() const {
+        return sum([](const Shard& shard) { return shard.size; });
+    }
+    [[nodiscard]] std::size_t capacity() const {
+        return sum([](const Shard& shard) { return shard.tags.size(); });
+    }
+
+private:
+    static constexpr std::size_t shard_count = 64;
+    using Tag = std::uint32_t;  // part of the hash, or 0 for an empty place
+
+    /// Open addressing with linear probing, at most three quarters full.
+    struct alignas(detail::cache_line_bytes) Shard {
+        static constexpr std::size_t min_capacity = 8;
+
+        template <class Matches>
+        std::optional<Value> find(Mutator& mutator, Tag tag, Matches& matches) const {
+            if (size == 0) return std::nullopt;
+            for (std::size_t place = wrap(tag); tags[place] != 0; place = wrap(place + 1)) {
+                if (tags[place] != tag) continue;  // so that a search keeps hardly any others alive
+                const Value value = mutator.load(cells[place]);
+                if (Encoding::address_of(value) != nullptr && matches(value)) return value;
+            }
+            return std::nullopt;
+        }
+
+        WeakCell<Encoding>& add(Tag tag) {
+            if ((size + 1) * 4 > tags.size() * 3) resize(std::max(min_capacity, 2 * tags.size()));
+            ++size;
+            return occupy(tag);
+        }
+
+        void unlink_dead(typename Heap::WeakRootVisitor& visit) {
+            const std::lock_guard lock(mutex);
+            if (size == 0) return;
+            // From an empty place on, an entry never moves past one that is still to come.
+            std::size_t start = 0;
+            while (tags[start] != 0) ++start;
+            for (std::size_t i = 1; i < tags.size(); ++i) {
+                const std::size_t place = wrap(start + i);
+                if (tags[place] == 0) continue;
+                const Tag tag = std::exchange(tags[place], 0);
+                if (!visit(cells[place])) {
+                    --size;
+                } else if (WeakCell<Encoding>& cell = occupy(tag); &cell != &cells[place]) {
+                    cell.move_from(cells[place]);
+                }
+            }
+            const std::size_t enough = size == 0 ? 0 : std::max(min_capacity, std::bit_ceil(4 * size));
+            if (enough < tags.size()) detail::finds_memory([&] { resize(enough); });
+        }
+
+        [[nodiscard]] std::size_t wrap(std::size_t place) const { return place & (tags.size() - 1); }
+
+        WeakCell<Encoding>& occupy(Tag tag) {
+            std::size_t place = wrap(tag);
+            while (tags[place] != 0) place = wrap(place + 1);
+            tags[place] = tag;
+            return cells[place];
+        }
+
+        void resize(std::size_t places) {
+            std::vector<Tag> old_tags(places);
+            std::vector<WeakCell<Encoding>> old_cells(places);
+            tags.swap(old_tags);
+            cells.swap(old_cells);
+            for (std::size_t i = 0; i < old_tags.size(); ++i) {
+                if (old_tags[i] != 0) occupy(old_tags[i]).move_from(old_cells[i]);
+            }
+        }
+
+        mutable std::mutex mutex;
+        std::vector<Tag> tags;
+        std::vector<WeakCell<Encoding>> cells;
+        std::size_t size = 0;
+    };
+
+    Shard& shard_of(std::uint64_t hash) { return shards_[detail::mix_bits(hash) % shard_count]; }
+    static Tag tag_of(std::uint64_t hash) {
+        return std::max<Tag>(1, static_cast<Tag>(detail::mix_bits(hash) >> 32));
+    }
+
+    template <class Measure>
+    [[nodiscard]] std::size_t sum(Measure measure) const {
+        std::size_t total = 0;
+        for (const Shard& shard : shards_) {
+            const std::lock_guard lock(shard.mutex);
+            total += measure(shard);
+        }
+        return total;
+    }
+
+    std::array<Shard, shard_count> shards_;
+    typename Heap::WeakRootSource source_;
+};
+
+}  // namespace tricolor

@@ -1,0 +1,119 @@
+// Liveness as marked bytes for each region, and a flag for each card that a marked object touches.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/mapping.hpp>
+#include <tricolor/mark/liveness.hpp>
+
+namespace tricolor {
+
+/// Bytes are counted privately by each worker. Cards are shared, a byte each, so that setting one
+/// is a plain store and nothing has to be merged.
+template <std::size_t CardBytes = 128>
+struct CardLiveness {
+    static_assert(std::has_single_bit(CardBytes) && CardBytes >= 16 && CardBytes <= 4096,
+                  "CardBytes must be a power of two from 16 to 4096");
+
+    template <class Layout, class Os>
+    class Record {
+        using Card = std::uint8_t;
+
+    public:
+        static constexpr std::size_t card_bytes = CardBytes;
+
+        class Counter {
+        public:
+            Counter(Address heap, Card* cards, std::uint32_t* bytes)
+                : heap_(heap), cards_(cards), bytes_(bytes) {}
+
+            void add(RegionIndex region, AddressRange piece) const {
+                bytes_[to_position(region)] += static_cast<std::uint32_t>(piece.size());
+                const std::size_t offset = detail::offset_from(heap_, piece.begin);
+                const std::size_t first = offset / CardBytes;
+                const std::size_t last = (offset + piece.size() - 1) / CardBytes;
+                detail::as_atomic(cards_[first]).store(1, detail::relaxed);
+                detail::as_atomic(cards_[last]).store(1, detail::relaxed);
+                // No other object touches the cards in between.
+                if (piece.size() > CardBytes) [[unlikely]] {
+                    std::memset(cards_ + first + 1, 1, last - first - 1);
+                }
+            }
+
+        private:
+            Address heap_;
+            Card* cards_;
+            std::uint32_t* bytes_;
+        };
+
+        Record(const Layout& layout, unsigned workers, const Os& os)
+            : layout_(layout),
+              workers_(workers),
+              row_(detail::align_up(layout.regions(), detail::cache_line_bytes)),
+              bytes_(row_ * workers, detail::Use::sparse, os),
+              cards_(layout.heap().size() / CardBytes, detail::Use::dense, os) {}
+
+        Counter counter(unsigned worker) {
+            return {layout_.heap().begin, cards_.data(), &bytes_[worker * row_]};
+        }
+
+        /// The workers' counts are added up when they are read, which is outside the pause.
+        void complete() {}
+
+        [[nodiscard]] std::size_t marked_bytes(RegionIndex region) const {
+            std::size_t sum = 0;
+            for (unsigned worker = 0; worker < workers_; ++worker) sum += count(worker, region);
+            return sum;
+        }
+
+        [[nodiscard]] bool is_card_live(const void* address) const { return *card_of(address) != 0; }
+
+        template <class Marked, class Visit>
+        void for_each_dead_range(AddressRange range, const Marked& /*marked*/,
+                                 std::size_t min_bytes, Visit&& visit) const {
+            if (range.empty()) return;
+            const Card* end = card_of(range.end - 1) + 1;
+            for (const Card* dead = find(card_of(range.begin), end, 0); dead != end;) {
+                const Card* live = find(dead, end, 1);
+                const AddressRange found{address_of(dead), std::min(address_of(live), range.end)};
+                if (found.size() >= min_bytes) visit(found);
+                dead = find(live, end, 0);
+            }
+        }
+
+        void clear(RegionIndex region) {
+            if (marked_bytes(region) == 0) return;
+            for (unsigned worker = 0; worker < workers_; ++worker) count(worker, region) = 0;
+            std::memset(card_of(layout_.range_of(region).begin), 0, Layout::region_bytes / CardBytes);
+        }
+
+        [[nodiscard]] std::size_t table_bytes() const { return bytes_.bytes() + cards_.bytes(); }
+
+    private:
+        static const Card* find(const Card* from, const Card* end, Card value) {
+            const void* found = std::memchr(from, value, static_cast<std::size_t>(end - from));
+            return found != nullptr ? static_cast<const Card*>(found) : end;
+        }
+
+        [[nodiscard]] std::uint32_t& count(unsigned worker, RegionIndex region) const {
+            return bytes_[worker * row_ + to_position(region)];
+        }
+        [[nodiscard]] Card* card_of(const void* address) const {
+            return &cards_[layout_.offset_of(address) / CardBytes];
+        }
+        [[nodiscard]] Address address_of(const Card* card) const {
+            return layout_.heap().begin + static_cast<std::size_t>(card - cards_.data()) * CardBytes;
+        }
+
+        Layout layout_;
+        unsigned workers_;
+        std::size_t row_;
+        detail::Table<std::uint32_t, Os> bytes_;  // a row for each worker
+        detail::Table<Card, Os> cards_;
+    };
+};
+
+}  // namespace tricolor

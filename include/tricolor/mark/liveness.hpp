@@ -1,0 +1,76 @@
+// The concept that a liveness policy meets, and the marks that it may consult.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+
+#include <tricolor/base/os.hpp>
+#include <tricolor/space/region_layout.hpp>
+
+namespace tricolor {
+
+/// The objects of a finished marking, as a liveness policy sees them.
+template <class Bitmap, class Objects>
+class MarkedObjects {
+public:
+    MarkedObjects(const Bitmap& marks, Objects objects) : marks_(marks), objects_(objects) {}
+
+    /// Calls `visit(extent)` for each marked object that starts in `range`, in order.
+    template <class Visit>
+    void for_each_object(AddressRange range, Visit&& visit) const {
+        marks_.for_each_marked(range, [&](Address object) {
+            const std::size_t bytes = objects_.size(object);
+            visit(AddressRange{object, object + bytes});
+            return bytes;
+        });
+    }
+
+    /// Calls `visit(gap)` for each stretch of at least `min_bytes` that no marked object covers.
+    /// An object is only read if the next mark is far enough away to leave such a gap.
+    template <class Visit>
+    void for_each_gap(AddressRange range, std::size_t min_bytes, Visit&& visit) const {
+        Address object = marks_.find_marked(range);
+        offer({range.begin, object}, min_bytes, visit);
+        while (object != range.end) {
+            Address next = marks_.find_marked({object + Objects::alignment, range.end});
+            if (AddressRange{object, next}.size() > min_bytes) {
+                offer({object + objects_.size(object), next}, min_bytes, visit);
+            }
+            object = next;
+        }
+    }
+
+private:
+    template <class Visit>
+    static void offer(AddressRange gap, std::size_t min_bytes, Visit& visit) {
+        if (!gap.empty() && gap.size() >= min_bytes) visit(gap);
+    }
+
+    const Bitmap& marks_;
+    Objects objects_;
+};
+
+/// A liveness policy is a tag with a nested `Record<Layout, Os>`, which holds one marking's result.
+/// The heap has two, so the last result can be read while the next is built.
+///
+/// - `counter(worker)` gives a copyable handle, whose `add(region, piece)` is called once for each
+///   marked object, and for a large one once in each region. Workers do so at the same time.
+/// - `complete()` is called when the marking has ended, and before any of the following.
+/// - `marked_bytes(region)` is the sum of the pieces.
+/// - `for_each_dead_range(range, marked, min_bytes, visit)` names, in order, parts of `range` that
+///   no marked object touches; `range` starts at a region's bottom. It may leave some out, and
+///   should leave out those below `min_bytes`.
+/// - `clear(region)` forgets a region. Different regions are read and cleared at the same time.
+template <class Record, class Layout, class Marked, class Os>
+concept LivenessRecord = std::constructible_from<Record, const Layout&, unsigned, const Os&> &&
+    requires(Record record, const Record result, RegionIndex region, AddressRange range,
+             const Marked& marked, void (&visit)(AddressRange)) {
+    record.counter(0U).add(region, range);
+    record.complete();
+    { result.marked_bytes(region) } -> std::same_as<std::size_t>;
+    result.for_each_dead_range(range, marked, std::size_t{}, visit);
+    record.clear(region);
+    { result.table_bytes() } -> std::same_as<std::size_t>;
+};
+
+}  // namespace tricolor

@@ -1,0 +1,155 @@
+// The grey objects of a running marking, and how they pass between workers.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
+#include <tricolor/mark/cycle_record.hpp>
+#include <tricolor/mark/mark_task.hpp>
+#include <tricolor/mark/rescan_set.hpp>
+#include <tricolor/model/encoding.hpp>
+
+namespace tricolor::detail {
+
+/// Invariant: a marked object that is not yet scanned has a task on a worker's stack or in the
+/// queues, or lies where a sweep of the bitmap is still to come: ahead of a finger, or in `rescans`.
+template <class Config>
+class MarkState {
+public:
+    using Layout = typename Config::Layout;
+    using Record = CycleRecord<Config>;
+    using Queues = typename Config::template TaskQueueSet<MarkTask>;
+
+    static constexpr std::size_t stack_capacity = std::min<std::size_t>(Queues::capacity, 1024);
+
+    /// Its private stack takes no atomic operation, and is empty whenever it is not at work.
+    struct alignas(cache_line_bytes) Worker {
+        unsigned id = 0;
+        MarkTask* top = stack.data();
+        AddressRange unswept;  // from its local finger to the TAMS of that region
+        std::uint64_t scanned = 0;
+        std::array<Address, 8> uncounted{};  // marked ahead of a finger, and being fetched
+        std::array<MarkTask, stack_capacity> stack;
+
+        [[nodiscard]] std::size_t depth() const { return static_cast<std::size_t>(top - stack.data()); }
+    };
+
+    MarkState(const Layout& heap_layout, typename Config::Objects heap_objects,
+              typename Config::References& processor, unsigned worker_count,
+              const typename Config::Os& os)
+        : layout(heap_layout),
+          objects(heap_objects),
+          codec(heap_layout.heap()),
+          references(processor),
+          queues(worker_count, os),
+          frontier(heap_layout),
+          rescans(heap_layout, os),
+          workers(worker_count) {
+        for (unsigned id = 0; id < worker_count; ++id) workers[id].id = id;
+    }
+
+    /// Makes room on a full stack, and returns the new top.
+    [[gnu::noinline]] MarkTask* spill(Worker& worker) {
+        worker.top = worker.stack.data() + stack_capacity;
+        publish(worker, stack_capacity / 2);
+        return worker.top;
+    }
+
+    /// Keeps something in the worker's deque for others to steal. The oldest tasks go, because
+    /// they tend to lead to the most work.
+    void share(Worker& worker) {
+        if (queues.size(worker.id) == 0) publish(worker, std::min(worker.depth() / 2, batch));
+    }
+
+    /// Leaves the worker with nothing.
+    void hand_over(Worker& worker) {
+        publish(worker, worker.depth());
+        if (!worker.unswept.empty()) rescans.add(worker.unswept.begin);
+        worker.unswept = {};
+    }
+
+    /// Puts tasks on an empty stack, or at least moves a finger on. Returns false if it found no work.
+    bool refill(Worker& worker) {
+        // It takes only half of its deque, or it would take back at once all that it has shared.
+        const std::size_t wanted = std::clamp<std::size_t>(queues.size(worker.id) / 2, 1, batch);
+        while (worker.depth() < wanted) {
+            const auto task = queues.pop(worker.id);
+            if (!task) break;
+            *worker.top++ = *task;
+        }
+        if (worker.depth() == 0 && !sweep_bitmap(worker)) {
+            const auto task = queues.steal(worker.id);
+            if (!task) return false;
+            *worker.top++ = *task;
+        }
+        std::reverse(worker.stack.data(), worker.top);
+        return true;
+    }
+
+    [[nodiscard]] bool has_bitmap_work() const { return frontier.has_unclaimed() || !rescans.empty(); }
+
+    /// Counts an object for the worker that marked it.
+    [[gnu::noinline]] void count(unsigned worker, Address object, std::size_t bytes) {
+        auto counter = record->liveness.counter(worker);
+        layout.for_each_piece({object, object + bytes},
+                              [&](RegionIndex region, AddressRange piece) { counter.add(region, piece); });
+    }
+
+    Layout layout;
+    typename Config::Objects objects;
+    Codec<typename Config::Encoding> codec;
+    typename Config::References& references;
+    Record* record = nullptr;
+    Queues queues;
+    typename Config::Traversal::template Frontier<Layout> frontier;
+    RescanSet<Layout, typename Config::Os> rescans;
+    std::vector<Worker> workers;
+    /// Once the queues have refused a task, arrays are scanned whole. Then only a new mark can
+    /// cause another refusal, and so the rescans come to an end.
+    std::atomic<bool> slicing = true;
+
+private:
+    static constexpr std::size_t batch = std::min<std::size_t>(stack_capacity / 2, 64);
+
+    void publish(Worker& worker, std::size_t oldest) {
+        MarkTask* bottom = worker.stack.data();
+        for (const MarkTask task : std::span(bottom, oldest)) {
+            if (!queues.push(worker.id, task)) [[unlikely]] {
+                leave_to_rescan(worker, task);
+            }
+        }
+        if (oldest != 0) worker.top = std::copy(bottom + oldest, worker.top, bottom);
+    }
+
+    [[gnu::cold]] void leave_to_rescan(Worker& worker, MarkTask task) {
+        slicing.store(false, relaxed);
+        Address object =
+            task.is_slice() ? layout.heap().begin + task.slice().object_offset : task.object();
+        if (task.is_newly_marked()) count(worker.id, object, objects.size(object));
+        rescans.add(object);
+    }
+
+    bool sweep_bitmap(Worker& worker) {
+        AddressRange& unswept = worker.unswept;
+        if (unswept.empty()) {
+            if (Address from = rescans.take()) {
+                unswept = {from, record->snapshot.old_part(layout.region_of(from)).end};
+            } else if (const auto region = frontier.claim()) {
+                unswept = record->snapshot.old_part(*region);
+            } else {
+                return false;
+            }
+        }
+        const bool reached_end = record->snapshot.marks().for_each_marked(unswept, [&](Address object) {
+            *worker.top++ = MarkTask::found(object);
+            unswept.begin = object + Config::Objects::alignment;
+            return worker.depth() < batch;
+        });
+        if (reached_end) unswept = {};
+        return true;
+    }
+};
+
+}  // namespace tricolor::detail

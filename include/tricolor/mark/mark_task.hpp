@@ -1,0 +1,87 @@
+// A unit of marking work, in one word.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include <tricolor/base/address.hpp>
+
+namespace tricolor::detail {
+
+/// A part of an object's long arrays. The object is cut in halves, and those again; `node` numbers
+/// the parts as in a binary heap, with 1 for the whole.
+struct Slice {
+    static constexpr unsigned node_bits = 23;
+    static constexpr std::size_t min_bytes = 4 * kib;
+
+    std::size_t object_offset;  // from the start of the heap
+    std::size_t node = 1;
+
+    [[nodiscard]] bool can_halve(std::size_t object_bytes) const {
+        return depth() + 1 < node_bits && width(object_bytes) > min_bytes;
+    }
+    [[nodiscard]] Slice lower_half() const { return {object_offset, 2 * node}; }
+    [[nodiscard]] Slice upper_half() const { return {object_offset, 2 * node + 1}; }
+
+    /// Empty for a part that lies beyond the end of the object.
+    [[nodiscard]] AddressRange window(Address object, std::size_t object_bytes) const {
+        const std::size_t from = (node - std::bit_floor(node)) * width(object_bytes);
+        return {object + std::min(from, object_bytes),
+                object + std::min(from + width(object_bytes), object_bytes)};
+    }
+
+private:
+    [[nodiscard]] unsigned depth() const { return static_cast<unsigned>(std::bit_width(node)) - 1; }
+    [[nodiscard]] std::size_t width(std::size_t object_bytes) const {
+        return std::bit_ceil(object_bytes) >> depth();
+    }
+};
+
+class MarkTask {
+public:
+    static constexpr std::size_t max_heap_bytes = std::size_t{8} << (64 - 2 - Slice::node_bits);
+
+    MarkTask() = default;
+
+    /// For the worker that set the mark bit: the object is still to be counted, and scanned.
+    static MarkTask newly_marked(Address object) { return MarkTask(to_integer(object)); }
+    /// For an object that was met in the bitmap, and that someone else counts.
+    static MarkTask found(Address object) { return MarkTask(to_integer(object) | found_tag); }
+    static MarkTask of(Slice slice) {
+        return MarkTask((((slice.object_offset / 8) << Slice::node_bits | slice.node) << 2) |
+                        slice_tag);
+    }
+
+    [[nodiscard]] bool is_newly_marked() const { return (bits_ & tags) == 0; }
+    [[nodiscard]] bool is_slice() const { return (bits_ & slice_tag) != 0; }
+
+    /// Of a task that is no slice.
+    [[nodiscard]] Address object() const { return from_integer(bits_ & ~tags); }
+    [[nodiscard]] Slice slice() const {
+        return {(bits_ >> (Slice::node_bits + 2)) * 8,
+                (bits_ >> 2) % (std::size_t{1} << Slice::node_bits)};
+    }
+
+    /// Whether this task's object is so close to that one's that it is as good as in the cache.
+    [[nodiscard]] bool is_near(MarkTask other) const { return bits_ - other.bits_ + reach <= 2 * reach; }
+
+    /// Harmless for a slice, whose bits are no address.
+    void prefetch() const {
+        __builtin_prefetch(from_integer(bits_));
+        __builtin_prefetch(from_integer(bits_ + first_fields));
+    }
+
+private:
+    static constexpr std::uint64_t slice_tag = 1;
+    static constexpr std::uint64_t found_tag = 2;
+    static constexpr std::uint64_t tags = slice_tag | found_tag;
+    static constexpr std::uint64_t reach = 256;
+    static constexpr std::uint64_t first_fields = 40;  // which may lie in the next cache line
+
+    explicit MarkTask(std::uint64_t bits) : bits_(bits) {}
+
+    std::uint64_t bits_;
+};
+
+}  // namespace tricolor::detail

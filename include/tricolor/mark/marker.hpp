@@ -1,0 +1,190 @@
+// The marking engine: parallel, concurrent, and snapshot-at-the-beginning.
+#pragma once
+
+#include <mutex>
+
+#include <tricolor/base/function_ref.hpp>
+#include <tricolor/mark/census.hpp>
+#include <tricolor/mark/scanner.hpp>
+#include <tricolor/observe/events.hpp>
+#include <tricolor/threads/root_visitor.hpp>
+#include <tricolor/work/terminator.hpp>
+#include <tricolor/work/work_limit.hpp>
+
+namespace tricolor::detail {
+
+template <class Config>
+class Marker {
+    using State = MarkState<Config>;
+    using Worker = typename State::Worker;
+    using Encoding = typename Config::Encoding;
+    using Value = typename Encoding::Value;
+    using Os = typename Config::Os;
+    using Greyer = Scanner<Config, Sharing::racing>;
+
+public:
+    using Satb = typename Config::SATBQueueSet;
+    using Visitor = RootVisitor<Encoding>;
+    using RootScan = FunctionRef<void(Visitor&)>;
+
+    /// The last worker number is kept for threads that have none; see `grey_as_guest`.
+    Marker(const typename Config::Layout& layout, typename Config::Objects objects,
+           typename Config::References& references, unsigned workers, const Os& os)
+        : state_(layout, objects, references, workers, os), satb_(os) {}
+
+    /// In a pause, with the record's snapshot open.
+    void begin(CycleRecord<Config>& record) {
+        state_.record = &record;
+        state_.queues.reset();
+        state_.frontier.reset(record.snapshot.regions());
+        state_.slicing.store(true, relaxed);
+        scanned_bytes_.store(0, relaxed);
+    }
+
+    /// Greys what `scan` visits, and returns how many values those were.
+    std::uint64_t grey_roots(unsigned worker, RootScan scan) {
+        std::uint64_t roots = 0;
+        with_greyer(worker, [&](Greyer& greyer) {
+            const auto grey_all = [&](std::span<Value> values) {
+                roots += values.size();
+                for (const Value value : values) greyer.grey(address_of<Encoding>(value));
+            };
+            Visitor visitor(grey_all);
+            scan(visitor);
+        });
+        return roots;
+    }
+
+    /// Lets `action` grey objects through the `grey(address)` of its argument.
+    template <class Action>
+    void with_greyer(unsigned id, Action&& action) {
+        Worker& worker = state_.workers[id];
+        state_.queues.enter();
+        census_.join();
+        {
+            Greyer greyer(state_, worker);
+            action(greyer);
+        }
+        leave(worker);
+    }
+
+    /// For any thread, while the marking cannot end.
+    void grey_as_guest(RootScan scan) {
+        const std::lock_guard lock(guest_mutex_);
+        grey_roots(guest(), scan);
+    }
+
+    /// Marks until there is nothing left anywhere, and then returns true, or until `limit` says stop.
+    /// Adds the units of work done to `items`.
+    bool drain(unsigned id, const WorkLimit<Os>& limit, std::uint64_t& items) {
+        Worker& worker = state_.workers[id];
+        worker.scanned = 0;
+        state_.queues.enter();
+        Termination outcome = Termination::more_work;
+        while (outcome == Termination::more_work) {
+            census_.join();
+            if (!work_until_idle(worker, limit)) {
+                leave(worker);
+                break;
+            }
+            census_.leave();
+            outcome = state_.queues.offer_termination([this] { return has_unqueued_work(); },
+                                                      [&] { return limit.ends_idling(); });
+        }
+        items += worker.scanned;
+        return outcome == Termination::finished;
+    }
+
+    /// Exact when no worker is busy and the mutators' queues have been flushed.
+    [[nodiscard]] bool has_work() const { return has_unqueued_work() || !state_.queues.empty(); }
+
+    /// How far the marking has come. An object that is scanned twice counts twice.
+    [[nodiscard]] std::size_t scanned_bytes() const { return scanned_bytes_.load(relaxed); }
+
+    [[nodiscard]] const QueueStats& queue_stats(unsigned id) const { return state_.queues.stats(id); }
+    [[nodiscard]] std::size_t table_bytes() const { return state_.rescans.table_bytes(); }
+    [[nodiscard]] Satb& satb() { return satb_; }
+
+    /// The mutators' side: `object` was reachable when the marking began, or is new.
+    void log(typename Satb::Queue& queue, Address object) {
+        satb_.enqueue(queue, object, Unmarked{this}, MarkInstead{this});
+    }
+    void flush(typename Satb::Queue& queue) { satb_.flush(queue, Unmarked{this}, MarkInstead{this}); }
+
+private:
+    struct Unmarked {
+        const Marker* marker;
+        bool operator()(void* entry) const {
+            return !marker->state_.record->snapshot.view().is_live(to_address(entry));
+        }
+    };
+
+    struct MarkInstead {
+        Marker* marker;
+        [[gnu::cold]] void operator()(typename Satb::Entries entries) const {
+            const std::lock_guard lock(marker->guest_mutex_);
+            marker->with_greyer(marker->guest(), [&](Greyer& greyer) { grey_all(greyer, entries); });
+        }
+    };
+
+    static void grey_all(Greyer& greyer, typename Satb::Entries entries) {
+        for (void* entry : entries) greyer.grey(to_address(entry));
+    }
+
+    [[nodiscard]] unsigned guest() const { return state_.queues.workers() - 1; }
+
+    [[nodiscard]] bool has_unqueued_work() const {
+        return satb_.waiting() != 0 || state_.has_bitmap_work();
+    }
+
+    /// Returns false if it reached the limit, and may then still hold work.
+    bool work_until_idle(Worker& worker, const WorkLimit<Os>& limit) {
+        std::size_t bytes = 0;
+        std::uint64_t checked_at = worker.scanned;
+        bool idle = false;
+        for (;;) {
+            // SATB buffers come first, because mutators have to mark when they run out of them.
+            const bool took_buffer = take_satb_buffer(worker);
+            if (worker.depth() == 0 && !state_.refill(worker) && !took_buffer) {
+                idle = true;
+                break;
+            }
+            bytes += run_quantum(worker);
+            state_.share(worker);
+            if (++worker.scanned - checked_at < Config::work_quantum) continue;
+            checked_at = worker.scanned;
+            scanned_bytes_.fetch_add(std::exchange(bytes, 0), relaxed);
+            if (limit.reached()) break;
+        }
+        scanned_bytes_.fetch_add(bytes, relaxed);
+        return idle;
+    }
+
+    bool take_satb_buffer(Worker& worker) {
+        return satb_.consume([&](typename Satb::Entries entries) {
+            Greyer greyer(state_, worker);
+            grey_all(greyer, entries);
+        });
+    }
+
+    std::size_t run_quantum(Worker& worker) {
+        if (!census_.try_solo()) return Greyer::run(state_, worker);
+        const std::size_t bytes = Scanner<Config, Sharing::alone>::run(state_, worker);
+        census_.end_solo();
+        return bytes;
+    }
+
+    void leave(Worker& worker) {
+        state_.hand_over(worker);
+        census_.leave();
+        state_.queues.leave();
+    }
+
+    State state_;
+    Satb satb_;
+    alignas(cache_line_bytes) Census census_;
+    alignas(cache_line_bytes) std::atomic<std::size_t> scanned_bytes_ = 0;
+    std::mutex guest_mutex_;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,91 @@
+// Liveness as the mark bitmap and a count of live bytes for each region.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/mapping.hpp>
+#include <tricolor/mark/liveness.hpp>
+
+namespace tricolor {
+
+/// Each worker counts in a private cache of `CacheEntries` regions, and flushes without a lock.
+template <std::size_t CacheEntries = 4096>
+struct TamsLiveness {
+    static_assert(std::has_single_bit(CacheEntries), "CacheEntries must be a power of two");
+
+    template <class Layout, class Os>
+    class Record {
+        struct Entry {
+            std::uint32_t region;
+            std::uint32_t bytes;
+        };
+        using Cache = std::array<Entry, CacheEntries>;
+
+    public:
+        class Counter {
+        public:
+            Counter(Cache& cache, std::size_t* totals) : cache_(&cache), totals_(totals) {}
+
+            void add(RegionIndex region, AddressRange piece) const {
+                const auto number = static_cast<std::uint32_t>(region);
+                Entry& entry = (*cache_)[number % CacheEntries];
+                if (entry.region != number) [[unlikely]] {
+                    flush(entry, totals_);
+                    entry.region = number;
+                }
+                entry.bytes += static_cast<std::uint32_t>(piece.size());
+            }
+
+        private:
+            Cache* cache_;
+            std::size_t* totals_;
+        };
+
+        Record(const Layout& layout, unsigned workers, const Os& os)
+            : workers_(workers),
+              entries_in_use_(std::min(CacheEntries, layout.regions())),
+              caches_(workers, detail::Use::sparse, os),
+              totals_(layout.regions(), detail::Use::dense, os) {}
+
+        Counter counter(unsigned worker) { return {caches_[worker], totals_.data()}; }
+
+        void complete() {
+            for (unsigned worker = 0; worker < workers_; ++worker) {
+                for (std::size_t i = 0; i < entries_in_use_; ++i) {
+                    flush(caches_[worker][i], totals_.data());
+                }
+            }
+        }
+
+        [[nodiscard]] std::size_t marked_bytes(RegionIndex region) const {
+            return totals_[to_position(region)];
+        }
+
+        template <class Marked, class Visit>
+        void for_each_dead_range(AddressRange range, const Marked& marked, std::size_t min_bytes,
+                                 Visit&& visit) const {
+            marked.for_each_gap(range, min_bytes, visit);
+        }
+
+        void clear(RegionIndex region) { totals_[to_position(region)] = 0; }
+
+        [[nodiscard]] std::size_t table_bytes() const { return caches_.bytes() + totals_.bytes(); }
+
+    private:
+        static void flush(Entry& entry, const std::size_t* totals) {
+            if (entry.bytes == 0) return;
+            detail::as_atomic(totals[entry.region]).fetch_add(entry.bytes, detail::relaxed);
+            entry.bytes = 0;
+        }
+
+        unsigned workers_;
+        std::size_t entries_in_use_;
+        detail::Table<Cache, Os> caches_;
+        detail::Table<std::size_t, Os> totals_;
+    };
+};
+
+}  // namespace tricolor

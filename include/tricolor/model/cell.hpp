@@ -1,0 +1,62 @@
+// A word that holds any small value, and that threads may race on.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include <tricolor/base/atomic.hpp>
+
+namespace tricolor::detail {
+
+/// Values compare by their bits, so that NaNs and types without `==` work.
+template <class T>
+class Cell {
+public:
+    using Bits = std::conditional_t<sizeof(T) <= 4, std::uint32_t, std::uint64_t>;
+
+    static Bits to_bits(T value) {
+        Bits bits = 0;
+        std::memcpy(&bits, &value, sizeof(T));
+        return bits;
+    }
+
+    static T from_bits(Bits bits) {
+        struct Bytes {
+            unsigned char bytes[sizeof(T)];
+        } copy;
+        std::memcpy(&copy, &bits, sizeof(T));
+        return __builtin_bit_cast(T, copy);
+    }
+
+    static T zero() { return from_bits(0); }
+
+    [[nodiscard]] T load(std::memory_order order = dependent) const {
+        return from_bits(as_atomic(bits_).load(order));
+    }
+
+    /// The release publishes the object that `value` refers to; see `dependent`.
+    void store(T value, std::memory_order order = release) {
+        as_atomic(bits_).store(to_bits(value), order);
+    }
+
+    /// For a cell that no other thread can see yet.
+    void initialize(T value) { bits_ = to_bits(value); }
+
+    T exchange(T value, std::memory_order order) {
+        return from_bits(as_atomic(bits_).exchange(to_bits(value), order));
+    }
+
+    bool compare_exchange(T& expected, T desired, std::memory_order order = acq_rel) {
+        Bits seen = to_bits(expected);
+        const bool swapped =
+            as_atomic(bits_).compare_exchange_strong(seen, to_bits(desired), order);
+        expected = from_bits(seen);
+        return swapped;
+    }
+
+private:
+    Bits bits_;
+};
+
+}  // namespace tricolor::detail

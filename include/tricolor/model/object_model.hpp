@@ -1,0 +1,88 @@
+// The user's description of their objects, and the toolkit's view of it with defaults filled in.
+#pragma once
+
+#include <bit>
+#include <concepts>
+
+#include <tricolor/model/encoding.hpp>
+#include <tricolor/model/header.hpp>
+#include <tricolor/model/visitor.hpp>
+
+namespace tricolor {
+namespace detail {
+
+struct IgnoreFields {
+    static void field(auto& /*field*/) {}
+    static void fields(auto /*fields*/) {}
+    static void immovable(Address /*object*/) {}
+};
+
+}  // namespace detail
+
+/// Two pure functions, which any thread may call at any time on a live object. Optional members:
+/// `alignment` (8 or 16) and `hash_mask` (adjacent header bits lent for the identity hash).
+template <class Model>
+concept ObjectModel = ValueEncoding<typename Model::Encoding> &&
+    requires(const Model model, void* object, std::uint64_t header,
+             detail::Visitor<typename Model::Encoding, detail::IgnoreFields> visit) {
+    { model.size(static_cast<const void*>(object), header) } -> std::convertible_to<std::size_t>;
+    model.trace(object, header, visit);
+};
+
+namespace detail {
+
+template <class Model>
+constexpr std::size_t alignment_of() {
+    if constexpr (requires { Model::alignment; }) return Model::alignment;
+    return 8;
+}
+
+template <class Model>
+constexpr std::uint64_t hash_mask_of() {
+    if constexpr (requires { Model::hash_mask; }) return Model::hash_mask;
+    return 0;
+}
+
+template <class Encoding>
+constexpr std::size_t min_alignment_of() {
+    if constexpr (requires { Encoding::min_alignment; }) return Encoding::min_alignment;
+    return 1;
+}
+
+template <ObjectModel Model>
+class Objects {
+public:
+    using Encoding = typename Model::Encoding;
+    static constexpr std::size_t alignment = alignment_of<Model>();
+    static constexpr std::uint64_t hash_mask = hash_mask_of<Model>();
+
+    static_assert(alignment == 8 || alignment == 16, "a model's alignment must be 8 or 16");
+    static_assert(alignment >= min_alignment_of<Encoding>(),
+                  "the encoding needs a larger alignment than the model declares");
+    static_assert((hash_mask & Header::reserved_bits) == 0,
+                  "hash_mask must leave out the two low header bits");
+    static_assert(std::countl_zero(hash_mask) + std::popcount(hash_mask) +
+                          std::countr_zero(hash_mask) == 64 || hash_mask == 0,
+                  "the bits of hash_mask must be adjacent");
+
+    explicit Objects(const Model& model) : model_(&model) {}
+
+    [[nodiscard]] std::size_t size(Address object, std::uint64_t header) const {
+        return align_up(model_->size(static_cast<const void*>(object), header), alignment);
+    }
+    [[nodiscard]] std::size_t size(Address object) const {
+        return size(object, load_header(object));
+    }
+
+    template <class Handler>
+    void trace(Address object, std::uint64_t header, Handler& handler) const {
+        Visitor<Encoding, Handler> visit(handler);
+        model_->trace(static_cast<void*>(object), header, visit);
+    }
+
+private:
+    const Model* model_;
+};
+
+}  // namespace detail
+}  // namespace tricolor

@@ -1,0 +1,93 @@
+// The fields through which objects refer to each other. Only a `Mutator` reads or writes them.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <tricolor/model/encoding.hpp>
+
+namespace tricolor {
+
+enum class Strength {
+    soft,    ///< kept while the heap's soft policy says so, and otherwise weak
+    weak,    ///< cleared before finalizers can revive the referent
+    phantom  ///< cleared only when no finalizer can revive the referent; cannot be loaded
+};
+
+enum class OnClear {
+    nothing,
+    notify  ///< the object that holds the slot is queued for `Mutator::next_cleared`
+};
+
+namespace detail {
+
+/// The toolkit's key to the private parts of slots and handles.
+struct Access {
+    static auto& cell(auto& field) { return field.cell_; }
+    static auto& last_use(auto& soft_slot) { return soft_slot.last_use_; }
+    static auto& key(auto& ephemeron) { return ephemeron.key_; }
+    static auto& value(auto& ephemeron) { return ephemeron.value_; }
+    static auto& core(auto& heap_or_mutator) { return heap_or_mutator.core_; }
+    static auto& thread(auto& mutator) { return mutator.thread_; }
+};
+
+struct Nothing {};
+
+/// A copy would be a read and a write without their barriers.
+template <class Field>
+struct Uncopyable {
+    Uncopyable() = default;
+    Uncopyable(const Uncopyable&) = delete;
+    Uncopyable& operator=(const Uncopyable&) = delete;
+    ~Uncopyable() = default;
+};
+
+}  // namespace detail
+
+/// Keeps its referent alive.
+template <class Encoding>
+class Slot : detail::Uncopyable<Slot<Encoding>> {
+    friend detail::Access;
+
+    detail::StoredCell<Encoding> cell_;
+};
+
+/// Becomes zero when its referent dies.
+template <class Encoding, Strength S = Strength::weak, OnClear C = OnClear::nothing>
+class WeakSlot : detail::Uncopyable<WeakSlot<Encoding, S, C>> {
+    friend detail::Access;
+    using LastUse =
+        std::conditional_t<S == Strength::soft, detail::Cell<std::uint32_t>, detail::Nothing>;
+
+    detail::StoredCell<Encoding> cell_;
+    [[no_unique_address]] LastUse last_use_;
+};
+
+/// Keeps its value alive for as long as something else keeps its key alive.
+template <class Encoding>
+class Ephemeron : detail::Uncopyable<Ephemeron<Encoding>> {
+    friend detail::Access;
+
+    detail::StoredCell<Encoding> key_;
+    detail::StoredCell<Encoding> value_;
+};
+
+/// A weakly held value outside the heap, in the care of a `WeakRootSource`. It starts as zero.
+template <class Encoding>
+class WeakCell : detail::Uncopyable<WeakCell<Encoding>> {
+public:
+    /// Takes over the value of `other` without keeping it alive, as a table does when it grows.
+    /// The source's callback must not be running over either cell.
+    void move_from(WeakCell& other) {
+        cell_.store(other.cell_.load());
+        other.cell_.store(Cell::zero());
+    }
+
+private:
+    friend detail::Access;
+    using Cell = detail::Cell<typename Encoding::Value>;
+
+    Cell cell_{};
+};
+
+}  // namespace tricolor

@@ -1,0 +1,96 @@
+// What a model's `trace` is given, and the ways in which it can name fields.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include <tricolor/base/address.hpp>
+#include <tricolor/model/slot.hpp>
+
+namespace tricolor {
+
+/// Fields at equal distances, such as the keys in an array of entries.
+template <class Field>
+class Strided {
+public:
+    Strided(Field* first, std::size_t count, std::size_t stride_bytes)
+        : first_(detail::to_address(first)), count_(count), stride_(stride_bytes) {}
+
+    template <class Entry>
+    Strided(std::span<Entry> entries, Field Entry::*member)
+        : Strided(entries.empty() ? nullptr : &(entries.front().*member), entries.size(),
+                  sizeof(Entry)) {}
+
+    [[nodiscard]] std::size_t size() const { return count_; }
+    Field& operator[](std::size_t index) const {
+        return *reinterpret_cast<Field*>(first_ + index * stride_);
+    }
+
+    /// Those fields that start inside `window`.
+    [[nodiscard]] Strided clipped(AddressRange window) const {
+        const std::size_t from = count_before(window.begin);
+        return {reinterpret_cast<Field*>(first_ + from * stride_), count_before(window.end) - from,
+                stride_};
+    }
+
+private:
+    [[nodiscard]] std::size_t count_before(Address bound) const {
+        if (count_ == 0 || bound <= first_) return 0;
+        return std::min(count_, detail::divide_up(detail::offset_from(first_, bound), stride_));
+    }
+
+    Address first_;
+    std::size_t count_;
+    std::size_t stride_;
+};
+
+namespace detail {
+
+template <class Field, class Encoding>
+inline constexpr bool is_field_of = false;
+template <class Encoding>
+inline constexpr bool is_field_of<Slot<Encoding>, Encoding> = true;
+template <class Encoding, Strength S, OnClear C>
+inline constexpr bool is_field_of<WeakSlot<Encoding, S, C>, Encoding> = true;
+template <class Encoding>
+inline constexpr bool is_field_of<Ephemeron<Encoding>, Encoding> = true;
+
+/// Reduces the forms that `trace` may use to a handler's `field`, `fields` and `immovable`.
+template <class Encoding, class Handler>
+class Visitor {
+public:
+    explicit Visitor(Handler& handler) : handler_(handler) {}
+
+    template <class Field>
+    void operator()(Field& field) {
+        check<Field>();
+        handler_.field(field);
+    }
+
+    template <class Field, std::size_t Extent>
+    void operator()(std::span<Field, Extent> fields) {
+        (*this)(Strided<Field>(fields.data(), fields.size(), sizeof(Field)));
+    }
+
+    template <class Field>
+    void operator()(Strided<Field> fields) {
+        check<Field>();
+        handler_.fields(fields);
+    }
+
+    /// Keeps alive an immovable object that is named by the header or by a field that never changes.
+    void immovable(const void* object) { handler_.immovable(to_address(object)); }
+
+private:
+    template <class Field>
+    static void check() {
+        static_assert(is_field_of<Field, Encoding>,
+                      "trace() may visit only a Slot, WeakSlot or Ephemeron of the model's "
+                      "Encoding, or a std::span or Strided of them, and none may be const");
+    }
+
+    Handler& handler_;
+};
+
+}  // namespace detail
+}  // namespace tricolor

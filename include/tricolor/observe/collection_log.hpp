@@ -1,0 +1,157 @@
+// The wording of the log: one line for each collection, and the tables below it.
+#pragma once
+
+#include <cinttypes>
+
+#include <tricolor/observe/log.hpp>
+#include <tricolor/observe/phase_times.hpp>
+
+namespace tricolor::detail {
+
+/// How one collection held up the mutators.
+struct Interruptions {
+    struct Pauses {
+        unsigned count = 0;
+        Duration total{};
+    };
+
+    EnumMap<PauseKind, Pauses> pauses;
+    Duration longest_pause{};
+    Duration longest_wait{};  // for a safepoint
+    LogLine slowest_thread;
+    Duration assists{};
+    Duration stalls{};  // the part of the assists in which a mutator had no room
+};
+
+class CollectionLog {
+public:
+    explicit CollectionLog(const ObserverSetup& setup) : log_(setup.log), epoch_(setup.now) {}
+
+    static LogLine& add_thread(LogLine& line, ThreadLabel thread) {
+        line.add("thread %ld", thread.id);
+        return thread.name.empty() ? line : line.add(" ").add_quoted(thread.name);
+    }
+
+    void write(const StuckThreadEvent& event) const {
+        if (!log_.shows(Topic::gc)) return;
+        LogLine line;
+        add_thread(line.add("[gc] waited %.0f ms for ", millis(event.waited)), event.thread);
+        log_.write(line.add(", which has neither polled, allocated nor entered Blocked"));
+    }
+
+    void write(const CollectionEvent& event, const Interruptions& interruptions,
+               const PhaseTimes& times) const {
+        if (log_.shows(Topic::gc)) write_summary(event, interruptions);
+        if (log_.shows(Topic::phases)) write_phases(event, times);
+        if (log_.shows(Topic::refs)) write_references(event);
+        if (log_.shows(Topic::queues)) write_queues(event);
+    }
+
+private:
+    static constexpr Duration noteworthy_wait = std::chrono::milliseconds(1);
+
+    static double millis(Duration time) {
+        return std::chrono::duration<double, std::milli>(time).count();
+    }
+    static double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / mib; }
+
+    [[nodiscard]] LogLine start_line(const CollectionEvent& event) const {
+        LogLine line;
+        line.add("[gc %" PRIu64 " %.3fs] ", event.number, millis(event.begin - epoch_) / 1000);
+        return line;
+    }
+
+    void write_summary(const CollectionEvent& event, const Interruptions& held) const {
+        LogLine line = start_line(event);
+        line.add("%s (%s) %.1fM -> %.1fM of %.1fM, live %.1fM, took %.2f ms", name_of(event.kind),
+                 name_of(event.cause), mebibytes(event.used_before), mebibytes(event.used_after),
+                 mebibytes(event.max_bytes), mebibytes(event.live_bytes),
+                 millis(event.end - event.begin));
+        line.add("; longest pause %.3f ms (", millis(held.longest_pause));
+        const char* separator = "";
+        for (const PauseKind kind : all_of<PauseKind>()) {
+            const Interruptions::Pauses& pauses = held.pauses[kind];
+            if (pauses.count == 0) continue;
+            line.add("%s%s %.3f", separator, name_of(kind), millis(pauses.total));
+            if (pauses.count > 1) line.add(" in %u", pauses.count);
+            separator = ", ";
+        }
+        line.add(")");
+        if (held.longest_wait >= noteworthy_wait) {
+            line.add("; waited %.3f ms for %s", millis(held.longest_wait),
+                     held.slowest_thread.text().data());
+        }
+        if (held.assists != Duration{}) line.add("; mutators helped %.2f ms", millis(held.assists));
+        if (held.stalls != Duration{}) line.add(", %.2f ms out of room", millis(held.stalls));
+        log_.write(line);
+    }
+
+    void write_phases(const CollectionEvent& event, const PhaseTimes& times) const {
+        log_.write(start_line(event).add("  %-22s %9s %9s %9s %9s %7s %10s", "phase (ms)", "sum",
+                                         "min", "avg", "max", "workers", "items"));
+        for (const Phase phase : all_of<Phase>()) {
+            if (times.elapsed(phase) == Duration{}) continue;
+            log_.write(start_line(event).add("  %-22s %9.3f elapsed", name_of(phase),
+                                             millis(times.elapsed(phase))));
+            for (const Activity activity : all_of<Activity>()) {
+                write_activity(event, times, phase, activity);
+            }
+        }
+    }
+
+    void write_activity(const CollectionEvent& event, const PhaseTimes& times, Phase phase,
+                        Activity activity) const {
+        const PhaseTimes::Summary all = times.summary(phase, activity);
+        if (all.workers == 0) return;
+        log_.write(start_line(event).add("    %-20s %9.3f %9.3f %9.3f %9.3f %7u %10" PRIu64,
+                                         name_of(activity), millis(all.sum), millis(all.min),
+                                         millis(all.average), millis(all.max), all.workers,
+                                         all.items));
+        for (unsigned worker = 0; all.workers > 1 && worker < times.workers(); ++worker) {
+            const PhaseTimes::Work& work = times.work(phase, activity, worker);
+            if (work.stretches == 0) continue;
+            log_.write(start_line(event).add("      worker %-11u %9.3f %48" PRIu64, worker,
+                                             millis(work.time), work.items));
+        }
+    }
+
+    void write_references(const CollectionEvent& event) const {
+        log_.write(start_line(event).add("  %-12s %10s %10s %10s", "references", "discovered",
+                                         "cleared", "enqueued"));
+        for (const ReferenceKind kind : all_of<ReferenceKind>()) {
+            ReferenceCounts total;
+            for (const ReferenceStats& worker : event.references) total += worker[kind];
+            log_.write(start_line(event).add("    %-10s %10" PRIu64 " %10" PRIu64 " %10" PRIu64,
+                                             name_of(kind), total.discovered, total.cleared,
+                                             total.enqueued));
+        }
+    }
+
+    void write_queues(const CollectionEvent& event) const {
+        LogLine head = start_line(event).add("  %-12s", "queues");
+        for (const char* column : {"pushes", "pops", "attempts", "steals", "spills", "refusals",
+                                   "max deque", "max spill"}) {
+            head.add(" %10s", column);
+        }
+        log_.write(head);
+        const auto write_row = [this](LogLine line, const QueueStats& row) {
+            for (const std::uint64_t count :
+                 {row.pushes, row.pops, row.steal_attempts, row.steals, row.spills, row.refusals,
+                  row.deque_high_water, row.overflow_high_water}) {
+                line.add(" %10" PRIu64, count);
+            }
+            log_.write(line);
+        };
+        QueueStats total;
+        for (std::size_t worker = 0; worker < event.queues.size(); ++worker) {
+            write_row(start_line(event).add("    worker %-3zu", worker), event.queues[worker]);
+            total += event.queues[worker];
+        }
+        write_row(start_line(event).add("    %-10s", "total"), total);
+    }
+
+    Log log_;
+    Duration epoch_;
+};
+
+}  // namespace tricolor::detail

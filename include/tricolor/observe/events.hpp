@@ -1,0 +1,201 @@
+// What a heap tells its observer.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <tricolor/base/os.hpp>
+
+namespace tricolor {
+
+/// The parts of a collection, in their order.
+enum class Phase { idle, starting, marking, closing, references, sweeping };
+
+/// The kinds of work within phases.
+enum class Activity {
+    safepoint,     ///< waiting for threads to stop
+    thread_roots,  ///< `Root`s, pins and root sources
+    shared_roots,  ///< `GlobalRoot`s, stable root sources and the queues of references
+    tracing,
+    handshake,
+    balancing,
+    soft,
+    weak,
+    ephemerons,
+    weak_roots,
+    weak_tables,  ///< weak root sources unlinking their dead entries
+    finalizers,   ///< finding the registered objects that are dead
+    reviving,     ///< marking them, and what they reach
+    phantom,
+    enqueueing,
+    sweeping
+};
+
+enum class CollectionKind { concurrent, full };
+
+enum class CollectionCause {
+    allocation_rate,     ///< started early enough to finish before the heap fills
+    allocation_failure,  ///< an allocation found no room
+    last_resort,         ///< the same again, clearing all soft references
+    requested            ///< `collect` or `start_collection`
+};
+
+enum class PauseKind { start, closing, publish, full };
+
+enum class ReferenceKind { soft, weak, ephemeron, final, phantom };
+
+namespace detail {
+
+template <class Enum>
+inline constexpr std::array<const char*, 0> names{};
+template <>
+inline constexpr std::array names<Phase>{"idle",    "starting",   "marking",
+                                         "closing", "references", "sweeping"};
+template <>
+inline constexpr std::array names<Activity>{
+    "time to safepoint", "thread roots", "shared roots", "tracing",
+    "handshake",         "balancing",    "soft",         "weak",
+    "ephemerons",        "weak roots",   "weak tables",  "finalizers",
+    "reviving",          "phantom",      "enqueueing",   "sweeping"};
+template <>
+inline constexpr std::array names<CollectionKind>{"concurrent", "full"};
+template <>
+inline constexpr std::array names<CollectionCause>{"allocation rate", "allocation failure",
+                                                   "last resort", "requested"};
+template <>
+inline constexpr std::array names<PauseKind>{"start", "closing", "publish", "full"};
+template <>
+inline constexpr std::array names<ReferenceKind>{"soft", "weak", "ephemeron", "final", "phantom"};
+
+template <class Enum>
+concept Named = !names<Enum>.empty();
+
+template <Named Enum>
+constexpr auto all_of() {
+    std::array<Enum, names<Enum>.size()> values{};
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Enum>(i);
+    return values;
+}
+
+}  // namespace detail
+
+/// The words that the log uses for a value of one of the enums above.
+template <detail::Named Enum>
+constexpr const char* name_of(Enum value) {
+    return detail::names<Enum>[static_cast<std::size_t>(value)];
+}
+
+/// One `T` for each value of one of the enums above.
+template <detail::Named Enum, class T>
+class EnumMap {
+public:
+    T& operator[](Enum key) { return items_[static_cast<std::size_t>(key)]; }
+    const T& operator[](Enum key) const { return items_[static_cast<std::size_t>(key)]; }
+
+private:
+    std::array<T, detail::names<Enum>.size()> items_{};
+};
+
+/// Once the queues are empty, the total of `pushes` equals that of `pops` plus `steals`.
+struct QueueStats {
+    std::uint64_t pushes = 0;
+    std::uint64_t pops = 0;
+    std::uint64_t steal_attempts = 0;
+    std::uint64_t steals = 0;
+    std::uint64_t spills = 0;               ///< tasks moved to the overflow stack
+    std::uint64_t refusals = 0;             ///< pushes for which there was no memory
+    std::uint64_t deque_high_water = 0;     ///< in tasks
+    std::uint64_t overflow_high_water = 0;  ///< in tasks, as seen after this worker's spills
+
+    QueueStats& operator+=(const QueueStats& other) {
+        pushes += other.pushes;
+        pops += other.pops;
+        steal_attempts += other.steal_attempts;
+        steals += other.steals;
+        spills += other.spills;
+        refusals += other.refusals;
+        deque_high_water = std::max(deque_high_water, other.deque_high_water);
+        overflow_high_water = std::max(overflow_high_water, other.overflow_high_water);
+        return *this;
+    }
+};
+
+struct ReferenceCounts {
+    std::uint64_t discovered = 0;  ///< met while the referent was not yet known to be alive
+    std::uint64_t cleared = 0;
+    std::uint64_t enqueued = 0;
+
+    ReferenceCounts& operator+=(const ReferenceCounts& other) {
+        discovered += other.discovered;
+        cleared += other.cleared;
+        enqueued += other.enqueued;
+        return *this;
+    }
+};
+
+using ReferenceStats = EnumMap<ReferenceKind, ReferenceCounts>;
+
+/// A stretch of one worker's work. Different workers report at the same time.
+struct WorkEvent {
+    Phase phase;
+    Activity activity;
+    unsigned worker;
+    Duration begin;
+    Duration end;
+    std::uint64_t items;
+};
+
+/// A phase has ended. Marking and closing repeat when a closing pause finds too much left to do.
+struct PhaseEvent {
+    Phase phase;
+    Duration begin;
+    Duration end;
+};
+
+/// Identifies a mutator. The name lasts only as long as the call that reports it.
+struct ThreadLabel {
+    std::string_view name;
+    long id = 0;
+};
+
+/// The mutators are running again.
+struct PauseEvent {
+    PauseKind kind;
+    Duration requested;
+    Duration stopped;
+    Duration resumed;
+    ThreadLabel last_to_stop;  ///< its id is 0 if no thread had to be waited for
+};
+
+/// A pause or handshake is still waiting for this thread to reach a safepoint.
+struct StuckThreadEvent {
+    ThreadLabel thread;
+    Duration waited;
+};
+
+/// A mutator did collector work, or waited for it. Different mutators report at the same time.
+struct AssistEvent {
+    Duration begin;
+    Duration end;
+    bool out_of_room;  ///< it could not have gone on allocating
+};
+
+/// A collection has ended. The spans have a row for each worker, and last only for the call.
+struct CollectionEvent {
+    std::uint64_t number = 0;  ///< from 1
+    CollectionKind kind{};
+    CollectionCause cause{};
+    Duration begin{};
+    Duration end{};
+    std::size_t used_before = 0;
+    std::size_t used_after = 0;
+    std::size_t live_bytes = 0;
+    std::size_t max_bytes = 0;
+    std::span<const QueueStats> queues;
+    std::span<const ReferenceStats> references;
+};
+
+}  // namespace tricolor

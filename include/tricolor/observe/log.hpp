@@ -1,0 +1,107 @@
+// Which topics are logged, and where the lines go.
+#pragma once
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include <tricolor/base/contract.hpp>
+#include <tricolor/observe/observer.hpp>
+
+namespace tricolor::detail {
+
+/// Built on the stack, because a collection must not need memory. Long lines are cut.
+class LogLine {
+public:
+    [[gnu::format(printf, 2, 3)]] LogLine& add(const char* format, ...) {
+        std::va_list arguments;
+        va_start(arguments, format);
+        const int written = std::vsnprintf(&text_[size_], text_.size() - size_, format, arguments);
+        va_end(arguments);
+        size_ = std::min(size_ + static_cast<std::size_t>(std::max(written, 0)), text_.size() - 1);
+        return *this;
+    }
+
+    /// Control characters are replaced, so that a user's text cannot break the line.
+    LogLine& add_quoted(std::string_view text) {
+        add("\"");
+        for (const char c : text) add("%c", static_cast<unsigned char>(c) < ' ' ? '?' : c);
+        return add("\"");
+    }
+
+    [[nodiscard]] std::string_view text() const { return {text_.data(), size_}; }
+
+private:
+    std::array<char, 512> text_{};
+    std::size_t size_ = 0;
+};
+
+enum class Topic { gc, phases, refs, queues };
+
+class Log {
+public:
+    /// A wrong topic in the options is the programmer's, and is refused. One in the environment
+    /// is the operator's, and must not keep the program from running.
+    explicit Log(const LogOptions& options) : sink_(options.sink) {
+        enable(options.topics, [](LogLine& error) { reject_option(std::string(error.text())); });
+        const char* variable = options.ignore_environment ? nullptr : std::getenv("TRICOLOR_LOG");
+        if (variable == nullptr) return;
+        enable(variable, [this](LogLine& error) { write(error.add(" (in TRICOLOR_LOG)")); });
+    }
+
+    /// The other topics give the details of the line that `gc` prints, so each implies it.
+    [[nodiscard]] bool shows(Topic topic) const {
+        return topic == Topic::gc ? topics_ != 0 : (topics_ & bit(topic)) != 0;
+    }
+
+    void write(const LogLine& line) const {
+        const std::string_view text = line.text();
+        if (sink_) {
+            sink_(text);
+        } else {
+            std::fprintf(stderr, "%.*s\n", static_cast<int>(text.size()), text.data());
+        }
+    }
+
+private:
+    struct Known {
+        std::string_view name;
+        unsigned bits;
+    };
+
+    static constexpr unsigned bit(Topic topic) { return 1U << static_cast<unsigned>(topic); }
+
+    template <class Complain>
+    void enable(std::string_view list, Complain complain) {
+        const std::array known{Known{"gc", bit(Topic::gc)}, Known{"phases", bit(Topic::phases)},
+                               Known{"refs", bit(Topic::refs)}, Known{"queues", bit(Topic::queues)},
+                               Known{"all", ~0U}};
+        while (!list.empty()) {
+            const std::string_view word = list.substr(0, list.find_first_of(", \t\r\n"));
+            list.remove_prefix(std::min(list.size(), word.size() + 1));
+            const auto* found = std::find_if(known.begin(), known.end(), [&](const Known& topic) {
+                return topic.name.size() == word.size() &&
+                       strncasecmp(topic.name.data(), word.data(), word.size()) == 0;
+            });
+            if (found != known.end()) {
+                topics_ |= found->bits;
+            } else if (!word.empty()) {
+                LogLine error;
+                error.add("unknown log topic ").add_quoted(word.substr(0, 64));
+                error.add("; the known ones are");
+                for (const Known& topic : known) error.add(" %s", topic.name.data());
+                complain(error);
+            }
+        }
+    }
+
+    std::function<void(std::string_view)> sink_;
+    unsigned topics_ = 0;
+};
+
+}  // namespace tricolor::detail

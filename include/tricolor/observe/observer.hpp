@@ -1,0 +1,86 @@
+// The concept that observers meet, and the heap's side of reporting to one.
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <string>
+
+#include <tricolor/observe/events.hpp>
+
+namespace tricolor {
+
+struct LogOptions {
+    /// Any of `gc`, `phases`, `refs`, `queues` and `all`, with commas between them.
+    std::string topics{};
+    /// Gets each line, without its line end, on any thread but one line at a time. It must not
+    /// use the heap or throw. Without a sink, lines go to standard error.
+    std::function<void(std::string_view)> sink{};
+    /// Otherwise the topics in the variable `TRICOLOR_LOG` are added.
+    bool ignore_environment = false;
+};
+
+struct ObserverSetup {
+    unsigned workers;  ///< worker numbers in events are below this
+    Duration now;
+    const LogOptions& log;
+};
+
+/// An observer has a member `on(const Event&)` for each event that it wants; the others are not
+/// even timed. It may add to `heap.stats()` in a member `fill(HeapStats&) const`.
+template <class Observer>
+concept HeapObserver =
+    std::constructible_from<Observer, const ObserverSetup&> || std::default_initializable<Observer>;
+
+struct NullObserver {};
+
+namespace detail {
+
+template <HeapObserver Observer, OsLayer Os>
+class Reporter {
+public:
+    template <class Event>
+    static constexpr bool wants = requires(Observer& observer, const Event& event) {
+        observer.on(event);
+    };
+
+    Reporter(unsigned workers, const LogOptions& log, const Os& os)
+        : os_(os), observer_(make_observer({workers, os.now(), log})) {}
+
+    [[nodiscard]] Observer& observer() { return observer_; }
+    [[nodiscard]] const Observer& observer() const { return observer_; }
+
+    template <class Event>
+    void report(const Event& event) {
+        if constexpr (wants<Event>) observer_.on(event);
+    }
+
+    /// The time, if the observer wants one of the events that it is for.
+    template <class... Events>
+    [[nodiscard]] Duration time_for() const {
+        if constexpr ((wants<Events> || ...)) return os_.now();
+        return {};
+    }
+
+    /// Runs and reports `work`, which returns how many items it handled.
+    template <class Work>
+    void timed(Phase phase, Activity activity, unsigned worker, Work&& work) {
+        const Duration begin = time_for<WorkEvent>();
+        const std::uint64_t items = work();
+        report(WorkEvent{phase, activity, worker, begin, time_for<WorkEvent>(), items});
+    }
+
+private:
+    static Observer make_observer(const ObserverSetup& setup) {
+        if constexpr (std::constructible_from<Observer, const ObserverSetup&>) {
+            return Observer(setup);
+        } else {
+            return Observer();
+        }
+    }
+
+    [[no_unique_address]] Os os_;
+    Observer observer_;
+};
+
+}  // namespace detail
+}  // namespace tricolor

@@ -1,0 +1,33 @@
+// What `heap.stats()` returns.
+#pragma once
+
+#include <tricolor/observe/events.hpp>
+#include <tricolor/observe/pause_histogram.hpp>
+
+namespace tricolor {
+
+struct HeapStats {
+    std::uint64_t collections = 0;  ///< that have ended
+    EnumMap<CollectionKind, std::uint64_t> collections_by_kind;
+    EnumMap<CollectionCause, std::uint64_t> collections_by_cause;
+
+    std::size_t max_bytes = 0;
+    std::size_t committed_bytes = 0;
+    /// Not available for allocation: objects, dead or alive, and the gaps too small to use.
+    std::size_t used_bytes = 0;
+    /// What the last collection marked, and what was allocated while it ran.
+    std::size_t live_bytes = 0;
+    /// Handed to mutators since the heap was made, the unused ends of their buffers included.
+    std::uint64_t allocated_bytes = 0;
+    /// Address space for bitmaps and tables. It comes on top of `max_bytes`.
+    std::size_t side_table_bytes = 0;
+
+    // The rest is kept by `StatisticsObserver`, and is zero without it.
+
+    PauseHistogram pauses;
+    /// How long mutators did collector work or waited for it, in all.
+    Duration assist_time{};
+    ReferenceStats references;
+};
+
+}  // namespace tricolor

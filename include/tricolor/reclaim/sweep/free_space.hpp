@@ -1,0 +1,158 @@
+// The shared side of allocation in a heap that never moves: free regions and holes, under one lock.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include <tricolor/cycle/world.hpp>
+#include <tricolor/reclaim/sweep/hole_cursor.hpp>
+#include <tricolor/reclaim/sweep/hole_index.hpp>
+
+namespace tricolor::detail {
+
+template <class Config, std::size_t LineBytes>
+class FreeSpace {
+    using Layout = typename Config::Layout;
+    using Cursor = HoleCursor<LineBytes>;
+    static constexpr std::size_t region_bytes = Layout::region_bytes;
+
+    static_assert(region_bytes >= Cursor::word_span, "a region must hold at least 64 lines");
+
+public:
+    static constexpr std::size_t claim_bytes = Cursor::words * Cursor::word_span;
+
+    explicit FreeSpace(World<Config>& world)
+        : world_(world),
+          layout_(world.layout),
+          holes_(layout_, world.os),
+          large_(layout_.regions(), Use::sparse, world.os),
+          free_regions_(layout_.regions()),
+          available_(layout_.heap().size()) {}
+
+    [[nodiscard]] std::size_t available_bytes() const { return available_.load(relaxed); }
+    [[nodiscard]] std::uint64_t allocated_bytes() const { return allocated_.load(relaxed); }
+    [[nodiscard]] std::size_t table_bytes() const { return holes_.table_bytes() + large_.bytes(); }
+
+    /// Gives `cursor` a stretch of holes, in one of which `bytes` fit.
+    Refill claim_holes(Cursor& cursor, std::size_t bytes) {
+        const std::lock_guard lock(mutex_);
+        Address run = nullptr;
+        if (const Refill outcome = find_run(bytes, run); outcome != Refill::done) return outcome;
+        cursor = {align_down(run, Cursor::word_span), {}, 0};
+        const AddressRange stretch = within_region(cursor.begin, claim_bytes);
+        take_lines(stretch, [&](Address word_begin, std::uint64_t lines) {
+            cursor.lines[offset_from(cursor.begin, word_begin) / Cursor::word_span] = lines;
+        });
+        return Refill::done;
+    }
+
+    /// Gives `buffer` one run, not zeroed, with room for one or more objects of `bytes`.
+    Refill claim_run(AllocationBuffer& buffer, std::size_t bytes) {
+        const std::lock_guard lock(mutex_);
+        Address run = nullptr;
+        if (const Refill outcome = find_run(bytes, run); outcome != Refill::done) return outcome;
+        const AddressRange most = within_region(run, align_up(std::max(bytes, claim_bytes), LineBytes));
+        const std::size_t room = offset_from(run, holes_.lines.find_unmarked(most));
+        buffer = {run, run + align_up(room - room % bytes, LineBytes)};
+        take_lines({buffer.top, buffer.limit}, [](Address /*word_begin*/, std::uint64_t /*lines*/) {});
+        return Refill::done;
+    }
+
+    /// Whole regions for one object. They look empty to a collection until `publish_large`.
+    auto claim_regions(std::size_t bytes) {
+        const std::lock_guard lock(mutex_);
+        const auto run = world_.space.take(divide_up(bytes, region_bytes));
+        free_regions_ -= run.range.size() / region_bytes;
+        spend(run.range.size());
+        return run;
+    }
+
+    void publish_large(AddressRange object) {
+        const std::lock_guard lock(mutex_);
+        layout_.for_each_piece(object, [this](RegionIndex region, AddressRange piece) {
+            large_[to_position(region)] = true;
+            world_.space.raise_top(region, piece.end);
+        });
+    }
+
+    // The sweep's side.
+
+    /// In a pause. Until a region has been swept, none of its holes is used.
+    void forget_holes() {
+        holes_.unlist_all();
+        available_.store(free_regions_ * region_bytes, relaxed);
+    }
+
+    [[nodiscard]] bool is_large(RegionIndex region) const { return large_[to_position(region)]; }
+    [[nodiscard]] const auto& lines() const { return holes_.lines; }
+
+    void add_region(RegionIndex region) {
+        const std::lock_guard lock(mutex_);
+        large_[to_position(region)] = false;
+        world_.space.give_back(region);
+        ++free_regions_;
+        available_.store(available_bytes() + region_bytes, relaxed);
+    }
+
+    /// After the sweeper has set the region's free lines.
+    void add_holes(RegionIndex region) {
+        const std::size_t bytes = holes_.lines.count_marked(layout_.range_of(region)) * LineBytes;
+        if (bytes == 0) return;
+        const std::size_t longest = holes_.longest_run(region);
+        const std::lock_guard lock(mutex_);
+        holes_.list(region, longest);
+        available_.store(available_bytes() + bytes, relaxed);
+    }
+
+private:
+    [[nodiscard]] AddressRange within_region(Address begin, std::size_t bytes) const {
+        const AddressRange rest{begin, layout_.range_of(layout_.region_of(begin)).end};
+        return {begin, begin + std::min(bytes, rest.size())};
+    }
+
+    /// Holes come before free regions, which large objects cannot do without.
+    Refill find_run(std::size_t bytes, Address& run) {
+        bytes = align_up(bytes, LineBytes);
+        run = holes_.find(bytes, /*thoroughly=*/false);
+        if (run != nullptr) return Refill::done;
+        const auto fresh = world_.space.take(1);
+        if (fresh.range.empty()) {
+            run = holes_.find(bytes, /*thoroughly=*/true);
+            return run != nullptr ? Refill::done : fresh.os_refused ? Refill::os_refused : Refill::no_room;
+        }
+        --free_regions_;
+        run = fresh.range.begin;
+        holes_.lines.template set_range<Sharing::alone>(fresh.range);
+        holes_.list(layout_.region_of(run), region_bytes);
+        return Refill::done;
+    }
+
+    /// Takes the free lines of `range`, and passes them to `receive` a word at a time.
+    template <class Receive>
+    void take_lines(AddressRange range, Receive receive) {
+        holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
+            if (lines == 0) return;
+            receive(word_begin, lines);
+            if (world_.records_new_objects) world_.building->snapshot.record_holes(word_begin, lines);
+            world_.space.raise_top(layout_.region_of(word_begin),
+                                   word_begin + static_cast<std::size_t>(std::bit_width(lines)) * LineBytes);
+            spend(static_cast<std::size_t>(std::popcount(lines)) * LineBytes);
+        });
+    }
+
+    void spend(std::size_t bytes) {
+        available_.store(available_bytes() - bytes, relaxed);
+        allocated_.store(allocated_bytes() + bytes, relaxed);
+    }
+
+    World<Config>& world_;
+    Layout layout_;
+    std::mutex mutex_;
+    HoleIndex<Layout, LineBytes, typename Config::Os> holes_;
+    Table<bool, typename Config::Os> large_;
+    std::size_t free_regions_;
+    std::atomic<std::size_t> available_;
+    std::atomic<std::uint64_t> allocated_ = 0;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,77 @@
+// The reclamation policy that never moves an object: new ones fill the holes between the old.
+#pragma once
+
+#include <cstring>
+
+#include <tricolor/cycle/pacer.hpp>
+#include <tricolor/reclaim/sweep/sweeper.hpp>
+
+namespace tricolor {
+
+/// Holes are whole lines of `LineBytes`.
+template <std::size_t LineBytes = 64>
+struct Sweep {
+    static_assert(std::has_single_bit(LineBytes) && LineBytes >= 16 && LineBytes <= 1024,
+                  "LineBytes must be a power of two from 16 to 1024");
+
+    static constexpr bool moves_objects = false;
+    static constexpr std::size_t hole_granule = LineBytes;
+
+    /// One mutator's share of the heap. Assigning `{}` retires it.
+    struct Local {
+        detail::AllocationBuffer buffer;  // zeroed: the fast path takes from it
+        detail::AllocationBuffer medium;  // for objects that would skip too many holes
+        detail::HoleCursor<LineBytes> holes;
+    };
+
+    template <class Config>
+    class Reclaimer {
+        using Refill = detail::Refill;
+
+    public:
+        explicit Reclaimer(detail::World<Config>& world)
+            : world_(world), free_(world), sweeper_(world, free_) {}
+
+        /// From what the thread has already claimed; or null.
+        static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
+            if (bytes <= max_small_bytes) {
+                return local.holes.advance(local.buffer, bytes) ? local.buffer.take(bytes) : nullptr;
+            }
+            if (!local.medium.fits(bytes)) return nullptr;
+            Address object = local.medium.take(bytes);
+            if (!options.uninitialized) std::memset(object, 0, bytes);
+            return object;
+        }
+
+        /// If it succeeds, so does the next `allocate` of that size.
+        Refill refill(Local& local, std::size_t bytes) {
+            return bytes <= max_small_bytes ? free_.claim_holes(local.holes, bytes)
+                                            : free_.claim_run(local.medium, bytes);
+        }
+
+        static bool is_large(std::size_t bytes) { return bytes > Config::Layout::region_bytes; }
+        auto claim_regions(std::size_t bytes) { return free_.claim_regions(bytes); }
+        void publish_large(AddressRange object) { free_.publish_large(object); }
+
+        void begin_sweep() { sweeper_.begin(); }
+        std::size_t sweep_some() { return sweeper_.sweep_some(); }
+        [[nodiscard]] std::size_t live_bytes() const { return sweeper_.live_bytes(); }
+
+        [[nodiscard]] std::size_t available_bytes() const { return free_.available_bytes(); }
+        [[nodiscard]] std::uint64_t allocated_bytes() const { return free_.allocated_bytes(); }
+        [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
+        [[nodiscard]] detail::Occupancy occupancy() const {
+            const std::size_t available = available_bytes();
+            return {world_.os.now(), allocated_bytes(), available, world_.options.max_bytes - available};
+        }
+
+    private:
+        static constexpr std::size_t max_small_bytes = 256;
+
+        detail::World<Config>& world_;
+        detail::FreeSpace<Config, LineBytes> free_;
+        detail::Sweeper<Config, LineBytes> sweeper_;
+    };
+};
+
+}  // namespace tricolor

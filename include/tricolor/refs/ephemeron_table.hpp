@@ -1,0 +1,111 @@
+// The ephemerons whose keys were not yet marked, each waiting on its key.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include <tricolor/base/mapping.hpp>
+#include <tricolor/model/slot.hpp>
+#include <tricolor/refs/referent.hpp>
+#include <tricolor/refs/worker_lists.hpp>
+
+namespace tricolor::detail {
+
+/// Waiters are chained by where their key lies, so waking them takes constant time for each.
+///
+/// One worker links a waiter and then tests the key's mark; another marks the key and then looks
+/// for waiters. All four are sequentially consistent, so at least one of them marks the value.
+template <class Encoding, std::size_t ChunkEntries, class Os>
+class EphemeronTable {
+public:
+    using Field = Ephemeron<Encoding>;
+
+    struct Waiter {
+        Field* ephemeron;
+        void* key;
+        Waiter* next;
+    };
+
+    EphemeronTable(AddressRange heap, unsigned workers, const Os& os)
+        : waiters(workers, os),
+          heap_(heap),
+          codec_(heap),
+          chains_(divide_up(heap.size(), chain_span), Use::sparse, os),
+          zones_(divide_up(heap.size(), zone_span), Use::sparse, os) {}
+
+    /// Returns false if memory was refused.
+    bool wait(unsigned worker, Field& ephemeron, void* key) {
+        Waiter* waiter = waiters[worker].push({&ephemeron, key, nullptr});
+        if (waiter == nullptr) return false;
+        if (!any_.load(seq_cst)) any_.store(true, seq_cst);
+        if (!zone_of(key).load(seq_cst)) zone_of(key).store(true, seq_cst);
+        const auto chain = chain_of(key);
+        waiter->next = chain.load(relaxed);
+        while (!chain.compare_exchange_weak(waiter->next, waiter, seq_cst)) {
+        }
+        return true;
+    }
+
+    [[nodiscard]] bool has_waiters() const { return any_.load(seq_cst); }
+
+    template <class Keep>
+    void wake(void* key, Keep&& keep) const {
+        if (!zone_of(key).load(seq_cst)) return;
+        for (const Waiter* waiter = chain_of(key).load(seq_cst); waiter != nullptr;
+             waiter = waiter->next) {
+            if (waiter->key != key) continue;
+            if (void* value = referent_of<Encoding>(codec_, Access::value(*waiter->ephemeron))) {
+                keep(value);
+            }
+        }
+    }
+
+    /// Before `resolve`, when no worker is marking.
+    void stop_waiting() { any_.store(false, relaxed); }
+
+    /// Clears the ephemeron if its key is dead, and then returns true.
+    bool resolve(const Waiter& waiter, Survivor survivor) {
+        chain_of(waiter.key).store(nullptr, relaxed);
+        zone_of(waiter.key).store(false, relaxed);
+        auto& key = Access::key(*waiter.ephemeron);
+        auto& value = Access::value(*waiter.ephemeron);
+        const auto guard = lock(*waiter.ephemeron);
+        void* object = referent_of<Encoding>(codec_, key);
+        if (object != nullptr && survivor(object) == nullptr) {
+            value.store(value.zero());  // first: a reader takes a zero key to be alive
+        } else {
+            update_or_clear<Encoding>(codec_, value, survivor);
+        }
+        return update_or_clear<Encoding>(codec_, key, survivor);
+    }
+
+    /// The two words cannot be swapped at once, so `resolve` and a store exclude each other.
+    [[nodiscard]] std::unique_lock<std::mutex> lock(const Field& ephemeron) {
+        return std::unique_lock(locks_[to_integer(&ephemeron) / zone_span % locks_.size()]);
+    }
+
+    [[nodiscard]] std::size_t table_bytes() const { return zones_.bytes() + chains_.bytes(); }
+
+    WorkerLists<Waiter, ChunkEntries, Os> waiters;
+
+private:
+    static constexpr std::size_t chain_span = 256;
+    static constexpr std::size_t zone_span = 64 * kib;  // spares most objects a look at `chains_`
+
+    [[nodiscard]] auto chain_of(const void* key) const {
+        return as_atomic(chains_[offset_from(heap_.begin, key) / chain_span]);
+    }
+    [[nodiscard]] auto zone_of(const void* key) const {
+        return as_atomic(zones_[offset_from(heap_.begin, key) / zone_span]);
+    }
+
+    std::array<std::mutex, 16> locks_;
+    alignas(cache_line_bytes) std::atomic<bool> any_ = false;
+    AddressRange heap_;
+    Codec<Encoding> codec_;
+    Table<Waiter*, Os> chains_;
+    Table<bool, Os> zones_;
+};
+
+}  // namespace tricolor::detail

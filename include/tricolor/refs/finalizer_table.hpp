@@ -1,0 +1,104 @@
+// The objects that are registered for finalization, from registration to the user's poll.
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+
+#include <tricolor/refs/ready_queue.hpp>
+#include <tricolor/refs/referent.hpp>
+#include <tricolor/refs/worker_lists.hpp>
+
+namespace tricolor::detail {
+
+/// A chunk passes from `candidates` through `judged` and `revived` back to the registrations. Its
+/// dead entries are those from `split` on, so no step before the last needs memory.
+template <class Encoding, std::size_t ChunkEntries, class Os>
+class FinalizerTable {
+    using Value = typename Encoding::Value;
+    using Bits = typename Cell<Value>::Bits;  // a Value need not have a default constructor
+    using Lists = WorkerLists<Bits, ChunkEntries, Os>;
+
+public:
+    using Chunk = typename Lists::Chunk;
+
+    FinalizerTable(unsigned workers, const Os& os)
+        : candidates(workers, os),
+          judged(workers, os),
+          revived(workers, os),
+          ready(os),
+          registered_(os) {}
+
+    [[nodiscard]] bool add(Value value) {
+        const std::lock_guard lock(mutex_);
+        return registered_.push(Cell<Value>::to_bits(value)) != nullptr;
+    }
+
+    [[nodiscard]] bool has_registrations() {
+        const std::lock_guard lock(mutex_);
+        return !registered_.empty();
+    }
+
+    /// Later registrations are of live objects, and wait for the next collection.
+    void gather_candidates() {
+        const std::lock_guard lock(mutex_);
+        candidates[0].append(registered_);
+    }
+
+    /// Returns how many are dead. All are judged before any is revived.
+    std::size_t judge(unsigned worker, Chunk& chunk, Survivor survivor) {
+        chunk.split = 0;
+        for (Bits& entry : chunk.entries()) {
+            if (relocate(entry, survivor)) std::swap(entry, chunk.storage[chunk.split++]);
+        }
+        judged[worker].link(&chunk);
+        return chunk.size - chunk.split;
+    }
+
+    void revive(unsigned worker, Chunk& chunk, KeepAlive keep_alive) {
+        for (Bits& entry : chunk.entries().subspan(chunk.split)) relocate(entry, keep_alive);
+        revived[worker].link(&chunk);
+    }
+
+    /// Returns how many were queued. Any for which there is no memory stay registered.
+    std::size_t enqueue(Chunk& chunk) {
+        const std::size_t before = chunk.size;
+        ready.add([&](auto& queue) {
+            while (chunk.size > chunk.split && queue.push(chunk.storage[chunk.size - 1])) --chunk.size;
+        });
+        const std::size_t queued = before - chunk.size;
+        const std::lock_guard lock(mutex_);
+        registered_.absorb(&chunk);
+        return queued;
+    }
+
+    /// Between collections.
+    void enqueue_all() {
+        const std::lock_guard lock(mutex_);
+        ready.add([this](auto& queue) { queue.append(registered_); });
+    }
+
+    template <class Visit>
+    void for_each_registered(Visit&& visit) {
+        const std::lock_guard lock(mutex_);
+        registered_.for_each([&](Bits entry) { visit(Cell<Value>::from_bits(entry)); });
+    }
+
+    /// Stores back the address that `locate` gives, unless that is null: then it returns false.
+    static bool relocate(Bits& entry, Survivor locate) {
+        const Value value = Cell<Value>::from_bits(entry);
+        void* current = locate(Encoding::address_of(value));
+        if (current != nullptr) entry = Cell<Value>::to_bits(Encoding::with_address(value, current));
+        return current != nullptr;
+    }
+
+    Lists candidates;
+    Lists judged;
+    Lists revived;
+    ReadyQueue<Bits, ChunkEntries, Os> ready;
+
+private:
+    std::mutex mutex_;
+    typename Lists::List registered_;
+};
+
+}  // namespace tricolor::detail

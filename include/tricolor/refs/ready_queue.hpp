@@ -1,0 +1,65 @@
+// What waits for the user to poll it. Its entries are roots until then.
+#pragma once
+
+#include <mutex>
+
+#include <tricolor/refs/chunk_list.hpp>
+
+namespace tricolor::detail {
+
+/// Entries come out in no particular order. One that is popped during a marking may not have been
+/// scanned, so the caller keeps it alive.
+template <class Entry, std::size_t ChunkEntries, class Os>
+class ReadyQueue {
+public:
+    using List = ChunkList<Entry, ChunkEntries, Os>;
+
+    explicit ReadyQueue(const Os& os) : scanned_(os), unscanned_(os) {}
+
+    /// Lets `change(list)` add entries.
+    template <class Change>
+    void add(Change&& change) {
+        const std::lock_guard lock(mutex_);
+        change(scanned_);
+    }
+
+    std::optional<Entry> pop() {
+        const std::lock_guard lock(mutex_);
+        return unscanned_.empty() ? scanned_.pop() : unscanned_.pop();
+    }
+
+    void begin_scan() {
+        const std::lock_guard lock(mutex_);
+        unscanned_.append(scanned_);
+    }
+
+    [[nodiscard]] bool has_unscanned() {
+        const std::lock_guard lock(mutex_);
+        return !unscanned_.empty();
+    }
+
+    /// Visits the entries of one chunk. Returns false if none was left.
+    template <class Visit>
+    bool scan_one(Visit&& visit) {
+        const std::lock_guard lock(mutex_);
+        auto* chunk = unscanned_.take();
+        if (chunk == nullptr) return false;
+        for (Entry& entry : chunk->entries()) visit(entry);
+        scanned_.link(chunk);
+        return true;
+    }
+
+    template <class Visit>
+    void for_each(Visit&& visit) {
+        const std::lock_guard lock(mutex_);
+        scanned_.for_each(visit);
+        unscanned_.for_each(visit);
+    }
+
+private:
+    std::mutex mutex_;
+    List scanned_;
+    List unscanned_;
+};
+
+}  // namespace tricolor::detail

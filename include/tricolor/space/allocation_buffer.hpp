@@ -1,0 +1,38 @@
+// A stretch of memory that one thread allocates from, and what an allocation asks for.
+#pragma once
+
+#include <tricolor/base/address.hpp>
+
+namespace tricolor {
+
+struct AllocationOptions {
+    /// The object keeps its address for life. Classes and shapes that `size` or `trace` read need it.
+    bool immovable = false;
+    /// A promise that `trace` visits nothing in it.
+    bool pointer_free = false;
+    /// Its bytes need not be zero. Only with `pointer_free`.
+    bool uninitialized = false;
+};
+
+namespace detail {
+
+struct AllocationBuffer {
+    Address top = nullptr;
+    Address limit = nullptr;
+
+    [[nodiscard]] bool fits(std::size_t bytes) const {
+        return bytes <= static_cast<std::size_t>(limit - top);
+    }
+
+    Address take(std::size_t bytes) {
+        Address object = top;
+        top += bytes;
+        return object;
+    }
+};
+
+/// How an attempt to get more memory from the shared space ended.
+enum class Refill { done, no_room, os_refused };
+
+}  // namespace detail
+}  // namespace tricolor

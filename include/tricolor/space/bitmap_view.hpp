@@ -1,0 +1,187 @@
+// The operations of a bitmap with one bit for each granule of an address range.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include <tricolor/base/address.hpp>
+#include <tricolor/base/atomic.hpp>
+
+namespace tricolor {
+
+/// Who else uses the words that an operation changes.
+enum class Sharing {
+    alone,  ///< no other thread writes them, so plain stores do; others may read
+    racing  ///< other threads write them too
+};
+
+namespace detail {
+
+/// Two words that a hot loop can keep in registers. The ends of ranges are multiples of `Granule`
+/// from the start of the covered range.
+///
+/// Racing marks and searches are sequentially consistent. A thread that marks and then reads a
+/// flag, and one that sets the flag and then searches, cannot both miss the other.
+template <std::size_t Granule>
+class BitmapView {
+    static_assert(std::has_single_bit(Granule), "a bitmap's granule must be a power of two");
+
+public:
+    using Word = std::uint64_t;
+    static constexpr std::size_t granule = Granule;
+    static constexpr std::size_t word_bits = 64;
+    static constexpr std::size_t word_span = Granule * word_bits;
+
+    BitmapView() = default;
+    BitmapView(Address begin, Word* words) : begin_(begin), words_(words) {}
+
+    [[nodiscard]] bool is_marked(const void* address, std::memory_order order = relaxed) const {
+        const std::size_t bit = bit_of(address);
+        return (word(bit / word_bits).load(order) & mask_of(bit)) != 0;
+    }
+
+    /// Returns true to the one caller that changed the bit.
+    template <Sharing S = Sharing::racing>
+    bool mark(const void* address) const {
+        const std::size_t bit = bit_of(address);
+        const Word mask = mask_of(bit);
+        const auto cell = word(bit / word_bits);
+        const Word seen = cell.load(relaxed);
+        if ((seen & mask) != 0) return false;
+        if constexpr (S == Sharing::racing) return (cell.fetch_or(mask, seq_cst) & mask) == 0;
+        cell.store(seen | mask, relaxed);
+        return true;
+    }
+
+    template <Sharing S = Sharing::racing>
+    void set_range(AddressRange range) const {
+        for_each_word(range, [this](std::size_t index, Word mask) {
+            if (S == Sharing::racing && mask != all_bits) {
+                word(index).fetch_or(mask, relaxed);
+            } else {
+                word(index).store(word(index).load(relaxed) | mask, relaxed);
+            }
+        });
+    }
+
+    template <Sharing S = Sharing::racing>
+    void clear_range(AddressRange range) const {
+        for_each_word(range, [this](std::size_t index, Word mask) {
+            if (mask == all_bits) {
+                word(index).store(0, relaxed);
+            } else if (S == Sharing::racing) {
+                word(index).fetch_and(~mask, relaxed);
+            } else {
+                word(index).store(word(index).load(relaxed) & ~mask, relaxed);
+            }
+        });
+    }
+
+    /// Clears `range` alone, and passes the bits that were set to `receive(word_begin, bits)`.
+    template <class Receive>
+    void take_range(AddressRange range, Receive&& receive) const {
+        for_each_word(range, [&](std::size_t index, Word mask) {
+            const Word bits = word(index).load(relaxed);
+            word(index).store(bits & ~mask, relaxed);
+            receive(begin_ + index * word_span, bits & mask);
+        });
+    }
+
+    /// Clears, alone, those bits of `range` that are set in `other`, which covers the same addresses.
+    void subtract(const BitmapView& other, AddressRange range) const {
+        for_each_word(range, [&](std::size_t index, Word mask) {
+            const Word unwanted = other.word(index).load(relaxed) & mask;
+            word(index).store(word(index).load(relaxed) & ~unwanted, relaxed);
+        });
+    }
+
+    /// The first marked address in `range`, or its end.
+    [[nodiscard]] Address find_marked(AddressRange range) const { return find(range, 0); }
+    [[nodiscard]] Address find_unmarked(AddressRange range) const { return find(range, all_bits); }
+
+    /// Calls `visit(address)` for each mark in order, those set ahead of it meanwhile included.
+    /// It may return nothing; false to stop; or the object's size, to skip past the object.
+    /// Returns false if it was stopped.
+    template <class Visit>
+    bool for_each_marked(AddressRange range, Visit&& visit) const {
+        using Result = std::invoke_result_t<Visit, Address>;
+        while ((range.begin = find_marked(range)) != range.end) {
+            std::size_t step = Granule;
+            if constexpr (std::is_void_v<Result>) {
+                visit(range.begin);
+            } else if constexpr (std::is_same_v<Result, bool>) {
+                if (!visit(range.begin)) return false;
+            } else {
+                step = std::max(step, align_up(visit(range.begin), Granule));
+            }
+            range.begin += std::min(step, range.size());
+        }
+        return true;
+    }
+
+    [[nodiscard]] std::size_t count_marked(AddressRange range) const {
+        std::size_t count = 0;
+        for_each_word(range, [&](std::size_t index, Word mask) {
+            count += static_cast<std::size_t>(std::popcount(word(index).load(relaxed) & mask));
+        });
+        return count;
+    }
+
+    /// The word whose bits stand for the `word_span` bytes around `address`, lowest first.
+    [[nodiscard]] std::atomic_ref<Word> word_at(const void* address) const {
+        return word(bit_of(address) / word_bits);
+    }
+
+    /// Clears whole words that no other thread is even reading.
+    void wipe(AddressRange range) const {
+        std::memset(words_ + bit_of(range.begin) / word_bits, 0,
+                    divide_up(range.size(), word_span) * sizeof(Word));
+    }
+
+private:
+    static constexpr Word all_bits = ~Word{0};
+
+    static Word mask_of(std::size_t bit) { return Word{1} << (bit % word_bits); }
+    [[nodiscard]] std::size_t bit_of(const void* address) const {
+        return offset_from(begin_, address) / Granule;
+    }
+    [[nodiscard]] std::atomic_ref<Word> word(std::size_t index) const {
+        return std::atomic_ref<Word>(words_[index]);
+    }
+
+    template <class Action>
+    void for_each_word(AddressRange range, Action action) const {
+        if (range.empty()) return;
+        const std::size_t first = bit_of(range.begin);
+        const std::size_t last = bit_of(range.end - 1);
+        Word mask = all_bits << (first % word_bits);
+        for (std::size_t index = first / word_bits; index < last / word_bits; ++index) {
+            action(index, mask);
+            mask = all_bits;
+        }
+        action(last / word_bits, mask & (all_bits >> (word_bits - 1 - last % word_bits)));
+    }
+
+    [[nodiscard]] Address find(AddressRange range, Word inversion) const {
+        if (range.empty()) return range.end;
+        const std::size_t first = bit_of(range.begin);
+        const std::size_t last = bit_of(range.end - 1);
+        std::size_t index = first / word_bits;
+        Word bits = (word(index).load(seq_cst) ^ inversion) & (all_bits << (first % word_bits));
+        while (bits == 0) {
+            if (++index > last / word_bits) return range.end;
+            bits = word(index).load(seq_cst) ^ inversion;
+        }
+        const std::size_t bit = index * word_bits + static_cast<std::size_t>(std::countr_zero(bits));
+        return bit <= last ? begin_ + bit * Granule : range.end;
+    }
+
+    Address begin_ = nullptr;
+    Word* words_ = nullptr;
+};
+
+}  // namespace detail
+}  // namespace tricolor

@@ -1,0 +1,154 @@
+// One collection's verdict on each object: marked, newer than the marking, or dead.
+#pragma once
+
+#include <optional>
+
+#include <tricolor/base/mapping.hpp>
+#include <tricolor/space/mark_bitmap.hpp>
+#include <tricolor/space/region_layout.hpp>
+
+namespace tricolor::detail {
+
+/// An object is new, and so live and never scanned, if it lies at or above its region's top at
+/// mark start (TAMS), or in a hole below it that was handed out during the marking.
+///
+/// `HoleGranule` is the unit of such holes, or 0 for a heap that only allocates at the top.
+template <class Layout, class Bitmap, std::size_t HoleGranule, class Os>
+class Snapshot {
+    static constexpr bool has_holes = HoleGranule != 0;
+    static constexpr std::size_t hole_granule = has_holes ? HoleGranule : Layout::region_bytes;
+    using Holes = MarkBitmapT<hole_granule, Os>;
+
+public:
+    /// What the marking loop keeps in registers.
+    class View {
+    public:
+        explicit View(const Snapshot& snapshot)
+            : layout_(snapshot.layout_),
+              marks_(snapshot.marks_.view()),
+              limits_(snapshot.limits_.data()),
+              snapshot_(&snapshot) {}
+
+        /// Whether `address` is that of an object that this marking has to judge.
+        [[nodiscard]] bool is_old(Address address) const {
+            if (!layout_.contains(address)) return false;
+            // A thread that got the address of a new object also sees the limit and the hole that
+            // were recorded before it was allocated, because these loads depend on the address.
+            const std::uintptr_t limit =
+                as_atomic(limits_[to_position(layout_.region_of(address))]).load(relaxed);
+            if (to_integer(address) >= limit) return false;
+            if constexpr (has_holes) {
+                if (limit % 2 != 0) [[unlikely]] {
+                    return !snapshot_->holes_->is_marked(address);
+                }
+            }
+            return true;
+        }
+
+        /// Anything outside the heap counts as live.
+        [[nodiscard]] bool is_live(Address address, std::memory_order order = relaxed) const {
+            return !is_old(address) || marks_.is_marked(address, order);
+        }
+
+        /// Returns true to the one caller that must see to it that the object is counted and scanned.
+        template <Sharing S>
+        [[nodiscard]] bool mark(Address address) const {
+            return is_old(address) && marks_.template mark<S>(address);
+        }
+
+        [[nodiscard]] const Layout& layout() const { return layout_; }
+
+    private:
+        Layout layout_;
+        decltype(std::declval<Bitmap>().view()) marks_;
+        const std::uintptr_t* limits_;
+        const Snapshot* snapshot_;
+    };
+
+    Snapshot(const Layout& layout, const Os& os)
+        : layout_(layout),
+          marks_(layout.heap(), os),
+          limits_(layout.regions(), Use::dense, os),
+          tops_(layout.regions(), Use::dense, os) {
+        if constexpr (has_holes) holes_.emplace(layout.heap(), os);
+    }
+
+    [[nodiscard]] View view() const { return View(*this); }
+    [[nodiscard]] const Bitmap& marks() const { return marks_; }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return marks_.table_bytes() + limits_.bytes() + tops_.bytes() +
+               (holes_ ? holes_->table_bytes() : 0);
+    }
+
+    /// In the pause that starts the marking.
+    template <class Space>
+    void open(const Space& space) {
+        regions_ = space.regions_touched();
+        for (std::size_t i = 0; i < regions_; ++i) limits_[i] = to_integer(space.top(RegionIndex{i}));
+    }
+
+    /// In the pause after which new objects are no longer recorded.
+    template <class Space>
+    void seal(const Space& space) {
+        regions_ = space.regions_touched();
+        for (std::size_t i = 0; i < regions_; ++i) tops_[i] = space.top(RegionIndex{i});
+    }
+
+    /// Regions at or above this position held nothing when it was opened, or sealed.
+    [[nodiscard]] std::size_t regions() const { return regions_; }
+
+    /// From the region's bottom to its TAMS.
+    [[nodiscard]] AddressRange old_part(RegionIndex region) const {
+        Address bottom = layout_.range_of(region).begin;
+        const std::uintptr_t limit = as_atomic(limits_[to_position(region)]).load(relaxed);
+        return {bottom, limit == 0 ? bottom : from_integer(limit + limit % 2)};
+    }
+
+    /// From TAMS to the top that the region had when the snapshot was sealed.
+    [[nodiscard]] AddressRange new_part(RegionIndex region) const {
+        Address tams = old_part(region).end;
+        return {tams, to_position(region) < regions_ ? tops_[to_position(region)] : tams};
+    }
+
+    /// Records holes that are about to be allocated into: `lines` has a bit for each granule from
+    /// `word_begin` on. One thread at a time calls this.
+    void record_holes(Address word_begin, std::uint64_t lines) requires has_holes {
+        const RegionIndex region = layout_.region_of(word_begin);
+        Address tams = old_part(region).end;
+        if (word_begin >= tams) return;
+        const auto word = holes_->view().word_at(word_begin);
+        word.store(word.load(relaxed) | lines, relaxed);
+        as_atomic(limits_[to_position(region)]).store(to_integer(tams) - 1, relaxed);
+    }
+
+    [[nodiscard]] bool has_new_holes(RegionIndex region) const {
+        return as_atomic(limits_[to_position(region)]).load(relaxed) % 2 != 0;
+    }
+    [[nodiscard]] const Holes& new_holes() const requires has_holes { return *holes_; }
+
+    /// The bytes of the region that were handed out while the snapshot was open.
+    [[nodiscard]] std::size_t new_bytes(RegionIndex region) const {
+        const std::size_t holes = has_new_holes(region) ? holes_->count_marked(old_part(region)) : 0;
+        return new_part(region).size() + holes * hole_granule;
+    }
+
+    /// Readies the region for the next `open`.
+    void clear(RegionIndex region) {
+        marks_.view().wipe(old_part(region));
+        if (has_new_holes(region)) {
+            holes_->template clear_range<Sharing::racing>(layout_.range_of(region));
+        }
+        limits_[to_position(region)] = 0;
+    }
+
+private:
+    Layout layout_;
+    Bitmap marks_;
+    // Each region's TAMS, less one if it has new holes. The marking loop so needs one load for both.
+    Table<std::uintptr_t, Os> limits_;
+    Table<Address, Os> tops_;
+    std::optional<Holes> holes_;
+    std::size_t regions_ = 0;
+};
+
+}  // namespace tricolor::detail

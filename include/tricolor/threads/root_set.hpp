@@ -1,0 +1,111 @@
+// All the places outside the heap that refer into it.
+#pragma once
+
+#include <boost/intrusive/slist.hpp>
+
+#include <tricolor/threads/root_blocks.hpp>
+#include <tricolor/threads/root_visitor.hpp>
+#include <tricolor/threads/safepoint.hpp>
+#include <tricolor/threads/source_list.hpp>
+
+namespace tricolor::detail {
+
+/// A thread with its scoped roots, which are linked through the native stack.
+template <class Value>
+class RootedThread : public Participant {
+public:
+    using Unchecked = boost::intrusive::link_mode<boost::intrusive::normal_link>;
+
+    struct ScopedRoot : boost::intrusive::slist_base_hook<Unchecked> {
+        explicit ScopedRoot(Value initial) : value(initial) {}
+        Value value;
+    };
+
+    using Participant::Participant;
+
+    boost::intrusive::slist<ScopedRoot, boost::intrusive::linear<true>,
+                            boost::intrusive::constant_time_size<false>>
+        roots;
+    std::atomic<bool> roots_unscanned = false;
+};
+
+/// What mutators read with no barrier is scanned in the pause that starts a marking, except for
+/// stable sources: those are scanned before they change. What they read through a barrier that
+/// keeps the value alive can be scanned at any time.
+template <class Encoding, class Os>
+class RootSet {
+public:
+    using Value = typename Encoding::Value;
+    using Thread = RootedThread<Value>;
+    using Blocks = RootBlocks<Value, Os>;
+    using Visitor = RootVisitor<Encoding>;
+    using Sources = SourceList<Visitor>;
+    using WeakSources = SourceList<WeakRootVisitor<Encoding>>;
+
+    RootSet(Safepoints& safepoints, const Os& os)
+        : pins(os), globals(os), weak_globals(os), safepoints_(safepoints) {}
+
+    /// In a pause. Returns the number of threads and sources that `scan_thread_roots` shares out.
+    std::size_t begin_scan() {
+        for (Participant& thread : safepoints_.stopped_threads()) {
+            static_cast<Thread&>(thread).roots_unscanned.store(true, relaxed);
+        }
+        pins.begin_scan();
+        sources.begin_scan();
+        globals.begin_scan();
+        stable_sources.begin_scan();
+        return safepoints_.stopped_threads().size() + sources.size();
+    }
+
+    /// In the same pause, on any number of workers.
+    void scan_thread_roots(Visitor& visit) {
+        for (Participant& participant : safepoints_.stopped_threads()) {
+            auto& thread = static_cast<Thread&>(participant);
+            if (thread.roots_unscanned.load(relaxed) &&
+                thread.roots_unscanned.exchange(false, relaxed)) {
+                for (auto& root : thread.roots) visit(root.value);
+            }
+        }
+        while (sources.scan_one(visit) || pins.scan_one(cell_visitor(visit)) != 0) {
+        }
+    }
+
+    [[nodiscard]] bool has_unscanned_shared_roots() const {
+        return stable_sources.has_unscanned() || globals.has_unscanned();
+    }
+
+    /// Beside the mutators. Returns false if nothing was left to claim.
+    bool scan_some_shared_roots(Visitor& visit) {
+        return stable_sources.scan_one(visit) || globals.scan_one(cell_visitor(visit)) != 0;
+    }
+
+    /// Every strong root, in a pause, without taking part in a scan.
+    void visit_all(Visitor& visit) {
+        for (Participant& thread : safepoints_.stopped_threads()) {
+            for (auto& root : static_cast<Thread&>(thread).roots) visit(root.value);
+        }
+        sources.scan_all(visit);
+        stable_sources.scan_all(visit);
+        pins.for_each(cell_visitor(visit));
+        globals.for_each(cell_visitor(visit));
+    }
+
+    Blocks pins;
+    Blocks globals;
+    Blocks weak_globals;
+    Sources sources;
+    Sources stable_sources;
+    WeakSources weak_sources;
+
+private:
+    static auto cell_visitor(Visitor& visit) {
+        return [&visit](Cell<Value>& cell) {
+            Value value = cell.load();
+            if (Encoding::address_of(value) != nullptr) visit(value);
+        };
+    }
+
+    Safepoints& safepoints_;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,128 @@
+// Users' callbacks that workers claim and run, while other threads add and remove them.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include <boost/intrusive/list.hpp>
+
+#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/contract.hpp>
+
+namespace tricolor::detail {
+
+template <class Visitor>
+class SourceList : Stationary {
+public:
+    /// A source comes in parts, which different workers may scan at the same time.
+    class Source : public boost::intrusive::list_base_hook<>, Stationary {
+    public:
+        using Callback = std::function<void(Visitor&, std::size_t part)>;
+
+        Source(std::size_t parts, Callback callback)
+            : callback_(std::move(callback)), parts_(parts) {}
+
+        void scan(Visitor& visitor, std::size_t part) const noexcept { callback_(visitor, part); }
+
+    private:
+        friend SourceList;
+
+        Callback callback_;
+        std::size_t parts_;
+        std::size_t parts_claimed_ = 0;
+        std::uint64_t finished_scan_ = 0;  // the last scan in which all its parts were claimed
+        unsigned scanners_ = 0;
+    };
+
+    ~SourceList() { require(size() == 0, "a heap was destroyed before its root sources"); }
+
+    /// It is not part of a scan that has already begun.
+    void add(Source& source) {
+        const std::lock_guard lock(mutex_);
+        source.finished_scan_ = scan_;
+        scanned_.push_back(source);
+    }
+
+    /// After this no worker touches the source until the next `begin_scan`. If the current scan
+    /// had yet to reach it, `catch_up()` is called, and the scan does not end before it returns.
+    template <class CatchUp>
+    void settle(Source& source, CatchUp&& catch_up) {
+        std::unique_lock lock(mutex_);
+        settle(source, catch_up, lock);
+    }
+
+    template <class CatchUp>
+    void remove(Source& source, CatchUp&& catch_up) {
+        std::unique_lock lock(mutex_);
+        settle(source, catch_up, lock);
+        scanned_.erase(scanned_.iterator_to(source));
+    }
+
+    [[nodiscard]] std::size_t size() {
+        const std::lock_guard lock(mutex_);
+        return scanned_.size() + unscanned_.size();
+    }
+
+    void begin_scan() {
+        const std::lock_guard lock(mutex_);
+        ++scan_;
+        unscanned_.splice(unscanned_.end(), scanned_);
+        has_unscanned_.store(!unscanned_.empty(), relaxed);
+    }
+
+    /// Pairs with `retire`: who sees false also sees what a `catch_up` did.
+    [[nodiscard]] bool has_unscanned() const { return has_unscanned_.load(acquire); }
+
+    /// Claims and scans one part of one source. Returns false if there was none.
+    bool scan_one(Visitor& visitor) {
+        if (!has_unscanned()) return false;
+        std::unique_lock lock(mutex_);
+        if (unscanned_.empty()) return false;
+        Source& source = unscanned_.front();
+        const std::size_t part = source.parts_claimed_++;
+        if (source.parts_claimed_ == source.parts_) retire(source);
+        ++source.scanners_;
+        lock.unlock();
+        source.scan(visitor, part);
+        lock.lock();
+        if (--source.scanners_ == 0) scan_ended_.notify_all();
+        return true;
+    }
+
+    /// Runs every callback here, without taking part in a scan.
+    void scan_all(Visitor& visitor) {
+        const std::lock_guard lock(mutex_);
+        for (const auto* list : {&scanned_, &unscanned_}) {
+            for (const Source& source : *list) {
+                for (std::size_t part = 0; part < source.parts_; ++part) source.scan(visitor, part);
+            }
+        }
+    }
+
+private:
+    template <class CatchUp>
+    void settle(Source& source, CatchUp& catch_up, std::unique_lock<std::mutex>& lock) {
+        scan_ended_.wait(lock, [&] { return source.scanners_ == 0; });
+        if (source.finished_scan_ == scan_) return;
+        catch_up();
+        retire(source);
+    }
+
+    void retire(Source& source) {
+        source.parts_claimed_ = 0;
+        source.finished_scan_ = scan_;
+        scanned_.splice(scanned_.end(), unscanned_, unscanned_.iterator_to(source));
+        has_unscanned_.store(!unscanned_.empty(), release);
+    }
+
+    std::mutex mutex_;
+    std::condition_variable scan_ended_;
+    boost::intrusive::list<Source> unscanned_;
+    boost::intrusive::list<Source> scanned_;
+    std::uint64_t scan_ = 0;
+    std::atomic<bool> has_unscanned_ = false;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,144 @@
+// Work-stealing queues for a set of workers, with a shared overflow stack and a terminator.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include <tricolor/base/os.hpp>
+#include <tricolor/observe/events.hpp>
+#include <tricolor/work/buffer_exchange.hpp>
+#include <tricolor/work/deque.hpp>
+#include <tricolor/work/terminator.hpp>
+
+namespace tricolor {
+
+/// A worker number belongs to one thread at a time. A worker calls `enter`, takes and pushes tasks,
+/// and ends with `leave` or with an offer of termination. Tasks that it leaves behind are stolen.
+template <class Task, std::size_t Capacity = 4096, OsLayer Os = SystemOs>
+class TaskQueueSetT {
+    static_assert(Capacity >= 4, "a task queue needs room for at least 4 tasks");
+
+public:
+    static constexpr std::size_t capacity = Capacity;
+
+    explicit TaskQueueSetT(unsigned workers, const Os& os = {})
+        : queues_(workers), overflow_(std::numeric_limits<std::size_t>::max(), os) {}
+
+    [[nodiscard]] unsigned workers() const { return static_cast<unsigned>(queues_.size()); }
+
+    /// Returns false if the deque is full and the overflow stack was refused memory. The task is
+    /// then still the caller's, and no other is lost.
+    [[nodiscard]] bool push(unsigned worker, Task task) {
+        Queue& own = queues_[worker];
+        if (!own.deque.push(task) && !(spill(own) && own.deque.push(task))) {
+            ++own.stats.refusals;
+            return false;
+        }
+        ++own.stats.pushes;
+        own.stats.deque_high_water = std::max(own.stats.deque_high_water, own.deque.size());
+        return true;
+    }
+
+    /// The newest task of the worker's own deque, or else one from the overflow stack.
+    std::optional<Task> pop(unsigned worker) {
+        Queue& own = queues_[worker];
+        std::optional<Task> task = own.deque.pop();
+        while (!task && refill(own)) task = own.deque.pop();
+        if (task) ++own.stats.pops;
+        return task;
+    }
+
+    /// The oldest task of another worker. Tries each of them once, the last victim first.
+    std::optional<Task> steal(unsigned worker) {
+        Queue& own = queues_[worker];
+        for (unsigned i = 0; i < workers(); ++i) {
+            const unsigned distance = (own.victim_distance + i) % workers();
+            if (distance == 0) continue;
+            ++own.stats.steal_attempts;
+            if (const auto task = queues_[(worker + distance) % workers()].deque.steal()) {
+                own.victim_distance = distance;
+                ++own.stats.steals;
+                return task;
+            }
+        }
+        return std::nullopt;
+    }
+
+    /// The tasks in this worker's deque. Like `empty`, only a hint while workers are busy.
+    [[nodiscard]] std::size_t size(unsigned worker) const { return queues_[worker].deque.size(); }
+
+    [[nodiscard]] bool empty() const {
+        return overflow_.waiting() == 0 &&
+               std::all_of(queues_.begin(), queues_.end(),
+                           [](const Queue& queue) { return queue.deque.size() == 0; });
+    }
+
+    void enter() { terminator_.enter(); }
+    void leave() { terminator_.leave(); }
+
+    /// For a worker that holds no task. `has_other_work()` tells of work outside these queues.
+    template <class HasOtherWork, class GiveUp>
+    Termination offer_termination(HasOtherWork&& has_other_work, GiveUp&& give_up) {
+        return terminator_.offer([&] { return has_other_work() || !empty(); }, give_up);
+    }
+    Termination offer_termination() {
+        return offer_termination([] { return false; }, [] { return false; });
+    }
+
+    // The rest is for when no worker is busy.
+
+    [[nodiscard]] const QueueStats& stats(unsigned worker) const { return queues_[worker].stats; }
+
+    [[nodiscard]] QueueStats total_stats() const {
+        QueueStats total;
+        for (const Queue& queue : queues_) total += queue.stats;
+        return total;
+    }
+
+    /// Zeroes the statistics, and frees most of what the overflow stack has grown to.
+    void reset() {
+        for (Queue& queue : queues_) queue.stats = {};
+        overflow_.trim(queues_.size());
+    }
+
+private:
+    static constexpr std::size_t batch = Capacity / 2;
+
+    struct Queue {
+        detail::Deque<Task, Capacity> deque;
+        QueueStats stats;
+        unsigned victim_distance = 1;
+    };
+
+    [[gnu::noinline]] bool spill(Queue& own) {
+        const bool spilled = overflow_.produce([&](std::span<Task> chunk) {
+            std::size_t count = 0;
+            for (; count < chunk.size(); ++count) {
+                const std::optional<Task> task = own.deque.pop();
+                if (!task) break;
+                chunk[count] = *task;
+            }
+            own.stats.spills += count;
+            return count;
+        });
+        own.stats.overflow_high_water =
+            std::max(own.stats.overflow_high_water, overflow_.waiting() * batch);
+        return spilled;
+    }
+
+    bool refill(Queue& own) {
+        return overflow_.consume([&](std::span<const Task> chunk) {
+            for (const Task task : chunk) {
+                detail::require(own.deque.push(task), "a batch does not fit in an empty deque");
+            }
+        });
+    }
+
+    std::vector<Queue> queues_;
+    detail::BufferExchange<Task, batch, Os> overflow_;
+    detail::Terminator terminator_;
+};
+
+}  // namespace tricolor

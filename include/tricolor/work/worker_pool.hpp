@@ -1,0 +1,68 @@
+// The threads that share the work of a pause.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include <tricolor/base/function_ref.hpp>
+#include <tricolor/work/thread_group.hpp>
+
+namespace tricolor::detail {
+
+template <class Os>
+class WorkerPool {
+public:
+    using Job = FunctionRef<void(unsigned worker)>;
+
+    /// The thread that calls `run` is one of the `workers`.
+    WorkerPool(unsigned workers, const Os& os)
+        : threads_(workers - 1, [this](unsigned index) { serve(index + 1); }, os) {}
+
+    ~WorkerPool() {
+        const std::lock_guard lock(mutex_);
+        closing_ = true;
+        posted_.notify_all();
+    }
+
+    /// Runs `job` here as worker 0, and on each thread that wakes before that call returns. So a
+    /// job must share out its work by claiming, and a slow wake-up never lengthens a pause.
+    void run(Job job) {
+        std::unique_lock lock(mutex_);
+        job_ = &job;
+        ++jobs_posted_;
+        lock.unlock();
+        posted_.notify_all();
+        job(0);
+        lock.lock();
+        job_ = nullptr;
+        finished_.wait(lock, [this] { return running_ == 0; });
+    }
+
+private:
+    void serve(unsigned worker) {
+        std::unique_lock lock(mutex_);
+        for (std::uint64_t served = 0;;) {
+            posted_.wait(lock, [&] { return closing_ || (job_ != nullptr && served != jobs_posted_); });
+            if (closing_) return;
+            served = jobs_posted_;
+            const Job* job = job_;
+            ++running_;
+            lock.unlock();
+            (*job)(worker);
+            lock.lock();
+            if (--running_ == 0) finished_.notify_one();
+        }
+    }
+
+    std::mutex mutex_;
+    std::condition_variable posted_;
+    std::condition_variable finished_;
+    const Job* job_ = nullptr;
+    std::uint64_t jobs_posted_ = 0;
+    unsigned running_ = 0;
+    bool closing_ = false;
+    ThreadGroup<Os> threads_;  // last: the threads use everything above
+};
+
+}  // namespace tricolor::detail

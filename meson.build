@@ -1,0 +1,31 @@
+project('tricolor', 'cpp',
+  version: '0.1.0',
+  license: 'BSL-1.0',
+  meson_version: '>= 0.61',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'b_lundef=false'])
+
+cpp = meson.get_compiler('cpp')
+
+tricolor_dep = declare_dependency(
+  include_directories: include_directories('include'),
+  dependencies: [dependency('boost', version: '>= 1.74', include_type: 'system'),
+                 dependency('threads')])
+meson.override_dependency('tricolor', tricolor_dep)
+install_subdir('include/tricolor', install_dir: get_option('includedir'))
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
+
+subdir('examples/collectors')
+if cpp.has_header('CLI/CLI.hpp', required: get_option('examples'))
+  subdir('examples')
+endif
+if cpp.has_header('CLI/CLI.hpp', required: get_option('benchmarks'))
+  subdir('benchmarks')
+endif
+if cpp.has_header('doctest/doctest.h', required: get_option('tests'))
+  subdir('test')
+endif
