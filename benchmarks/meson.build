@@ -8,3 +8,7 @@ executable('bench', 'bench.cpp', link_whole: runners, dependencies: [collector_l
 
 executable('boehm', 'peers/boehm.cpp',
   dependencies: [dependency('bdw-gc', required: false, disabler: true), dependency('threads'), json_dep])
+
+executable('micro', 'micro.cpp', 'ephemerons.cpp',
+  dependencies: [tricolor_dep,
+                 dependency('benchmark', required: get_option('benchmarks'), disabler: true)])

@@ -14,7 +14,8 @@ double millis(tricolor::Duration time) {
 }
 
 workloads::Report run(const workloads::Arguments& arguments) {
-    Heap heap({.max_bytes = arguments.heap_bytes, .min_bytes = arguments.heap_bytes, .pretouch = true});
+    Heap heap(
+        {.max_bytes = arguments.heap_bytes, .min_bytes = arguments.heap_bytes, .pretouch = true});
     workloads::Report report;
     report.mutators = workloads::on_threads(arguments, [&](unsigned mutator) {
         workloads::Runtime<Heap> runtime(heap);

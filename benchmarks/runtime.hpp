@@ -54,12 +54,17 @@ public:
 
     Object* make(std::uint32_t refs, std::uint32_t words) {
         const std::uint64_t header = Model::header(refs, words);
-        return mutator_.template allocate<Object>(header, Model::size(nullptr, header),
-                                                  {.pointer_free = refs == 0, .uninitialized = refs == 0});
+        return mutator_.template allocate<Object>(
+            header, Model::size(nullptr, header),
+            {.pointer_free = refs == 0, .uninitialized = refs == 0});
     }
     Object* load(Object* object, std::uint32_t slot) { return mutator_.load(strong(object, slot)); }
-    void store(Object* object, std::uint32_t slot, Object* value) { mutator_.store(strong(object, slot), value); }
-    void init(Object* object, std::uint32_t slot, Object* value) { mutator_.init(strong(object, slot), value); }
+    void store(Object* object, std::uint32_t slot, Object* value) {
+        mutator_.store(strong(object, slot), value);
+    }
+    void init(Object* object, std::uint32_t slot, Object* value) {
+        mutator_.init(strong(object, slot), value);
+    }
     static std::uint64_t& word(Object* object, std::uint32_t refs, std::uint32_t i) {
         return Model::fields<std::uint64_t>(object)[refs + i];
     }
@@ -69,11 +74,17 @@ public:
         const std::uint64_t header = Model::header(slots, 0) | Model::weak_flag;
         return mutator_.template allocate<Object>(header, Model::size(nullptr, header));
     }
-    Object* load_weak(Object* array, std::uint32_t slot) { return mutator_.load(weak(array, slot)); }
-    void store_weak(Object* array, std::uint32_t slot, Object* value) { mutator_.store(weak(array, slot), value); }
+    Object* load_weak(Object* array, std::uint32_t slot) {
+        return mutator_.load(weak(array, slot));
+    }
+    void store_weak(Object* array, std::uint32_t slot, Object* value) {
+        mutator_.store(weak(array, slot), value);
+    }
 
 private:
-    static Model::Slot& strong(Object* object, std::uint32_t slot) { return Model::fields<Model::Slot>(object)[slot]; }
+    static Model::Slot& strong(Object* object, std::uint32_t slot) {
+        return Model::fields<Model::Slot>(object)[slot];
+    }
     static Model::WeakSlot& weak(Object* object, std::uint32_t slot) {
         return Model::fields<Model::WeakSlot>(object)[slot];
     }

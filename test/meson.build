@@ -1,1 +1,37 @@
+doctest_args = ['-DDOCTEST_CONFIG_NO_POSIX_SIGNALS', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
+# Compiling takes far longer than running, so only the sanitizers' builds are optimised.
+quick_build = ['optimization=' + (get_option('b_sanitize') == 'none' ? '0' : '1')]
 
+harness_dep = declare_dependency(
+  compile_args: doctest_args,
+  dependencies: tricolor_dep,
+  link_with: static_library('harness', 'support/main.cpp', cpp_args: doctest_args,
+                            override_options: quick_build))
+
+test('parts', executable('parts-test',
+  ['parts/bitmap_test.cpp', 'parts/model_test.cpp', 'parts/observe_test.cpp',
+   'parts/queues_test.cpp', 'parts/ref_processor_test.cpp'],
+  dependencies: harness_dep, override_options: quick_build), timeout: 600)
+
+variants = {}
+foreach name, collector_dep : collector_deps
+  variants += {name: [collector_dep, []]}
+endforeach
+foreach option : ['tiny-queues', 'stop-the-world']
+  variants += {option: [tricolor_dep, ['-DVARIANT_' + option.underscorify().to_upper()]]}
+endforeach
+
+foreach name, variant : variants
+  test(name, executable(name + '-test', 'heap/suite.cpp',
+    dependencies: [harness_dep, variant[0]], cpp_args: variant[1], override_options: quick_build),
+    timeout: 1200)
+endforeach
+
+# Meson runs a "benchmark" only when asked to, and alone.
+full_size = []
+foreach name, collector_dep : collector_deps
+  full_size += executable(name + '-full-size', 'heap/full_size.cpp', build_by_default: false,
+    dependencies: [harness_dep, collector_dep], cpp_args: '-DVARIANT_FULL_SIZE')
+  benchmark(name + '-full-size', full_size[-1], timeout: 1200)
+endforeach
+alias_target('full-size', full_size)

@@ -6,6 +6,9 @@ foreach liveness, liveness_policy : {'card': 'CardLiveness', 'tams': 'TamsLivene
   foreach traversal, traversal_policy : {'queue': 'QueueTraversal', 'finger': 'FingerTraversal'}
     foreach reclamation, reclamation_policy : {'sweep': 'Sweep'}
       name = '-'.join(liveness, traversal, reclamation)
+      if get_option('collectors').length() != 0 and name not in get_option('collectors')
+        continue
+      endif
       collector_deps += {name: declare_dependency(
         dependencies: collector_list_dep,
         compile_args: ['-DCOLLECTOR_NAME="@0@"'.format(name),

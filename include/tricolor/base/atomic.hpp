@@ -49,7 +49,9 @@ public:
     }
 
     /// Whether the wait has gone on for so long that sleeping would be cheaper.
-    [[nodiscard]] bool is_long() const { return rounds_ > spins + yields; }
+    [[nodiscard]] bool is_long() const {
+        return rounds_ > spins + yields;
+    }
 
 private:
     static constexpr unsigned spins = 256;

@@ -14,8 +14,8 @@ template <class Result, class... Arguments>
 class FunctionRef<Result(Arguments...)> {
 public:
     template <class Function>
-    requires std::is_invocable_r_v<Result, const Function&, Arguments...>
-    FunctionRef(const Function& function)  // NOLINT(google-explicit-constructor)
+    requires std::is_invocable_r_v<Result, const Function&, Arguments...> FunctionRef(
+        const Function& function)  // NOLINT(google-explicit-constructor)
         : function_(&function), call_([](const void* erased, Arguments... arguments) -> Result {
               return (*static_cast<const Function*>(erased))(std::forward<Arguments>(arguments)...);
           }) {}

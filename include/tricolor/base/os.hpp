@@ -22,9 +22,8 @@ using Duration = std::chrono::nanoseconds;
 /// A cheap handle: each part keeps a copy, and calls it from any thread. `SystemOs` documents the
 /// functions, and is the usual base of a layer that replaces some of them.
 template <class Os>
-concept OsLayer = std::copyable<Os> &&
-    requires(const Os os, void* memory, std::size_t bytes, void* (*entry)(void*),
-             typename Os::Thread thread) {
+concept OsLayer = std::copyable<Os> && requires(const Os os, void* memory, std::size_t bytes,
+                                                void* (*entry)(void*), typename Os::Thread thread) {
     { os.reserve(bytes, bytes) } -> std::same_as<void*>;
     { os.commit(memory, bytes) } -> std::same_as<bool>;
     os.prefer_huge_pages(memory, bytes);

@@ -27,7 +27,9 @@ public:
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
 
     /// For a worker inside the gate. Returns true if the stage is exhausted.
-    bool work(unsigned worker, const Limit& limit) { return work_.run(stages[stage_], worker, limit); }
+    bool work(unsigned worker, const Limit& limit) {
+        return work_.run(stages[stage_], worker, limit);
+    }
 
     /// Runs the pause that starts a concurrent cycle, and opens the gate.
     void start(CollectionCause cause) {
@@ -49,9 +51,10 @@ public:
             gate_.rest();
             return;
         }
-        const bool more_marking = stages[stage_].activity == Activity::tracing && work_.has_marking_work();
-        if (!more_marking && (phase != Phase::marking || try_to_close_marking()) && !is_sweeping() &&
-            !find_next_stage(/*paused=*/false)) {
+        const bool more_marking =
+            stages[stage_].activity == Activity::tracing && work_.has_marking_work();
+        if (!more_marking && (phase != Phase::marking || try_to_close_marking()) &&
+            !is_sweeping() && !find_next_stage(/*paused=*/false)) {
             world_.pause(PauseKind::publish, Phase::references, [this] { publish(); });
         }
         ledger_.enter(stages[stage_].phase);
@@ -110,8 +113,9 @@ private:
         world_.building->snapshot.open(world_.space);
         world_.records_new_objects = true;
         world_.marker.begin(*world_.building);
-        const SoftPolicy policy =
-            cause == CollectionCause::last_resort ? SoftPolicy::always_clear : world_.options.soft_policy;
+        const SoftPolicy policy = cause == CollectionCause::last_resort
+                                      ? SoftPolicy::always_clear
+                                      : world_.options.soft_policy;
         world_.references.begin_discovery(SoftRule::of(policy, now.time, free_after_last_,
                                                        world_.options.soft_lifetime_per_free_mib));
         const auto scan_roots = [this](unsigned worker) {

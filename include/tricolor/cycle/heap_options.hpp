@@ -23,7 +23,8 @@ struct HeapOptions {
     /// The threads that work beside the mutators. By default one for every four processors, up to
     /// 8; and none on a single processor, or without `concurrent_marking`.
     std::optional<unsigned> concurrent_workers{};
-    /// Makes the first `min_bytes` resident at once, so that no allocation there takes a page fault.
+    /// Makes the first `min_bytes` resident at once, so that no allocation there takes a page
+    /// fault.
     bool pretouch = false;
 
     SoftPolicy soft_policy = SoftPolicy::least_recently_used;
@@ -79,7 +80,8 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     if (options.stuck_thread_warning <= Duration::zero()) {
         reject_option("stuck_thread_warning must be longer than zero");
     }
-    options.stuck_thread_warning = std::min<Duration>(options.stuck_thread_warning, std::chrono::hours(24));
+    options.stuck_thread_warning =
+        std::min<Duration>(options.stuck_thread_warning, std::chrono::hours(24));
     if (options.soft_lifetime_per_free_mib < Duration::zero()) {
         reject_option("soft_lifetime_per_free_mib must not be negative");
     }

@@ -24,7 +24,9 @@ struct Occupancy {
 class Pacer {
 public:
     Pacer(Occupancy empty, bool has_background)
-        : has_background_(has_background), start_(empty), runway_(static_cast<double>(empty.available) / 2) {
+        : has_background_(has_background),
+          start_(empty),
+          runway_(static_cast<double>(empty.available) / 2) {
         set_trigger(empty.available);
     }
 
@@ -50,10 +52,10 @@ public:
     [[nodiscard]] bool marking_is_behind(std::uint64_t allocated, std::size_t scanned) const {
         const double spent = share_spent(allocated);
         const double grace = has_background_ ? background_grace : 0;
-        const double due =
-            spent <= deadline
-                ? expected_work_ * (spent - grace) / (deadline - grace)
-                : expected_work_ + (most_work_ - expected_work_) * (spent - deadline) / (1 - deadline);
+        const double due = spent <= deadline
+                               ? expected_work_ * (spent - grace) / (deadline - grace)
+                               : expected_work_ + (most_work_ - expected_work_) *
+                                                      (spent - deadline) / (1 - deadline);
         return static_cast<double>(scanned) <= due;
     }
 
@@ -77,7 +79,8 @@ public:
 
     /// By the driver, once everything is reclaimed.
     void on_end(std::size_t available) {
-        unusable_ = std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
+        unusable_ =
+            std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
         set_trigger(available);
     }
 

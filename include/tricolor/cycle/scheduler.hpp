@@ -20,9 +20,10 @@ public:
           gate_(world.pause_workers),
           pacer_(reclaimer.occupancy(), world.concurrent_workers != 0),
           cycle_(world, reclaimer, gate_, pacer_),
-          background_(world.concurrent_workers,
-                      [this](unsigned index) { work_in_background(world_.pause_workers + index); },
-                      world.os) {}
+          background_(
+              world.concurrent_workers,
+              [this](unsigned index) { work_in_background(world_.pause_workers + index); },
+              world.os) {}
 
     /// A running cycle is abandoned within one quantum of work.
     ~Scheduler() { gate_.cancel(); }
@@ -78,11 +79,13 @@ public:
         }
     }
 
-    /// After `attempt` has failed: collects ever harder until it succeeds or nothing more can be done.
+    /// After `attempt` has failed: collects ever harder until it succeeds or nothing more can be
+    /// done.
     Refill make_room(Thread& self, FunctionRef<Refill()> attempt) {
         const Assist assist(*this, /*out_of_room=*/true);
         if constexpr (Config::concurrent_marking) {
-            if (ledger().phase() != Phase::sweeping) pacer_.on_failure(reclaimer_.available_bytes());
+            if (ledger().phase() != Phase::sweeping)
+                pacer_.on_failure(reclaimer_.available_bytes());
             // Other threads can go on while this one sees a whole concurrent cycle through.
             for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
                 push_cycle_on(self, goal);
@@ -94,7 +97,8 @@ public:
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
             retry();
-            if (outcome != Refill::done) cycle_.collect_fully(CollectionCause::allocation_failure, &satisfy);
+            if (outcome != Refill::done)
+                cycle_.collect_fully(CollectionCause::allocation_failure, &satisfy);
             if (outcome != Refill::done && world_.references.kept_soft_slots()) {
                 cycle_.collect_fully(CollectionCause::last_resort, &satisfy);
             }
@@ -154,7 +158,8 @@ private:
 
     [[nodiscard]] bool is_due(std::size_t bytes) const {
         const std::size_t available = reclaimer_.available_bytes();
-        return Config::concurrent_marking && pacer_.should_start(available - std::min(available, bytes));
+        return Config::concurrent_marking &&
+               pacer_.should_start(available - std::min(available, bytes));
     }
 
     bool start_if_due(std::size_t bytes) {

@@ -106,7 +106,8 @@ private:
     }
 
     [[nodiscard]] bool has_shared_roots() {
-        return world_.roots.has_unscanned_shared_roots() || world_.references.has_unscanned_queued();
+        return world_.roots.has_unscanned_shared_roots() ||
+               world_.references.has_unscanned_queued();
     }
 
     Piece scan_some_shared_roots(unsigned worker) {
@@ -115,7 +116,8 @@ private:
             worker, [&](auto& visit) { found = world_.roots.scan_some_shared_roots(visit); });
         if (!found) {
             keep_alive_in(worker, [&](KeepAlive keep) {
-                found = world_.references.scan_some_queued([&](void* object) { return ++roots, keep(object); });
+                found = world_.references.scan_some_queued(
+                    [&](void* object) { return ++roots, keep(object); });
             });
         }
         return found ? Piece(roots) : std::nullopt;
@@ -137,7 +139,8 @@ private:
             ++items;
             return !update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, survivor);
         };
-        if (activity == Activity::weak_roots) return unless_zero(world_.roots.weak_globals.scan_one(keeps));
+        if (activity == Activity::weak_roots)
+            return unless_zero(world_.roots.weak_globals.scan_one(keeps));
         if (activity == Activity::weak_tables) {
             WeakRootVisitor<Encoding> visitor(keeps);
             return world_.roots.weak_sources.scan_one(visitor) ? Piece(items) : std::nullopt;

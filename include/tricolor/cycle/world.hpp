@@ -18,7 +18,8 @@ struct MutatorThread : RootedThread<typename Config::Value> {
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
-                                             typename Config::SATBQueueSet::Queue, Nothing> satb;
+                                             typename Config::SATBQueueSet::Queue, Nothing>
+        satb;
 };
 
 /// Workers are numbered: those of pauses first, then the concurrent ones, and last the marker's
@@ -57,7 +58,8 @@ struct World : Stationary {
                                   safepoints.stopped_threads().size()});
         work();
         // Before the threads run again, because one of them owns the name.
-        reporter.report(PauseEvent{kind, requested, stopped, reporter.template time_for<PauseEvent>(),
+        reporter.report(PauseEvent{kind, requested, stopped,
+                                   reporter.template time_for<PauseEvent>(),
                                    last != nullptr ? last->label() : ThreadLabel{}});
         safepoints.resume();
     }
@@ -72,7 +74,8 @@ struct World : Stationary {
 
     template <class Action>
     void for_each_stopped_thread(Action&& action) {
-        for (Participant& thread : safepoints.stopped_threads()) action(static_cast<Thread&>(thread));
+        for (Participant& thread : safepoints.stopped_threads())
+            action(static_cast<Thread&>(thread));
     }
 
     /// Brings a thread's barriers up to date: in a pause, in a handshake, or once it has attached.

@@ -27,7 +27,8 @@ public:
     }
 
     /// A release, unless `order` asks for sequential consistency.
-    void store(Slot<Encoding>& slot, Value value, std::memory_order order = std::memory_order_release) {
+    void store(Slot<Encoding>& slot, Value value,
+               std::memory_order order = std::memory_order_release) {
         auto& cell = Access::cell(slot);
         const auto stored = encode(&slot, value);
         if (is_marking()) [[unlikely]] {
@@ -40,13 +41,16 @@ public:
     void init(Slot<Encoding>& slot, Value value) {
         auto& cell = Access::cell(slot);
         if constexpr (Config::checked) {
-            require(cell.to_bits(cell.load()) == 0, "init was used on a slot that already holds a value");
+            require(cell.to_bits(cell.load()) == 0,
+                    "init was used on a slot that already holds a value");
         }
         cell.initialize(encode(&slot, value));
     }
 
-    Value exchange(Slot<Encoding>& slot, Value value, std::memory_order order = std::memory_order_acq_rel) {
-        const Value old = codec_.decode(Access::cell(slot).exchange(encode(&slot, value), at_least_acq_rel(order)));
+    Value exchange(Slot<Encoding>& slot, Value value,
+                   std::memory_order order = std::memory_order_acq_rel) {
+        const Value old = codec_.decode(
+            Access::cell(slot).exchange(encode(&slot, value), at_least_acq_rel(order)));
         keep_alive(old);
         return old;
     }
@@ -55,8 +59,8 @@ public:
     bool compare_exchange(Slot<Encoding>& slot, Value& expected, Value desired,
                           std::memory_order order = std::memory_order_acq_rel) {
         auto seen = codec_.encode(expected);
-        const bool swapped =
-            Access::cell(slot).compare_exchange(seen, encode(&slot, desired), at_least_acq_rel(order));
+        const bool swapped = Access::cell(slot).compare_exchange(seen, encode(&slot, desired),
+                                                                 at_least_acq_rel(order));
         expected = codec_.decode(seen);
         if (swapped) keep_alive(expected);
         return swapped;
@@ -80,7 +84,9 @@ protected:
     friend Access;
 
     StrongAccess(HeapCore<Config>& core, std::string name)
-        : core_(core), codec_(core.world.layout.heap()), thread_(std::move(name), core.world.os.thread_id()) {}
+        : core_(core),
+          codec_(core.world.layout.heap()),
+          thread_(std::move(name), core.world.os.thread_id()) {}
 
     [[nodiscard]] bool is_marking() const {
         if constexpr (Config::concurrent_marking) return thread_.satb.active();
@@ -111,7 +117,8 @@ protected:
             require(!thread_.is_blocked(), "a mutator was used inside Blocked");
             require(core_.world.layout.contains(field), "a slot lies outside this mutator's heap");
             require(!is_poisoned(align_down(to_address(field), sizeof(poison_word))),
-                    "a slot of a dead object was used; was it kept across a safepoint outside any root?");
+                    "a slot of a dead object was used; was it kept across a safepoint outside any "
+                    "root?");
         }
     }
 

@@ -13,7 +13,8 @@ constexpr std::size_t max_heap_bytes_of() {
 }
 
 /// Layers take this as their `Config`, and so never see `HeapT`.
-template <class UserModel, class UserLiveness, class UserTraversal, class UserReclamation, class Parts>
+template <class UserModel, class UserLiveness, class UserTraversal, class UserReclamation,
+          class Parts>
 struct Composition {
     using Model = UserModel;
     using Objects = detail::Objects<Model>;

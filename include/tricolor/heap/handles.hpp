@@ -30,8 +30,8 @@ private:
     typename Thread::ScopedRoot link_;
 };
 
-/// `Heap::GlobalRoot` and `Heap::WeakRoot`: moved, assigned and destroyed on any thread. One that is
-/// default-constructed or moved from holds zero.
+/// `Heap::GlobalRoot` and `Heap::WeakRoot`: moved, assigned and destroyed on any thread. One that
+/// is default-constructed or moved from holds zero.
 ///
 /// Reading keeps the value alive, which is why neither writing nor destroying needs a barrier.
 template <class Config, bool Strong>
@@ -66,15 +66,16 @@ private:
 
     void check_heap(Mutator<Config>& mutator) const {
         if constexpr (Config::checked) {
-            require(handle_.belongs_to(blocks_of(mutator)), "a root was used with another heap's mutator");
+            require(handle_.belongs_to(blocks_of(mutator)),
+                    "a root was used with another heap's mutator");
         }
     }
 
     typename World<Config>::Roots::Blocks::Handle handle_;
 };
 
-/// `Heap::Pin`: keeps an object alive and in place. Its bytes, but not its slots, may be used inside
-/// `Blocked`. It may be moved and destroyed on any thread.
+/// `Heap::Pin`: keeps an object alive and in place. Its bytes, but not its slots, may be used
+/// inside `Blocked`. It may be moved and destroyed on any thread.
 template <class Config>
 class Pin {
     using Value = typename Config::Value;
@@ -84,7 +85,9 @@ public:
     Pin(Mutator<Config>& mutator, Value value)
         : handle_(Access::core(mutator).world.roots.pins.acquire(value)) {}
 
-    [[nodiscard]] Value get() const { return handle_ ? handle_.cell().load() : Cell<Value>::zero(); }
+    [[nodiscard]] Value get() const {
+        return handle_ ? handle_.cell().load() : Cell<Value>::zero();
+    }
 
 private:
     typename World<Config>::Roots::Blocks::Handle handle_;

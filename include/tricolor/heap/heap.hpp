@@ -31,7 +31,8 @@ class HeapBase {
 protected:
     friend Access;
 
-    HeapBase(const HeapOptions& options, typename Config::Model model, const typename Config::Os& os)
+    HeapBase(const HeapOptions& options, typename Config::Model model,
+             const typename Config::Os& os)
         : core_(options, std::move(model), os) {}
 
     HeapCore<Config> core_;
@@ -65,14 +66,19 @@ public:
     static constexpr bool moves_objects = Reclamation::moves_objects;
 
     /// Throws `std::invalid_argument` for options that cannot be met, and `OutOfMemory`.
-    explicit HeapT(const HeapOptions& options = {}, Model model = {}, const typename Parts::Os& os = {})
+    explicit HeapT(const HeapOptions& options = {}, Model model = {},
+                   const typename Parts::Os& os = {})
         : detail::HeapBase<Config>(options, std::move(model), os) {}
 
     [[nodiscard]] HeapStats stats() const { return this->core_.stats(); }
     [[nodiscard]] Phase phase() const { return this->core_.scheduler.ledger().phase(); }
-    [[nodiscard]] bool contains(const void* address) const { return world().layout.contains(address); }
+    [[nodiscard]] bool contains(const void* address) const {
+        return world().layout.contains(address);
+    }
     [[nodiscard]] const Model& model() const { return world().model; }
-    [[nodiscard]] typename Parts::Observer& observer() { return this->core_.world.reporter.observer(); }
+    [[nodiscard]] typename Parts::Observer& observer() {
+        return this->core_.world.reporter.observer();
+    }
 
     /// Every region that has ever been used. The result cannot change while the mutator is running.
     [[nodiscard]] std::vector<RegionLiveness> region_liveness(const Mutator& /*running*/) const {
@@ -80,8 +86,11 @@ public:
         std::vector<RegionLiveness> regions;
         for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
             const RegionIndex index{i};
-            RegionLiveness region{world().layout.range_of(index), record.snapshot.old_part(index).end,
-                                  record.liveness.marked_bytes(index), record.live_bytes(index), {}};
+            RegionLiveness region{world().layout.range_of(index),
+                                  record.snapshot.old_part(index).end,
+                                  record.liveness.marked_bytes(index),
+                                  record.live_bytes(index),
+                                  {}};
             if constexpr (requires { record.liveness.is_card_live(region.tams); }) {
                 for (Address card = region.range.begin; card != region.range.end;
                      card += record.liveness.card_bytes) {

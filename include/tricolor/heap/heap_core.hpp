@@ -14,7 +14,8 @@ public:
 
     enum class OnFailure { return_null, raise };
 
-    HeapCore(const HeapOptions& options, typename Config::Model model, const typename Config::Os& os)
+    HeapCore(const HeapOptions& options, typename Config::Model model,
+             const typename Config::Os& os)
         : world(options, std::move(model), os), reclaimer(world), scheduler(world, reclaimer) {}
 
     ~HeapCore() {
@@ -34,8 +35,8 @@ public:
     }
 
     /// Whatever the inlined path cannot do. The header is not written yet.
-    [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested, AllocationOptions options,
-                                       OnFailure on_failure) {
+    [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
+                                       AllocationOptions options, OnFailure on_failure) {
         if (self.needs_attention()) [[unlikely]] {
             world.safepoints.poll(self);
         }
@@ -47,8 +48,9 @@ public:
         if (object != nullptr) [[likely]] {
             return object;
         }
-        const Refill outcome = reclaimer.is_large(bytes) ? allocate_large(self, bytes, options, object)
-                                                         : refill_and_allocate(self, bytes, options, object);
+        const Refill outcome = reclaimer.is_large(bytes)
+                                   ? allocate_large(self, bytes, options, object)
+                                   : refill_and_allocate(self, bytes, options, object);
         if (outcome == Refill::done) return object;
         return refuse(outcome == Refill::no_room ? OutOfMemory::Cause::heap_full
                                                  : OutOfMemory::Cause::os_refused,
@@ -88,21 +90,24 @@ private:
     [[gnu::noinline]] Refill refill_and_allocate(Thread& self, std::size_t bytes,
                                                  AllocationOptions options, Address& object) {
         while (object == nullptr) {
-            const Refill outcome = obtain(self, bytes, [&] { return reclaimer.refill(self.local, bytes); });
+            const Refill outcome =
+                obtain(self, bytes, [&] { return reclaimer.refill(self.local, bytes); });
             if (outcome != Refill::done) return outcome;
             object = reclaimer.allocate(self.local, bytes, options);
         }
         return Refill::done;
     }
 
-    [[gnu::noinline]] Refill allocate_large(Thread& self, std::size_t bytes, AllocationOptions options,
-                                            Address& object) {
+    [[gnu::noinline]] Refill allocate_large(Thread& self, std::size_t bytes,
+                                            AllocationOptions options, Address& object) {
         AddressRange dirty;
         const Refill outcome = obtain(self, bytes, [&] {
             const auto run = reclaimer.claim_regions(bytes);
             object = run.range.begin;
             dirty = run.dirty;
-            return object != nullptr ? Refill::done : run.os_refused ? Refill::os_refused : Refill::no_room;
+            return object != nullptr ? Refill::done
+                   : run.os_refused  ? Refill::os_refused
+                                     : Refill::no_room;
         });
         if (outcome != Refill::done) return outcome;
         if (!options.uninitialized && !dirty.empty()) {
@@ -113,9 +118,11 @@ private:
         return Refill::done;
     }
 
-    [[gnu::cold]] Address refuse(OutOfMemory::Cause cause, std::size_t requested, OnFailure on_failure) const {
+    [[gnu::cold]] Address refuse(OutOfMemory::Cause cause, std::size_t requested,
+                                 OnFailure on_failure) const {
         if (on_failure == OnFailure::return_null) return nullptr;
-        raise_out_of_memory(OutOfMemory(cause, requested, stats().live_bytes, world.options.max_bytes));
+        raise_out_of_memory(
+            OutOfMemory(cause, requested, stats().live_bytes, world.options.max_bytes));
     }
 };
 

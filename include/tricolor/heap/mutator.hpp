@@ -30,15 +30,16 @@ public:
 
     /// A zeroed object of `bytes`, header included. A safepoint. Throws `OutOfMemory`.
     template <class T>
-    [[nodiscard, gnu::returns_nonnull]] T* allocate(std::uint64_t header, std::size_t bytes = sizeof(T),
-                                                    AllocationOptions options = {}) {
+    [[nodiscard, gnu::returns_nonnull, gnu::always_inline]] T* allocate(
+        std::uint64_t header, std::size_t bytes = sizeof(T), AllocationOptions options = {}) {
         return create<T, Core::OnFailure::raise>(header, bytes, options);
     }
 
     /// The same, but returns null where that would throw.
     template <class T>
-    [[nodiscard]] T* try_allocate(std::uint64_t header, std::size_t bytes = sizeof(T),
-                                  AllocationOptions options = {}) {
+    [[nodiscard, gnu::always_inline]] T* try_allocate(std::uint64_t header,
+                                                      std::size_t bytes = sizeof(T),
+                                                      AllocationOptions options = {}) {
         return create<T, Core::OnFailure::return_null>(header, bytes, options);
     }
 
@@ -48,17 +49,20 @@ public:
     std::uint64_t update_header(void* object, Change&& change) {
         return swap_header(object, [&](std::uint64_t old) {
             const std::uint64_t changed = change(old);
-            require((changed & Header::reserved_bits) == 0, "update_header set one of the two low bits");
+            require((changed & Header::reserved_bits) == 0,
+                    "update_header set one of the two low bits");
             return (changed & ~Objects::hash_mask) | (old & Objects::hash_mask);
         });
     }
 
-    /// The same for the whole life of an object, whatever its tag. Any other value hashes by its bits.
+    /// The same for the whole life of an object, whatever its tag. Any other value hashes by its
+    /// bits.
     [[nodiscard]] std::uint64_t identity_hash(Value value) {
         Address object = address_of<Encoding>(value);
         if (object == nullptr) return mix_bits(Cell<Value>::to_bits(value));
         const std::uint64_t of_address = mix_bits(to_integer(object));
-        if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object)) return of_address;
+        if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object))
+            return of_address;
         const std::uint64_t header = swap_header(object, [&](std::uint64_t old) {
             if ((old & Objects::hash_mask) != 0) return old;
             const std::uint64_t bits = of_address & Objects::hash_mask;
@@ -84,7 +88,8 @@ public:
     /// one quantum. Returns whether a cycle is running afterwards.
     bool step(Duration budget) { return this->core_.scheduler.step(this->thread_, budget); }
 
-    /// For shutdown: lets `next_finalizable` give every object that is still registered. A safepoint.
+    /// For shutdown: lets `next_finalizable` give every object that is still registered. A
+    /// safepoint.
     void queue_all_finalizers() {
         this->core_.scheduler.between_cycles(
             this->thread_, [this] { this->core_.world.references.queue_all_finalizers(); });
@@ -95,9 +100,11 @@ private:
     friend class CellRoot;
 
     template <class T, typename Core::OnFailure IfFull>
-    T* create(std::uint64_t header, std::size_t bytes, AllocationOptions options) {
+    [[gnu::always_inline]] T* create(std::uint64_t header, std::size_t bytes,
+                                     AllocationOptions options) {
         if constexpr (!std::is_void_v<T>) {
-            static_assert(alignof(T) <= Objects::alignment, "the type needs more than the model's alignment");
+            static_assert(alignof(T) <= Objects::alignment,
+                          "the type needs more than the model's alignment");
             static_assert(std::is_trivially_destructible_v<T>,
                           "no destructor is run on a heap object; use register_finalizer");
         }

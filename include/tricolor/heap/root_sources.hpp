@@ -9,8 +9,8 @@ namespace tricolor::detail {
 // heap. Declare a source after the data that it visits, so that it is destroyed first; that may
 // happen on any thread.
 
-/// `Heap::RootSource`: for a VM stack or the like. The callback runs while every mutator is stopped,
-/// so running mutators read and write the values freely.
+/// `Heap::RootSource`: for a VM stack or the like. The callback runs while every mutator is
+/// stopped, so running mutators read and write the values freely.
 template <class Config>
 class RootSource {
     using Sources = typename World<Config>::Roots::Sources;
@@ -20,7 +20,8 @@ public:
     template <class Callback>
     RootSource(Mutator<Config>& mutator, Callback visit_all)
         : list_(Access::core(mutator).world.roots.sources),
-          source_(1, [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); }) {
+          source_(
+              1, [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); }) {
         list_.add(source_);
     }
     ~RootSource() {
@@ -42,7 +43,8 @@ public:
     template <class Callback>
     StableRootSource(Mutator<Config>& mutator, Callback visit_all)
         : world_(Access::core(mutator).world),
-          source_(1, [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); }) {
+          source_(
+              1, [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); }) {
         world_.roots.stable_sources.add(source_);
     }
     ~StableRootSource() { world_.roots.stable_sources.remove(source_, scan_now()); }
@@ -55,7 +57,9 @@ public:
 private:
     /// A running marking has to see the values as they were when it began.
     auto scan_now() {
-        return [this] { world_.marker.grey_as_guest([this](auto& visitor) { source_.scan(visitor, 0); }); };
+        return [this] {
+            world_.marker.grey_as_guest([this](auto& visitor) { source_.scan(visitor, 0); });
+        };
     }
 
     World<Config>& world_;
@@ -71,8 +75,10 @@ class WeakRootSource {
 
 public:
     /// `visit_part(Heap::WeakRootVisitor&, std::size_t part)`.
-    WeakRootSource(Mutator<Config>& mutator, std::size_t parts, typename Sources::Source::Callback visit_part)
-        : list_(Access::core(mutator).world.roots.weak_sources), source_(parts, std::move(visit_part)) {
+    WeakRootSource(Mutator<Config>& mutator, std::size_t parts,
+                   typename Sources::Source::Callback visit_part)
+        : list_(Access::core(mutator).world.roots.weak_sources),
+          source_(parts, std::move(visit_part)) {
         require(parts != 0, "a WeakRootSource needs at least one part");
         list_.add(source_);
     }

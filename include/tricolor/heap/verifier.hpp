@@ -25,7 +25,8 @@ public:
     explicit Verifier(World<Config>& world) : world_(world), codec_(world.layout.heap()) {}
 
     void before_marking() {
-        require(world_.references.is_at_rest(), "verifier: references are left from the last cycle");
+        require(world_.references.is_at_rest(),
+                "verifier: references are left from the last cycle");
         const auto& record = *world_.building;
         for (std::size_t i = 0; i < world_.space.regions_touched(); ++i) {
             const RegionIndex region{i};
@@ -66,12 +67,15 @@ private:
         return world_.layout.offset_of(object) / alignment;
     }
 
-    void reach(const StoredCell<Encoding>& cell) { reach(address_of<Encoding>(codec_.decode(cell.load()))); }
+    void reach(const StoredCell<Encoding>& cell) {
+        reach(address_of<Encoding>(codec_.decode(cell.load())));
+    }
 
     void reach(Address object) {
         if (!world_.layout.contains(object)) return;
         require(to_integer(object) % alignment == 0 &&
-                    object < world_.space.top(world_.layout.region_of(object)) && !is_poisoned(object),
+                    object < world_.space.top(world_.layout.region_of(object)) &&
+                    !is_poisoned(object),
                 "verifier: a root or slot refers to no live object; was a value kept across a "
                 "safepoint outside any root?");
         if (reached_[position_of(object)]) return;
@@ -81,7 +85,8 @@ private:
 
     template <class Check>
     void trace(Check check) {
-        reached_.assign(world_.space.regions_touched() * Config::Layout::region_bytes / alignment, false);
+        reached_.assign(world_.space.regions_touched() * Config::Layout::region_bytes / alignment,
+                        false);
         const auto reach_values = [this](std::span<Value> values) {
             for (const Value value : values) reach(address_of<Encoding>(value));
         };
@@ -107,11 +112,13 @@ private:
         const auto& record = *world_.completed;
         const AddressRange whole = world_.layout.range_of(region);
         pieces_.clear();
-        if (reaching_in.end > whole.begin) pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
+        if (reaching_in.end > whole.begin)
+            pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
         const bool continues_large = !pieces_.empty();
         for (Address object = whole.begin; object != whole.end; object += alignment) {
             if (!record.snapshot.marks().is_marked(object)) continue;
-            require(position_of(object) < reached_at_start_.size() && reached_at_start_[position_of(object)],
+            require(position_of(object) < reached_at_start_.size() &&
+                        reached_at_start_[position_of(object)],
                     "verifier: a marked object was not reachable when the marking began");
             require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
             reaching_in = {object, object + world_.objects.size(object)};
@@ -135,7 +142,8 @@ private:
         const auto& liveness = world_.completed->liveness;
         std::size_t next = 0;
         for (Address card = whole.begin; card != whole.end; card += liveness.card_bytes) {
-            require(liveness.is_card_live(card) == touches_live({card, card + liveness.card_bytes}, next),
+            require(liveness.is_card_live(card) ==
+                        touches_live({card, card + liveness.card_bytes}, next),
                     "verifier: the live cards differ from those that marked objects touch");
         }
     }

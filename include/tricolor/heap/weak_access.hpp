@@ -50,7 +50,9 @@ public:
         return same(S == Strength::phantom ? held : unless_dead(held), value);
     }
 
-    [[nodiscard]] Value load(const WeakCell<Encoding>& cell) { return observe(Access::cell(cell).load()); }
+    [[nodiscard]] Value load(const WeakCell<Encoding>& cell) {
+        return observe(Access::cell(cell).load());
+    }
 
     void store(WeakCell<Encoding>& cell, Value value) {
         this->check_value(value);
@@ -72,7 +74,8 @@ public:
     }
 
     [[nodiscard]] Value value(const Ephemeron<Encoding>& ephemeron) {
-        // Pairs with the stores of the key, here and in the collector, which follow those of the value.
+        // Pairs with the stores of the key, here and in the collector, which follow those of the
+        // value.
         if (is_dead(read(ephemeron, Access::key(ephemeron), acquire))) return Cell<Value>::zero();
         return observe(read(ephemeron, Access::value(ephemeron)));
     }
@@ -117,7 +120,9 @@ protected:
     }
 
 private:
-    static bool same(Value a, Value b) { return Cell<Value>::to_bits(a) == Cell<Value>::to_bits(b); }
+    static bool same(Value a, Value b) {
+        return Cell<Value>::to_bits(a) == Cell<Value>::to_bits(b);
+    }
 
     [[nodiscard]] auto& references() const { return this->core_.world.references; }
     [[nodiscard]] bool hides_dead() const {
@@ -131,9 +136,12 @@ private:
     }
 
     [[nodiscard]] bool is_dead(Value value) const {
-        return hides_dead() && !this->core_.world.building->snapshot.view().is_live(address_of<Encoding>(value));
+        return hides_dead() &&
+               !this->core_.world.building->snapshot.view().is_live(address_of<Encoding>(value));
     }
-    [[nodiscard]] Value unless_dead(Value value) const { return is_dead(value) ? Cell<Value>::zero() : value; }
+    [[nodiscard]] Value unless_dead(Value value) const {
+        return is_dead(value) ? Cell<Value>::zero() : value;
+    }
 
     template <Strength S, OnClear C>
     void touch(const WeakSlot<Encoding, S, C>& slot) const {

@@ -9,8 +9,8 @@
 
 namespace tricolor {
 
-/// Allocate one with `allocate<WeakMap<Encoding>>(header)`, and have the model pass objects with that
-/// header to `size` and `trace` here. The map's table is a second object with the same header.
+/// Allocate one with `allocate<WeakMap<Encoding>>(header)`, and have the model pass objects with
+/// that header to `size` and `trace` here. The map's table is a second object with the same header.
 ///
 /// Keys compare by their bits. Any value can be a key; one that is no reference never dies. Threads
 /// that share a map need a lock around every call.
@@ -43,7 +43,8 @@ public:
         const detail::Root<Config> kept_key(mutator, key);
         const detail::Root<Config> kept_value(mutator, value);
         const WeakMap* table = table_of(mutator, map);
-        if (table == nullptr || (table->used_ + 1) * 4 > table->capacity_ * 3) rebuild(mutator, kept_map);
+        if (table == nullptr || (table->used_ + 1) * 4 > table->capacity_ * 3)
+            rebuild(mutator, kept_map);
         table_of(mutator, kept_map.get())->add(mutator, kept_key.get(), kept_value.get());
     }
 
@@ -59,14 +60,16 @@ public:
     /// The entries whose keys are not known to be dead. It looks at the whole table.
     static std::size_t count(auto& mutator, Value map) {
         const std::span<Entry> all = entries_of(mutator, map);
-        return static_cast<std::size_t>(std::count_if(
-            all.begin(), all.end(), [&](const Entry& entry) { return is_present(mutator, entry); }));
+        return static_cast<std::size_t>(
+            std::count_if(all.begin(), all.end(),
+                          [&](const Entry& entry) { return is_present(mutator, entry); }));
     }
 
     /// Calls `visit(key, value)`, which must neither reach a safepoint nor change the map.
     static void for_each(auto& mutator, Value map, auto&& visit) {
         for (const Entry& entry : entries_of(mutator, map)) {
-            if (is_present(mutator, entry)) visit(mutator.key(entry.pair), mutator.value(entry.pair));
+            if (is_present(mutator, entry))
+                visit(mutator.key(entry.pair), mutator.value(entry.pair));
         }
     }
 
@@ -81,9 +84,15 @@ private:
     };
 
     static Value zero() { return detail::Cell<Value>::zero(); }
-    static std::size_t bytes_for(std::size_t capacity) { return sizeof(WeakMap) + capacity * sizeof(Entry); }
-    static WeakMap* object_of(Value value) { return static_cast<WeakMap*>(Encoding::address_of(value)); }
-    static WeakMap* table_of(auto& mutator, Value map) { return object_of(mutator.load(object_of(map)->table_)); }
+    static std::size_t bytes_for(std::size_t capacity) {
+        return sizeof(WeakMap) + capacity * sizeof(Entry);
+    }
+    static WeakMap* object_of(Value value) {
+        return static_cast<WeakMap*>(Encoding::address_of(value));
+    }
+    static WeakMap* table_of(auto& mutator, Value map) {
+        return object_of(mutator.load(object_of(map)->table_));
+    }
     static std::uint32_t hash_of(auto& mutator, Value key) {
         return static_cast<std::uint32_t>(mutator.identity_hash(key));
     }
@@ -106,7 +115,8 @@ private:
         for (std::size_t place = hash;; ++place) {
             Entry& entry = all[place & (all.size() - 1)];
             if (entry.state == State::unused) return nullptr;
-            if (entry.hash == hash && mutator.refers_to(entry.pair, key) && is_present(mutator, entry)) {
+            if (entry.hash == hash && mutator.refers_to(entry.pair, key) &&
+                is_present(mutator, entry)) {
                 return &entry;
             }
         }
@@ -126,9 +136,11 @@ private:
     /// Sized by the entries that are left, so a map whose keys have died shrinks.
     static void rebuild(auto& mutator, const auto& map) {
         const std::size_t capacity = std::bit_ceil(2 * count(mutator, map.get()) + 4);
-        auto* table = mutator.template allocate<WeakMap>(object_of(map.get())->header_.get(), bytes_for(capacity));
+        auto* table = mutator.template allocate<WeakMap>(object_of(map.get())->header_.get(),
+                                                         bytes_for(capacity));
         table->capacity_ = capacity;
-        for_each(mutator, map.get(), [&](Value key, Value value) { table->add(mutator, key, value); });
+        for_each(mutator, map.get(),
+                 [&](Value key, Value value) { table->add(mutator, key, value); });
         mutator.store(object_of(map.get())->table_, Encoding::with_address(map.get(), table));
     }
 

@@ -22,13 +22,15 @@ class WeakTable {
 
 public:
     explicit WeakTable(Mutator& mutator)
-        : source_(mutator, shard_count, [this](typename Heap::WeakRootVisitor& visit, std::size_t part) {
-              shards_[part].unlink_dead(visit);
-          }) {}
+        : source_(mutator, shard_count,
+                  [this](typename Heap::WeakRootVisitor& visit, std::size_t part) {
+                      shards_[part].unlink_dead(visit);
+                  }) {}
 
     /// A hit during a marking keeps its entry.
     template <class Matches>
-    [[nodiscard]] std::optional<Value> find(Mutator& mutator, std::uint64_t hash, Matches&& matches) {
+    [[nodiscard]] std::optional<Value> find(Mutator& mutator, std::uint64_t hash,
+                                            Matches&& matches) {
         Shard& shard = shard_of(hash);
         const std::lock_guard lock(shard.mutex);
         return shard.find(mutator, tag_of(hash), matches);
@@ -37,7 +39,8 @@ public:
     /// The matching object, which `make()` allocates if there is none. That is a safepoint; if
     /// another thread adds a match meanwhile, both get that one.
     template <class Matches, class Make>
-    [[nodiscard]] Value intern(Mutator& mutator, std::uint64_t hash, Matches&& matches, Make&& make) {
+    [[nodiscard]] Value intern(Mutator& mutator, std::uint64_t hash, Matches&& matches,
+                               Make&& make) {
         if (const auto found = find(mutator, hash, matches)) return *found;
         const Value made = make();
         detail::require(Encoding::address_of(made) != nullptr, "a WeakTable holds only references");
@@ -97,11 +100,14 @@ private:
                     cell.move_from(cells[place]);
                 }
             }
-            const std::size_t enough = size == 0 ? 0 : std::max(min_capacity, std::bit_ceil(4 * size));
+            const std::size_t enough =
+                size == 0 ? 0 : std::max(min_capacity, std::bit_ceil(4 * size));
             if (enough < tags.size()) detail::finds_memory([&] { resize(enough); });
         }
 
-        [[nodiscard]] std::size_t wrap(std::size_t place) const { return place & (tags.size() - 1); }
+        [[nodiscard]] std::size_t wrap(std::size_t place) const {
+            return place & (tags.size() - 1);
+        }
 
         WeakCell<Encoding>& occupy(Tag tag) {
             std::size_t place = wrap(tag);

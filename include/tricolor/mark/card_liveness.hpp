@@ -69,7 +69,9 @@ struct CardLiveness {
             return sum;
         }
 
-        [[nodiscard]] bool is_card_live(const void* address) const { return *card_of(address) != 0; }
+        [[nodiscard]] bool is_card_live(const void* address) const {
+            return *card_of(address) != 0;
+        }
 
         template <class Marked, class Visit>
         void for_each_dead_range(AddressRange range, const Marked& /*marked*/,
@@ -87,7 +89,8 @@ struct CardLiveness {
         void clear(RegionIndex region) {
             if (marked_bytes(region) == 0) return;
             for (unsigned worker = 0; worker < workers_; ++worker) count(worker, region) = 0;
-            std::memset(card_of(layout_.range_of(region).begin), 0, Layout::region_bytes / CardBytes);
+            std::memset(card_of(layout_.range_of(region).begin), 0,
+                        Layout::region_bytes / CardBytes);
         }
 
         [[nodiscard]] std::size_t table_bytes() const { return bytes_.bytes() + cards_.bytes(); }
@@ -105,7 +108,8 @@ struct CardLiveness {
             return &cards_[layout_.offset_of(address) / CardBytes];
         }
         [[nodiscard]] Address address_of(const Card* card) const {
-            return layout_.heap().begin + static_cast<std::size_t>(card - cards_.data()) * CardBytes;
+            return layout_.heap().begin +
+                   static_cast<std::size_t>(card - cards_.data()) * CardBytes;
         }
 
         Layout layout_;

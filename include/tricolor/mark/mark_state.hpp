@@ -14,7 +14,8 @@
 namespace tricolor::detail {
 
 /// Invariant: a marked object that is not yet scanned has a task on a worker's stack or in the
-/// queues, or lies where a sweep of the bitmap is still to come: ahead of a finger, or in `rescans`.
+/// queues, or lies where a sweep of the bitmap is still to come: ahead of a finger, or in
+/// `rescans`.
 template <class Config>
 class MarkState {
 public:
@@ -33,7 +34,9 @@ public:
         std::array<Address, 8> uncounted{};  // marked ahead of a finger, and being fetched
         std::array<MarkTask, stack_capacity> stack;
 
-        [[nodiscard]] std::size_t depth() const { return static_cast<std::size_t>(top - stack.data()); }
+        [[nodiscard]] std::size_t depth() const {
+            return static_cast<std::size_t>(top - stack.data());
+        }
     };
 
     MarkState(const Layout& heap_layout, typename Config::Objects heap_objects,
@@ -70,7 +73,8 @@ public:
         worker.unswept = {};
     }
 
-    /// Puts tasks on an empty stack, or at least moves a finger on. Returns false if it found no work.
+    /// Puts tasks on an empty stack, or at least moves a finger on. Returns false if it found no
+    /// work.
     bool refill(Worker& worker) {
         // It takes only half of its deque, or it would take back at once all that it has shared.
         const std::size_t wanted = std::clamp<std::size_t>(queues.size(worker.id) / 2, 1, batch);
@@ -88,13 +92,16 @@ public:
         return true;
     }
 
-    [[nodiscard]] bool has_bitmap_work() const { return frontier.has_unclaimed() || !rescans.empty(); }
+    [[nodiscard]] bool has_bitmap_work() const {
+        return frontier.has_unclaimed() || !rescans.empty();
+    }
 
     /// Counts an object for the worker that marked it.
     [[gnu::noinline]] void count(unsigned worker, Address object, std::size_t bytes) {
         auto counter = record->liveness.counter(worker);
-        layout.for_each_piece({object, object + bytes},
-                              [&](RegionIndex region, AddressRange piece) { counter.add(region, piece); });
+        layout.for_each_piece(
+            {object, object + bytes},
+            [&](RegionIndex region, AddressRange piece) { counter.add(region, piece); });
     }
 
     Layout layout;
@@ -142,11 +149,12 @@ private:
                 return false;
             }
         }
-        const bool reached_end = record->snapshot.marks().for_each_marked(unswept, [&](Address object) {
-            *worker.top++ = MarkTask::found(object);
-            unswept.begin = object + Config::Objects::alignment;
-            return worker.depth() < batch;
-        });
+        const bool reached_end =
+            record->snapshot.marks().for_each_marked(unswept, [&](Address object) {
+                *worker.top++ = MarkTask::found(object);
+                unswept.begin = object + Config::Objects::alignment;
+                return worker.depth() < batch;
+            });
         if (reached_end) unswept = {};
         return true;
     }

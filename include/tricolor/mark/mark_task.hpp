@@ -64,7 +64,9 @@ public:
     }
 
     /// Whether this task's object is so close to that one's that it is as good as in the cache.
-    [[nodiscard]] bool is_near(MarkTask other) const { return bits_ - other.bits_ + reach <= 2 * reach; }
+    [[nodiscard]] bool is_near(MarkTask other) const {
+        return bits_ - other.bits_ + reach <= 2 * reach;
+    }
 
     /// Harmless for a slice, whose bits are no address.
     void prefetch() const {

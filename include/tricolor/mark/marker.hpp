@@ -74,8 +74,8 @@ public:
         grey_roots(guest(), scan);
     }
 
-    /// Marks until there is nothing left anywhere, and then returns true, or until `limit` says stop.
-    /// Adds the units of work done to `items`.
+    /// Marks until there is nothing left anywhere, and then returns true, or until `limit` says
+    /// stop. Adds the units of work done to `items`.
     bool drain(unsigned id, const WorkLimit<Os>& limit, std::uint64_t& items) {
         Worker& worker = state_.workers[id];
         worker.scanned = 0;
@@ -101,7 +101,9 @@ public:
     /// How far the marking has come. An object that is scanned twice counts twice.
     [[nodiscard]] std::size_t scanned_bytes() const { return scanned_bytes_.load(relaxed); }
 
-    [[nodiscard]] const QueueStats& queue_stats(unsigned id) const { return state_.queues.stats(id); }
+    [[nodiscard]] const QueueStats& queue_stats(unsigned id) const {
+        return state_.queues.stats(id);
+    }
     [[nodiscard]] std::size_t table_bytes() const { return state_.rescans.table_bytes(); }
     [[nodiscard]] Satb& satb() { return satb_; }
 
@@ -109,7 +111,9 @@ public:
     void log(typename Satb::Queue& queue, Address object) {
         satb_.enqueue(queue, object, Unmarked{this}, MarkInstead{this});
     }
-    void flush(typename Satb::Queue& queue) { satb_.flush(queue, Unmarked{this}, MarkInstead{this}); }
+    void flush(typename Satb::Queue& queue) {
+        satb_.flush(queue, Unmarked{this}, MarkInstead{this});
+    }
 
 private:
     struct Unmarked {
@@ -123,7 +127,8 @@ private:
         Marker* marker;
         [[gnu::cold]] void operator()(typename Satb::Entries entries) const {
             const std::lock_guard lock(marker->guest_mutex_);
-            marker->with_greyer(marker->guest(), [&](Greyer& greyer) { grey_all(greyer, entries); });
+            marker->with_greyer(marker->guest(),
+                                [&](Greyer& greyer) { grey_all(greyer, entries); });
         }
     };
 

@@ -12,8 +12,8 @@
 namespace tricolor {
 
 /// Each thread logs into its own `Queue`. Entries that pass a filter are handed over in buffers, of
-/// which there are at most `MaxBuffers`. When none is free the thread deals with its entries itself,
-/// so the log is bounded and never drops one.
+/// which there are at most `MaxBuffers`. When none is free the thread deals with its entries
+/// itself, so the log is bounded and never drops one.
 ///
 /// The functions that can hand over take `keep(entry)`, the filter, and `refused(entries)`.
 template <std::size_t BufferEntries = 256, std::size_t MaxBuffers = 256, OsLayer Os = SystemOs>
@@ -39,7 +39,8 @@ public:
 
     explicit SATBQueueSetT(const Os& os = {}) : buffers_(MaxBuffers, os) {}
 
-    /// Each queue follows when `synchronize` is called on it, by its thread or while that is stopped.
+    /// Each queue follows when `synchronize` is called on it, by its thread or while that is
+    /// stopped.
     void set_active(bool active) { active_.store(active, detail::relaxed); }
     [[nodiscard]] bool active() const { return active_.load(detail::relaxed); }
     void synchronize(Queue& queue) const { queue.active_ = active(); }

@@ -184,9 +184,11 @@ private:
         return scanner.scan_window(object, slice.window(object, bytes));
     }
 
-    [[gnu::noinline]] static std::size_t wake_ephemerons(State& state, Worker& worker, Address key) {
+    [[gnu::noinline]] static std::size_t wake_ephemerons(State& state, Worker& worker,
+                                                         Address key) {
         Scanner scanner(state, worker);
-        state.references.wake_ephemerons(key, [&](void* value) { scanner.grey(to_address(value)); });
+        state.references.wake_ephemerons(key,
+                                         [&](void* value) { scanner.grey(to_address(value)); });
         return 0;
     }
 
@@ -201,7 +203,9 @@ private:
         for (std::size_t i = 0; i < array.size(); ++i) follow(array[i], holder);
     }
 
-    void follow(const StoredCell<Encoding>& cell) { grey(address_of<Encoding>(codec_.decode(cell.load()))); }
+    void follow(const StoredCell<Encoding>& cell) {
+        grey(address_of<Encoding>(codec_.decode(cell.load())));
+    }
 
     void follow(Slot<Encoding>& slot, Address /*holder*/) { follow(Access::cell(slot)); }
 

@@ -52,7 +52,9 @@ struct FingerTraversal {
             finger_.store(0, detail::relaxed);
         }
 
-        [[nodiscard]] bool has_unclaimed() const { return finger_.load(detail::relaxed) < regions_; }
+        [[nodiscard]] bool has_unclaimed() const {
+            return finger_.load(detail::relaxed) < regions_;
+        }
 
         std::optional<RegionIndex> claim() {
             if (!has_unclaimed()) return std::nullopt;

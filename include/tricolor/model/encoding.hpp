@@ -12,7 +12,8 @@ namespace tricolor {
 /// `address_of` gives null for an immediate, and for all-zero bits. `with_address` keeps the tag.
 template <class E>
 concept ValueEncoding = std::is_trivially_copyable_v<typename E::Value> &&
-    sizeof(typename E::Value) <= 8 && requires(typename E::Value value, void* address) {
+                            sizeof(typename E::Value) <= 8 &&
+                        requires(typename E::Value value, void* address) {
     { E::address_of(value) } -> std::same_as<void*>;
     { E::with_address(value, address) } -> std::same_as<typename E::Value>;
 };

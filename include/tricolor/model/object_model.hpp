@@ -62,7 +62,9 @@ public:
     static_assert((hash_mask & Header::reserved_bits) == 0,
                   "hash_mask must leave out the two low header bits");
     static_assert(std::countl_zero(hash_mask) + std::popcount(hash_mask) +
-                          std::countr_zero(hash_mask) == 64 || hash_mask == 0,
+                              std::countr_zero(hash_mask) ==
+                          64 ||
+                      hash_mask == 0,
                   "the bits of hash_mask must be adjacent");
 
     explicit Objects(const Model& model) : model_(&model) {}

@@ -78,7 +78,8 @@ public:
         handler_.fields(fields);
     }
 
-    /// Keeps alive an immovable object that is named by the header or by a field that never changes.
+    /// Keeps alive an immovable object that is named by the header or by a field that never
+    /// changes.
     void immovable(const void* object) { handler_.immovable(to_address(object)); }
 
 private:

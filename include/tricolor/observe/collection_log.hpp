@@ -103,10 +103,9 @@ private:
                         Activity activity) const {
         const PhaseTimes::Summary all = times.summary(phase, activity);
         if (all.workers == 0) return;
-        log_.write(start_line(event).add("    %-20s %9.3f %9.3f %9.3f %9.3f %7u %10" PRIu64,
-                                         name_of(activity), millis(all.sum), millis(all.min),
-                                         millis(all.average), millis(all.max), all.workers,
-                                         all.items));
+        log_.write(start_line(event).add(
+            "    %-20s %9.3f %9.3f %9.3f %9.3f %7u %10" PRIu64, name_of(activity), millis(all.sum),
+            millis(all.min), millis(all.average), millis(all.max), all.workers, all.items));
         for (unsigned worker = 0; all.workers > 1 && worker < times.workers(); ++worker) {
             const PhaseTimes::Work& work = times.work(phase, activity, worker);
             if (work.stretches == 0) continue;

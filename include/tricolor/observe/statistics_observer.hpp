@@ -46,7 +46,8 @@ public:
     void on(const CollectionEvent& event) {
         std::unique_lock lock(mutex_);
         for (const ReferenceStats& worker : event.references) {
-            for (const auto kind : detail::all_of<ReferenceKind>()) references_[kind] += worker[kind];
+            for (const auto kind : detail::all_of<ReferenceKind>())
+                references_[kind] += worker[kind];
         }
         std::swap(running_, finished_);
         const detail::Interruptions held = std::exchange(held_, {});

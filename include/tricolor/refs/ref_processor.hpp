@@ -12,8 +12,9 @@
 namespace tricolor {
 
 /// It knows nothing of marks or moves. Its caller supplies `is_alive(object)`; `survivor(object)`,
-/// the current address or null if dead; and `keep_alive(object)`, which returns the current address.
-/// Whatever lies outside `heap` must count as alive. When memory is refused, a reference is strong.
+/// the current address or null if dead; and `keep_alive(object)`, which returns the current
+/// address. Whatever lies outside `heap` must count as alive. When memory is refused, a reference
+/// is strong.
 template <class Encoding, std::size_t ChunkEntries = 250, OsLayer Os = SystemOs>
 class RefProcessorT {
 public:
@@ -22,8 +23,8 @@ public:
     /// The steps of processing. The caller finishes its marking after `reviving`; that can discover
     /// more, so the first three come twice.
     static constexpr std::array steps{
-        Activity::soft,     Activity::weak, Activity::ephemerons, Activity::finalizers,
-        Activity::reviving, Activity::soft, Activity::weak,       Activity::ephemerons,
+        Activity::soft,     Activity::weak,      Activity::ephemerons, Activity::finalizers,
+        Activity::reviving, Activity::soft,      Activity::weak,       Activity::ephemerons,
         Activity::phantom,  Activity::enqueueing};
 
     RefProcessorT(AddressRange heap, unsigned workers, const Os& os = {})
@@ -86,8 +87,11 @@ public:
 
     /// Queued objects are roots. Keeps some of them alive; returns false if none was left.
     bool scan_some_queued(detail::KeepAlive keep_alive) {
-        return cleared_.scan_one([&](Reference& entry) { entry.holder = keep_alive(entry.holder); }) ||
-               finalizers_.ready.scan_one([&](auto& entry) { Finalizers::relocate(entry, keep_alive); });
+        return cleared_.scan_one([&](Reference& entry) {
+            entry.holder = keep_alive(entry.holder);
+        }) || finalizers_.ready.scan_one([&](auto& entry) {
+            Finalizers::relocate(entry, keep_alive);
+        });
     }
     [[nodiscard]] bool has_unscanned_queued() {
         return cleared_.has_unscanned() || finalizers_.ready.has_unscanned();
@@ -137,7 +141,8 @@ public:
         case Activity::ephemerons:
             return with_chunk(ephemerons_.waiters, worker, [&](auto& chunk) {
                 for (const auto& waiter : chunk.entries()) {
-                    if (ephemerons_.resolve(waiter, survivor)) ++counts[ReferenceKind::ephemeron].cleared;
+                    if (ephemerons_.resolve(waiter, survivor))
+                        ++counts[ReferenceKind::ephemeron].cleared;
                 }
                 ephemerons_.waiters[worker].free(&chunk);
             });
@@ -161,7 +166,9 @@ public:
     }
 
     /// Of the last collection.
-    [[nodiscard]] const ReferenceStats& stats(unsigned worker) const { return counts_[worker].by_kind; }
+    [[nodiscard]] const ReferenceStats& stats(unsigned worker) const {
+        return counts_[worker].by_kind;
+    }
     [[nodiscard]] bool kept_soft_slots() const {
         return std::any_of(counts_.begin(), counts_.end(),
                            [](const Counts& worker) { return worker.soft_kept != 0; });
@@ -173,13 +180,16 @@ public:
     /// Records a use of a soft slot.
     template <OnClear C>
     void touch(const WeakSlot<Encoding, Strength::soft, C>& slot) const {
-        auto& last_use = detail::Access::last_use(const_cast<WeakSlot<Encoding, Strength::soft, C>&>(slot));
+        auto& last_use =
+            detail::Access::last_use(const_cast<WeakSlot<Encoding, Strength::soft, C>&>(slot));
         const std::uint32_t now = clock_.load(detail::relaxed);
         if (last_use.load(detail::relaxed) != now) last_use.store(now, detail::relaxed);
     }
 
     /// To be held for a store into an ephemeron while they are being cleared.
-    [[nodiscard]] auto lock(const Ephemeron<Encoding>& ephemeron) { return ephemerons_.lock(ephemeron); }
+    [[nodiscard]] auto lock(const Ephemeron<Encoding>& ephemeron) {
+        return ephemerons_.lock(ephemeron);
+    }
 
     /// `value` must be a reference. Returns false if memory was refused.
     [[nodiscard]] bool register_finalizer(Value value) { return finalizers_.add(value); }
@@ -257,7 +267,8 @@ private:
         return over_lists(step, [](auto& lists) { return lists.chunks(); }) != 0;
     }
     bool has_listed() {
-        return std::any_of(steps.begin(), steps.end(), [this](Activity step) { return has_listed(step); });
+        return std::any_of(steps.begin(), steps.end(),
+                           [this](Activity step) { return has_listed(step); });
     }
 
     template <class Lists, class Handle>

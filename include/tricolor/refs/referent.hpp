@@ -21,7 +21,8 @@ struct WholeValues {
 };
 
 template <class Encoding, class AnyCodec, class Stored>
-void* referent_of(const AnyCodec& codec, const Cell<Stored>& cell, std::memory_order order = dependent) {
+void* referent_of(const AnyCodec& codec, const Cell<Stored>& cell,
+                  std::memory_order order = dependent) {
     return Encoding::address_of(codec.decode(cell.load(order)));
 }
 

@@ -19,14 +19,16 @@ enum class SoftPolicy {
 struct SoftRule {
     /// Slots that are used from now on get this time.
     Duration now{};
-    /// A slot is kept if, when the previous collection began, it had been unused for less than this.
+    /// A slot is kept if, when the previous collection began, it had been unused for less than
+    /// this.
     Duration lifetime{};
 
     static SoftRule of(SoftPolicy policy, Duration now, std::size_t free_bytes,
                        Duration lifetime_per_free_mib) {
         if (policy == SoftPolicy::always_clear) return {now, Duration::zero()};
         if (policy == SoftPolicy::until_out_of_memory) return {now, Duration::max()};
-        const auto lifetime = lifetime_per_free_mib * (static_cast<double>(free_bytes) / detail::mib);
+        const auto lifetime =
+            lifetime_per_free_mib * (static_cast<double>(free_bytes) / detail::mib);
         return {now, std::chrono::duration_cast<Duration>(
                          std::min<decltype(lifetime)>(lifetime, Duration::max() / 2))};
     }

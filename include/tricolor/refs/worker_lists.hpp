@@ -36,7 +36,8 @@ public:
         std::size_t moved = 0;
         unsigned receiver = 0;
         for (unsigned giver = 0; giver < lists_.size(); ++giver) {
-            for (List& list = (*this)[giver]; list.chunks() > (giver < workers ? share : 0); ++moved) {
+            for (List& list = (*this)[giver]; list.chunks() > (giver < workers ? share : 0);
+                 ++moved) {
                 while ((*this)[receiver].chunks() >= share) ++receiver;
                 (*this)[receiver].link(list.take());
             }

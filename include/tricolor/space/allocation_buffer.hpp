@@ -6,7 +6,8 @@
 namespace tricolor {
 
 struct AllocationOptions {
-    /// The object keeps its address for life. Classes and shapes that `size` or `trace` read need it.
+    /// The object keeps its address for life. Classes and shapes that `size` or `trace` read need
+    /// it.
     bool immovable = false;
     /// A promise that `trace` visits nothing in it.
     bool pointer_free = false;

@@ -90,7 +90,8 @@ public:
         });
     }
 
-    /// Clears, alone, those bits of `range` that are set in `other`, which covers the same addresses.
+    /// Clears, alone, those bits of `range` that are set in `other`, which covers the same
+    /// addresses.
     void subtract(const BitmapView& other, AddressRange range) const {
         for_each_word(range, [&](std::size_t index, Word mask) {
             const Word unwanted = other.word(index).load(relaxed) & mask;
@@ -175,7 +176,8 @@ private:
             if (++index > last / word_bits) return range.end;
             bits = word(index).load(seq_cst) ^ inversion;
         }
-        const std::size_t bit = index * word_bits + static_cast<std::size_t>(std::countr_zero(bits));
+        const std::size_t bit =
+            index * word_bits + static_cast<std::size_t>(std::countr_zero(bits));
         return bit <= last ? begin_ + bit * Granule : range.end;
     }
 

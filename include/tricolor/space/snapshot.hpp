@@ -50,7 +50,8 @@ public:
             return !is_old(address) || marks_.is_marked(address, order);
         }
 
-        /// Returns true to the one caller that must see to it that the object is counted and scanned.
+        /// Returns true to the one caller that must see to it that the object is counted and
+        /// scanned.
         template <Sharing S>
         [[nodiscard]] bool mark(Address address) const {
             return is_old(address) && marks_.template mark<S>(address);
@@ -84,7 +85,8 @@ public:
     template <class Space>
     void open(const Space& space) {
         regions_ = space.regions_touched();
-        for (std::size_t i = 0; i < regions_; ++i) limits_[i] = to_integer(space.top(RegionIndex{i}));
+        for (std::size_t i = 0; i < regions_; ++i)
+            limits_[i] = to_integer(space.top(RegionIndex{i}));
     }
 
     /// In the pause after which new objects are no longer recorded.
@@ -128,7 +130,8 @@ public:
 
     /// The bytes of the region that were handed out while the snapshot was open.
     [[nodiscard]] std::size_t new_bytes(RegionIndex region) const {
-        const std::size_t holes = has_new_holes(region) ? holes_->count_marked(old_part(region)) : 0;
+        const std::size_t holes =
+            has_new_holes(region) ? holes_->count_marked(old_part(region)) : 0;
         return new_part(region).size() + holes * hole_granule;
     }
 
@@ -144,7 +147,8 @@ public:
 private:
     Layout layout_;
     Bitmap marks_;
-    // Each region's TAMS, less one if it has new holes. The marking loop so needs one load for both.
+    // Each region's TAMS, less one if it has new holes. The marking loop so needs one load for
+    // both.
     Table<std::uintptr_t, Os> limits_;
     Table<Address, Os> tops_;
     std::optional<Holes> holes_;

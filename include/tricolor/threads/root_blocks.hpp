@@ -93,7 +93,8 @@ public:
     template <class Visit>
     std::size_t scan_one(Visit&& visit) {
         Block* block = unscanned_.load(detail::acquire);  // pairs with `begin_scan`
-        while (block != nullptr && !unscanned_.compare_exchange_weak(block, block->older, acq_rel)) {
+        while (block != nullptr &&
+               !unscanned_.compare_exchange_weak(block, block->older, acq_rel)) {
         }
         if (block == nullptr) return 0;
         for (Cell<Value>& cell : block->cells) visit(cell);

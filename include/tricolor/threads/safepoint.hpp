@@ -138,8 +138,8 @@ public:
 
 private:
     using List = boost::intrusive::list<
-        Participant, boost::intrusive::member_hook<Participant, boost::intrusive::list_member_hook<>,
-                                                   &Participant::hook_>>;
+        Participant, boost::intrusive::member_hook<
+                         Participant, boost::intrusive::list_member_hook<>, &Participant::hook_>>;
     using Lock = std::unique_lock<std::mutex>;
 
     /// Returns whether the thread is running, and so owes an answer.

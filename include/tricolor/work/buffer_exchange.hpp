@@ -98,7 +98,8 @@ private:
     /// Boost.Lockfree reads nodes that another thread may be reusing, and discards what it read.
     /// ThreadSanitizer would report that in every user's program.
     std::unique_lock<std::mutex> hide_from_sanitizer() {
-        return thread_sanitizer ? std::unique_lock(sanitizer_mutex_) : std::unique_lock<std::mutex>();
+        return thread_sanitizer ? std::unique_lock(sanitizer_mutex_)
+                                : std::unique_lock<std::mutex>();
     }
 
     Stack full_{std::size_t{0}};

@@ -17,7 +17,8 @@ public:
 
     /// The thread that calls `run` is one of the `workers`.
     WorkerPool(unsigned workers, const Os& os)
-        : threads_(workers - 1, [this](unsigned index) { serve(index + 1); }, os) {}
+        : threads_(
+              workers - 1, [this](unsigned index) { serve(index + 1); }, os) {}
 
     ~WorkerPool() {
         const std::lock_guard lock(mutex_);
@@ -43,7 +44,8 @@ private:
     void serve(unsigned worker) {
         std::unique_lock lock(mutex_);
         for (std::uint64_t served = 0;;) {
-            posted_.wait(lock, [&] { return closing_ || (job_ != nullptr && served != jobs_posted_); });
+            posted_.wait(lock,
+                         [&] { return closing_ || (job_ != nullptr && served != jobs_posted_); });
             if (closing_) return;
             served = jobs_posted_;
             const Job* job = job_;

@@ -51,10 +51,12 @@ public:
         const std::lock_guard lock(mutex_);
         Address run = nullptr;
         if (const Refill outcome = find_run(bytes, run); outcome != Refill::done) return outcome;
-        const AddressRange most = within_region(run, align_up(std::max(bytes, claim_bytes), LineBytes));
+        const AddressRange most =
+            within_region(run, align_up(std::max(bytes, claim_bytes), LineBytes));
         const std::size_t room = offset_from(run, holes_.lines.find_unmarked(most));
         buffer = {run, run + align_up(room - room % bytes, LineBytes)};
-        take_lines({buffer.top, buffer.limit}, [](Address /*word_begin*/, std::uint64_t /*lines*/) {});
+        take_lines({buffer.top, buffer.limit},
+                   [](Address /*word_begin*/, std::uint64_t /*lines*/) {});
         return Refill::done;
     }
 
@@ -118,7 +120,9 @@ private:
         const auto fresh = world_.space.take(1);
         if (fresh.range.empty()) {
             run = holes_.find(bytes, /*thoroughly=*/true);
-            return run != nullptr ? Refill::done : fresh.os_refused ? Refill::os_refused : Refill::no_room;
+            return run != nullptr     ? Refill::done
+                   : fresh.os_refused ? Refill::os_refused
+                                      : Refill::no_room;
         }
         --free_regions_;
         run = fresh.range.begin;
@@ -133,9 +137,11 @@ private:
         holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
-            if (world_.records_new_objects) world_.building->snapshot.record_holes(word_begin, lines);
-            world_.space.raise_top(layout_.region_of(word_begin),
-                                   word_begin + static_cast<std::size_t>(std::bit_width(lines)) * LineBytes);
+            if (world_.records_new_objects)
+                world_.building->snapshot.record_holes(word_begin, lines);
+            world_.space.raise_top(
+                layout_.region_of(word_begin),
+                word_begin + static_cast<std::size_t>(std::bit_width(lines)) * LineBytes);
             spend(static_cast<std::size_t>(std::popcount(lines)) * LineBytes);
         });
     }

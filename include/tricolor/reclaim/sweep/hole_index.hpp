@@ -65,8 +65,8 @@ public:
     MarkBitmapT<LineBytes, Os> lines;
 
 private:
-    struct Entry
-        : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+    struct Entry : boost::intrusive::list_base_hook<
+                       boost::intrusive::link_mode<boost::intrusive::normal_link>> {
         std::size_t longest = 0;
     };
     using List = boost::intrusive::list<Entry, boost::intrusive::constant_time_size<false>>;

@@ -35,7 +35,8 @@ struct Sweep {
         /// From what the thread has already claimed; or null.
         static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
             if (bytes <= max_small_bytes) {
-                return local.holes.advance(local.buffer, bytes) ? local.buffer.take(bytes) : nullptr;
+                return local.holes.advance(local.buffer, bytes) ? local.buffer.take(bytes)
+                                                                : nullptr;
             }
             if (!local.medium.fits(bytes)) return nullptr;
             Address object = local.medium.take(bytes);
@@ -45,8 +46,9 @@ struct Sweep {
 
         /// If it succeeds, so does the next `allocate` of that size.
         Refill refill(Local& local, std::size_t bytes) {
-            return bytes <= max_small_bytes ? free_.claim_holes(local.holes, bytes)
-                                            : free_.claim_run(local.medium, bytes);
+            if (bytes > max_small_bytes) return free_.claim_run(local.medium, bytes);
+            local.buffer = {};  // or it could run on into the next region
+            return free_.claim_holes(local.holes, bytes);
         }
 
         static bool is_large(std::size_t bytes) { return bytes > Config::Layout::region_bytes; }
@@ -62,7 +64,8 @@ struct Sweep {
         [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
         [[nodiscard]] detail::Occupancy occupancy() const {
             const std::size_t available = available_bytes();
-            return {world_.os.now(), allocated_bytes(), available, world_.options.max_bytes - available};
+            return {world_.os.now(), allocated_bytes(), available,
+                    world_.options.max_bytes - available};
         }
 
     private:

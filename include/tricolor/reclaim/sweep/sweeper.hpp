@@ -12,7 +12,8 @@ namespace tricolor::detail {
 template <class Config, std::size_t LineBytes>
 class Sweeper {
 public:
-    Sweeper(World<Config>& world, FreeSpace<Config, LineBytes>& free) : world_(world), free_(free) {}
+    Sweeper(World<Config>& world, FreeSpace<Config, LineBytes>& free)
+        : world_(world), free_(free) {}
 
     /// In a pause.
     void begin() {
@@ -58,10 +59,11 @@ private:
         lines.template set_range<Sharing::alone>({top, whole.end});
         const AddressRange old = record.snapshot.old_part(region);
         if (old.size() - record.liveness.marked_bytes(region) >= LineBytes) {
-            record.liveness.for_each_dead_range(old, record.marked, LineBytes, [&](AddressRange dead) {
-                lines.template set_range<Sharing::alone>(
-                    {align_up(dead.begin, LineBytes), align_down(dead.end, LineBytes)});
-            });
+            record.liveness.for_each_dead_range(
+                old, record.marked, LineBytes, [&](AddressRange dead) {
+                    lines.template set_range<Sharing::alone>(
+                        {align_up(dead.begin, LineBytes), align_down(dead.end, LineBytes)});
+                });
         }
         if (record.snapshot.has_new_holes(region)) {
             lines.view().subtract(record.snapshot.new_holes().view(), old);

@@ -1,0 +1,32 @@
+"""Checks that each folder of the library includes only the folders below it."""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent / "include" / "tricolor"
+LAYERS = ["base", "model", "observe", "work", "space", "threads", "mark", "refs", "cycle",
+          "reclaim", "heap", "tools"]
+
+
+def may_include(folder: Path, other: Path) -> bool:
+    """The policies in the folders of reclaim/ see what they share, but never each other."""
+    if not folder.parts or folder.is_relative_to(other) and other.parts:
+        return True
+    return bool(other.parts) and LAYERS.index(other.parts[0]) < LAYERS.index(folder.parts[0])
+
+
+def main() -> int:
+    faults = 0
+    for header in sorted(ROOT.rglob("*.hpp")):
+        name = header.relative_to(ROOT)
+        for quoted, included in re.findall(r'#include (?:"(.*)"|<tricolor/(.*)>)',
+                                           header.read_text()):
+            if quoted or not may_include(name.parent, Path(included).parent):
+                print(f"{name} must not include {quoted or included}")
+                faults += 1
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,133 @@
+// The cost of single operations: allocation, barriers, roots, the bitmap and the queues.
+#include <benchmark/benchmark.h>
+
+#include <vector>
+
+#include "runtime.hpp"
+
+namespace {
+
+namespace tc = tricolor;
+using workloads::Model;
+using workloads::Object;
+
+/// With no thread of its own, so that a marking stays open for as long as a benchmark wants.
+template <class Heap>
+struct Bench {
+    Heap heap{{.max_bytes = 64 << 20, .pause_workers = 1, .concurrent_workers = 0}};
+    typename Heap::Mutator mutator{heap};
+    typename Heap::Root object{mutator, make(2)};
+
+    Object* make(std::uint32_t refs) {
+        const std::uint64_t header = Model::header(refs, 0);
+        return mutator.template allocate<Object>(header, Model::size(nullptr, header));
+    }
+    Model::Slot& slot() { return *Model::fields<Model::Slot>(object.get()); }
+};
+
+template <class Heap>
+void allocate(benchmark::State& state) {
+    Bench<Heap> bench;
+    const auto refs = static_cast<std::uint32_t>(state.range(0));
+    for ([[maybe_unused]] auto turn : state) benchmark::DoNotOptimize(bench.make(refs));
+}
+
+template <class Heap>
+void store(benchmark::State& state) {
+    Bench<Heap> bench;
+    if (state.range(0) != 0) bench.mutator.start_collection();
+    for ([[maybe_unused]] auto turn : state) bench.mutator.store(bench.slot(), bench.object.get());
+}
+
+template <class Heap>
+void load(benchmark::State& state) {
+    Bench<Heap> bench;
+    for ([[maybe_unused]] auto turn : state)
+        benchmark::DoNotOptimize(bench.mutator.load(bench.slot()));
+}
+
+template <class Heap, class Handle>
+void hold(benchmark::State& state) {
+    Bench<Heap> bench;
+    for ([[maybe_unused]] auto turn : state) {
+        Handle handle(bench.mutator, bench.object.get());
+        benchmark::DoNotOptimize(handle);
+    }
+}
+
+using MarkRegion = tc::MarkRegionHeap<Model>;
+BENCHMARK_TEMPLATE(allocate, MarkRegion)->ArgName("slots")->Arg(2)->Arg(16)->Arg(128);
+BENCHMARK_TEMPLATE(store, MarkRegion)->ArgName("marking")->Arg(0)->Arg(1);
+BENCHMARK_TEMPLATE(load, MarkRegion);
+BENCHMARK_TEMPLATE(hold, MarkRegion, MarkRegion::Root);
+BENCHMARK_TEMPLATE(hold, MarkRegion, MarkRegion::GlobalRoot);
+
+struct Marks {
+    static constexpr std::size_t objects = 1 << 16;
+    static constexpr std::size_t object_bytes = 24;
+
+    std::vector<std::byte> memory = std::vector<std::byte>(objects * object_bytes);
+    tc::AddressRange all{memory.data(), memory.data() + memory.size()};
+    tc::MarkBitmapT<> bitmap{all};
+
+    template <tc::Sharing S>
+    void mark_all() {
+        for (tc::Address object = all.begin; object != all.end; object += object_bytes)
+            bitmap.mark<S>(object);
+    }
+};
+
+template <tc::Sharing S>
+void mark(benchmark::State& state) {
+    Marks marks;
+    while (state.KeepRunningBatch(Marks::objects)) {
+        marks.bitmap.clear_range(marks.all);
+        marks.mark_all<S>();
+    }
+}
+BENCHMARK_TEMPLATE(mark, tc::Sharing::alone);
+BENCHMARK_TEMPLATE(mark, tc::Sharing::racing);
+
+void iterate_marks(benchmark::State& state) {
+    Marks marks;
+    marks.mark_all<tc::Sharing::alone>();
+    while (state.KeepRunningBatch(Marks::objects)) {
+        marks.bitmap.for_each_marked(marks.all,
+                                     [](tc::Address object) { benchmark::DoNotOptimize(object); });
+    }
+}
+BENCHMARK(iterate_marks);
+
+void queue_task(benchmark::State& state) {
+    tc::TaskQueueSetT<long> queues(2);
+    const bool stolen = state.range(1) != 0;
+    while (state.KeepRunningBatch(state.range(0))) {
+        for (long task = 0; task < state.range(0); ++task)
+            benchmark::DoNotOptimize(queues.push(0, task));
+        while (stolen ? queues.steal(1) : queues.pop(0)) {
+        }
+    }
+}
+BENCHMARK(queue_task)
+    ->ArgNames({"depth", "stolen"})
+    ->Args({256, 0})
+    ->Args({256, 1})
+    ->Args({65536, 0});
+
+void log_entry(benchmark::State& state) {
+    tc::SATBQueueSetT<> set;
+    tc::SATBQueueSetT<>::Queue queue;
+    set.set_active(true);
+    set.synchronize(queue);
+    const auto use = [](auto entries) { benchmark::DoNotOptimize(entries.data()); };
+    for ([[maybe_unused]] auto turn : state) {
+        set.enqueue(
+            queue, &set, [](void* /*entry*/) { return true; }, use);
+        set.consume(use);
+    }
+}
+BENCHMARK(log_entry);
+
+}  // namespace
+
+BENCHMARK_MAIN();

@@ -1,0 +1,190 @@
+// A heap with one attached thread, and short ways to make and inspect objects in it.
+#pragma once
+
+#include <cstring>
+
+#include "../support/harness.hpp"
+#include "variant.hpp"
+
+namespace test {
+
+using namespace std::chrono_literals;
+
+using Encoding = Model::Encoding;
+using Value = Heap::Value;
+using Root = Heap::Root;
+using Slot = Model::Slot;
+using WeakSlot = tc::WeakSlot<Encoding>;
+using Ephemeron = tc::Ephemeron<Encoding>;
+using Node = Model::Node;
+using Holder = Model::Holder;
+
+inline constexpr bool concurrent = Parts::concurrent_marking;
+inline constexpr std::size_t mib = 1 << 20;
+inline const Value null{};
+
+template <class T = Object>
+T* as(Value value) {
+    return static_cast<T*>(Encoding::address_of(value));
+}
+template <class T = Object>
+T* as(const Root& root) {
+    return as<T>(root.get());
+}
+template <class Element = Slot>
+std::span<Element> items(const auto& array) {
+    return as<Array<Element>>(array)->items();
+}
+Slot& left(const auto& node) {
+    return as<Node>(node)->strong[0];
+}
+Slot& right(const auto& node) {
+    return as<Node>(node)->strong[1];
+}
+Holder& holder(const auto& object) {
+    return *as<Holder>(object);
+}
+
+/// 0 for anything that is no reference.
+inline std::uint64_t id_of(Value value) {
+    return as(value) != nullptr ? as(value)->id : 0;
+}
+
+constexpr std::size_t rounded(std::size_t bytes) {
+    return (bytes + Model::alignment - 1) / Model::alignment * Model::alignment;
+}
+inline constexpr std::size_t node_bytes = rounded(sizeof(Node));
+
+/// Each function that returns a new object is a safepoint.
+class Thread : public Heap::Mutator {
+public:
+    using Heap::Mutator::Mutator;
+
+    Value node(std::uint64_t id) { return make<Node>(Kind::node, id); }
+    Value new_holder(std::uint64_t id = 1) { return make<Holder>(Kind::holder, id); }
+
+    template <class Element = Slot>
+    Value array(std::size_t length, Kind kind = Kind::slots) {
+        const Value made = make<Array<Element>>(kind, length, Array<Element>::bytes_for(length));
+        as<Array<Element>>(made)->length = length;
+        return made;
+    }
+    Value bytes(std::size_t length) { return array<char>(length, Kind::bytes); }
+
+    /// Linked through `strong[side]`, with ids from `length` down to 1.
+    Value list(std::size_t length, std::size_t side = 0) {
+        Root head(*this, null);
+        for (std::size_t id = 1; id <= length; ++id) {
+            const Value next = node(id);
+            init(as<Node>(next)->strong.at(side), head.get());
+            head.set(next);
+        }
+        return head.get();
+    }
+
+    bool is_list(Value head, std::size_t length, std::size_t side = 0) {
+        for (; length != 0 && id_of(head) == length; --length)
+            head = load(as<Node>(head)->strong.at(side));
+        return length == 0 && head == null;
+    }
+
+    /// An array of nodes with ids from 1.
+    Value nodes(std::size_t length) {
+        const Root all(*this, array(length));
+        for (std::size_t i = 0; i < length; ++i) {
+            const Value made = node(i + 1);
+            store(items(all)[i], made);
+        }
+        return all.get();
+    }
+
+    bool are_nodes(Value all) {
+        std::uint64_t id = 0;
+        return std::ranges::all_of(items(all),
+                                   [&](Slot& slot) { return id_of(load(slot)) == ++id; });
+    }
+
+    /// Garbage that is not zero, so that it shows if it is ever taken for something else.
+    void churn(std::size_t total_bytes) {
+        for (std::size_t done = 0; done < total_bytes; done += 200) {
+            std::memset(items<char>(bytes(176)).data(), 0x55, 176);
+        }
+    }
+
+    void finish_cycle() {
+        while (step(1ms)) {
+        }
+    }
+
+    /// For a thread that waits for others.
+    void blocked(const std::function<void()>& wait) {
+        const Heap::Blocked scope(*this);
+        wait();
+    }
+
+private:
+    template <class T>
+    Value make(Kind kind, std::uint64_t id, std::size_t size = sizeof(T)) {
+        T* object = allocate<T>(static_cast<std::uint64_t>(kind), size);
+        object->id = id;
+        return Model::reference(object);
+    }
+};
+
+inline tc::HeapOptions with_workers(std::size_t max_bytes, unsigned pause, unsigned background) {
+    return {.max_bytes = max_bytes,
+            .pause_workers = pause,
+            .concurrent_workers = concurrent ? background : 0};
+}
+
+struct Rig {
+    explicit Rig(const tc::HeapOptions& options = with_workers(8 * mib, 3, 2), bool ticking = false)
+        : os{.ticking = ticking}, heap(options, {}, TestOs(os)) {}
+
+    std::size_t live_after_collect() {
+        m.collect();
+        return heap.stats().live_bytes;
+    }
+
+    /// Runs `body` on that many more mutators, and waits for them.
+    void on_mutators(unsigned count, const std::function<void(Thread&, unsigned)>& body) {
+        m.blocked([&] {
+            on_threads(count, [&](unsigned index) {
+                Thread thread(heap);
+                body(thread, index);
+            });
+        });
+    }
+
+    OsControl os;
+    Heap heap;
+    Thread m{heap};
+};
+
+/// No thread but the test's own, and each `step` does one quantum.
+struct Stepped : Rig {
+    explicit Stepped(std::size_t max_bytes = 2 * mib)
+        : Rig(with_workers(max_bytes, 1, 0), /*ticking=*/true) {}
+
+    void step_to(tc::Phase phase) {
+        while (heap.phase() != phase) REQUIRE(m.step(0ns));
+    }
+};
+
+/// Runs `scenario(rig, wait)` once for each moment of a cycle. `wait()` starts the cycle and steps
+/// it to that moment.
+inline void at_every_moment(
+    const std::function<void(Stepped&, const std::function<void()>&)>& scenario) {
+    bool running = true;
+    for (int moment = 0; running; ++moment) {
+        CAPTURE(moment);
+        Stepped rig;
+        scenario(rig, [&] {
+            rig.m.start_collection();
+            running = concurrent;
+            for (int i = 0; i < moment && running; ++i) running = rig.m.step(0ns);
+        });
+    }
+}
+
+}  // namespace test

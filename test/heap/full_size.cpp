@@ -1,0 +1,2 @@
+// The large scenarios at their full size, on an optimised heap with no checks.
+#include "scale_tests.hpp"

@@ -1,0 +1,12 @@
+// Every heap test in one translation unit, so that each variant of the heap is compiled only once.
+#include "access_tests.hpp"
+#include "allocation_tests.hpp"
+#include "container_tests.hpp"
+#include "log_tests.hpp"
+#include "marking_tests.hpp"
+#include "misuse_tests.hpp"
+#include "reference_tests.hpp"
+#include "root_tests.hpp"
+#include "scale_tests.hpp"
+#include "shadow_tests.hpp"
+#include "thread_tests.hpp"

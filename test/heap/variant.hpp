@@ -1,0 +1,67 @@
+// The heap that this build of the suite tests: a combination with its defaults, or further options.
+#pragma once
+
+#ifdef COLLECTOR_NAME
+#include <collectors/chosen.hpp>
+#endif
+
+#include "../support/objects.hpp"
+#include "../support/test_os.hpp"
+
+namespace test {
+
+/// Small regions and quanta let small tests cross many of their edges.
+struct SmallParts : tc::CheckedParts {
+    using Os = TestOs;
+    static constexpr std::size_t region_bytes = 16 << 10;
+    static constexpr std::size_t work_quantum = 8;
+};
+
+/// How many times smaller than their full size the large scenarios run.
+inline constexpr std::size_t everyday_shrink = 250;
+
+#if defined(VARIANT_FULL_SIZE)
+
+struct Parts : tc::DefaultParts {
+    using Os = TestOs;
+};
+using Model = TaggedModel;
+using Heap = COLLECTOR_NAMESPACE::ChosenHeap<Model, Parts>;
+inline constexpr std::size_t shrink = 1;
+
+#elif defined(VARIANT_TINY_QUEUES)
+
+struct Parts : SmallParts {
+    template <class Task, class AnyOs>
+    using TaskQueueSet = tc::TaskQueueSetT<Task, 4, AnyOs>;
+    template <class AnyOs>
+    using SATBQueueSet = tc::SATBQueueSetT<4, 2, AnyOs>;
+    template <class Encoding, class AnyOs>
+    using RefProcessor = tc::RefProcessorT<Encoding, 3, AnyOs>;
+};
+using Model = NanBoxedModel;
+using Heap = tc::HeapT<Model, tc::TamsLiveness<2>, tc::FingerTraversal<tc::FingerCheck::global, 2>,
+                       tc::Sweep<16>, Parts>;
+inline constexpr std::size_t shrink = everyday_shrink;
+
+#elif defined(VARIANT_STOP_THE_WORLD)
+
+struct Parts : SmallParts {
+    template <class Task, class AnyOs>
+    using TaskQueueSet = tc::TaskQueueSetT<Task, 8, AnyOs>;
+    static constexpr bool concurrent_marking = false;
+};
+using Model = CompressedModel;
+using Heap = tc::HeapT<Model, tc::CardLiveness<512>, tc::QueueTraversal<>, tc::Sweep<>, Parts>;
+inline constexpr std::size_t shrink = everyday_shrink;
+
+#else
+
+using Parts = SmallParts;
+using Model = TaggedModel;
+using Heap = COLLECTOR_NAMESPACE::ChosenHeap<Model, Parts>;
+inline constexpr std::size_t shrink = everyday_shrink;
+
+#endif
+
+}  // namespace test

@@ -1,0 +1,33 @@
+// Helpers for tests that abort, use threads or draw random numbers.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <thread>
+
+namespace test {
+
+/// What `action` prints when it aborts, in a child process. Call it with no other thread running.
+std::string abort_message(const std::function<void()>& action);
+
+/// A new seed, or the one in TRICOLOR_TEST_SEED. Pass it to CAPTURE, so that a failure prints it.
+std::uint64_t seed();
+
+/// Runs `body(index)` on that many new threads, and waits for them.
+void on_threads(unsigned count, const std::function<void(unsigned)>& body);
+
+template <class Condition>
+void spin_until(Condition condition) {
+    while (!condition()) std::this_thread::yield();
+}
+
+}  // namespace test
+
+#define CHECK_CONTAINS(text, part)                                             \
+    do {                                                                       \
+        const std::string whole_text = text;                                   \
+        CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); \
+    } while (false)

@@ -1,0 +1,94 @@
+// An OS layer that fails on demand, counts what is outstanding, and can run its own clock.
+#pragma once
+
+#include <atomic>
+#include <limits>
+
+#include <tricolor/base/os.hpp>
+
+namespace test {
+
+struct OsControl {
+    static constexpr long unlimited = std::numeric_limits<long>::max();
+
+    // How many more of each will be granted.
+    std::atomic<long> reserves_left = unlimited;
+    std::atomic<long> commits_left = unlimited;
+    std::atomic<long> records_left = unlimited;
+    std::atomic<long> threads_left = unlimited;
+
+    std::atomic<long> refusals = 0;
+    std::atomic<long> mappings = 0;
+    std::atomic<long> records = 0;
+    std::atomic<long> threads = 0;
+
+    /// If set, each look at the clock takes a millisecond, so every turn of work is one quantum.
+    std::atomic<bool> ticking = false;
+    std::atomic<tricolor::Duration::rep> clock_offset = 0;
+
+    void advance_clock(tricolor::Duration time) { clock_offset.fetch_add(time.count(), order); }
+    [[nodiscard]] long outstanding() const { return mappings + records + threads; }
+
+    /// Relaxed, so that the counting adds no ordering that would hide a race from ThreadSanitizer.
+    static constexpr auto order = std::memory_order_relaxed;
+};
+
+class TestOs : public tricolor::SystemOs {
+public:
+    explicit TestOs(OsControl& control) : control_(&control) {}
+
+    [[nodiscard]] void* reserve(std::size_t bytes, std::size_t alignment) const {
+        if (!grant(control_->reserves_left)) return nullptr;
+        count(control_->mappings, 1);
+        return SystemOs::reserve(bytes, alignment);
+    }
+    [[nodiscard]] bool commit(void* memory, std::size_t bytes) const {
+        return grant(control_->commits_left) && SystemOs::commit(memory, bytes);
+    }
+    void release(void* memory, std::size_t bytes) const {
+        count(control_->mappings, -1);
+        SystemOs::release(memory, bytes);
+    }
+
+    [[nodiscard]] void* allocate(std::size_t bytes) const {
+        if (!grant(control_->records_left)) return nullptr;
+        count(control_->records, 1);
+        return SystemOs::allocate(bytes);
+    }
+    void deallocate(void* memory) const {
+        count(control_->records, -1);
+        SystemOs::deallocate(memory);
+    }
+
+    [[nodiscard]] std::optional<Thread> start_thread(void* (*entry)(void*), void* argument) const {
+        if (!grant(control_->threads_left)) return std::nullopt;
+        count(control_->threads, 1);
+        return SystemOs::start_thread(entry, argument);
+    }
+    void join_thread(Thread thread) const {
+        SystemOs::join_thread(thread);
+        count(control_->threads, -1);
+    }
+
+    [[nodiscard]] tricolor::Duration now() const {
+        const bool ticking = control_->ticking.load(OsControl::order);
+        if (ticking) control_->advance_clock(std::chrono::milliseconds(1));
+        const tricolor::Duration offset(control_->clock_offset.load(OsControl::order));
+        return ticking ? offset : offset + SystemOs::now();
+    }
+
+private:
+    static void count(std::atomic<long>& counter, long change) {
+        counter.fetch_add(change, OsControl::order);
+    }
+
+    bool grant(std::atomic<long>& left) const {
+        if (left.fetch_sub(1, OsControl::order) > 0) return true;
+        count(control_->refusals, 1);
+        return false;
+    }
+
+    OsControl* control_;
+};
+
+}  // namespace test
