@@ -25,7 +25,7 @@ public:
             } else if (choice < 99) {
                 access(choice);
             } else {
-                below(3) == 0 ? m_.start_collection() : (void)m_.step(20us);
+                below(concurrent ? 3 : 20) == 0 ? m_.start_collection() : (void)m_.step(20us);
             }
         }
     }

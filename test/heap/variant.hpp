@@ -52,7 +52,7 @@ struct Parts : SmallParts {
     static constexpr bool concurrent_marking = false;
 };
 using Model = CompressedModel;
-using Heap = tc::HeapT<Model, tc::CardLiveness<512>, tc::QueueTraversal<>, tc::Sweep<>, Parts>;
+using Heap = tc::HeapT<Model, tc::CardLiveness<32>, tc::QueueTraversal<>, tc::Sweep<>, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
 #else
