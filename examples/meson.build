@@ -1,2 +1,3 @@
 test('minimal', executable('minimal-example', 'minimal/minimal.cpp', dependencies: tricolor_dep),
   suite: 'examples')
+subdir('scheme')

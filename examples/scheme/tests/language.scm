@@ -1,0 +1,107 @@
+;;; The forms and procedures of the subset.
+(import (scheme base))
+(load "check.scm")
+
+;; Binding and control.
+(check '(2 1) (let ((a 1) (b 2)) (let ((a b) (b a)) (list a b))))
+(check 3 (let* ((a 1) (a (+ a 2))) a))
+(check #t (letrec ((e? (lambda (n) (or (= n 0) (o? (- n 1)))))
+                   (o? (lambda (n) (and (> n 0) (e? (- n 1))))))
+            (e? 100)))
+(check 2 (letrec* ((a 1) (b (+ a 1))) b))
+(check '(1 (2 3) (0)) (let ((a 0)) (let-values (((a . b) (values 1 2 3)) (c (values a))) (list a b c))))
+(check 3 (let*-values (((a b) (values 1 2)) ((c) (+ a b))) c))
+(check '(1 (2)) (let () (define-values (a . b) (values 1 2)) (begin (define c (list a b))) c))
+(check '(2 1 0) (do ((i 0 (+ i 1)) (fs '() (cons (lambda () i) fs))) ((= i 3) (map (lambda (f) (f)) fs))))
+(check 'swapped (let loop ((n 0)) (set! loop (lambda (n) 'swapped)) (loop 1)))
+(check 2 (let ((n 0)) (define (bump!) (set! n (+ n 1))) (bump!) (bump!) n))
+(check '(b 10 7) (list (cond ((assv 2 '((2 . b))) => cdr)) (case 5 ((1) 0) ((5) => (lambda (x) (* x 2))))
+                       (cond (#f 1) (7))))
+(check '(none 1 (1 2)) (let ((f (case-lambda (() 'none) ((a) a) (all all)))) (list (f) (f 1) (f 1 2))))
+(check '(1 2 3 #(4 5) . 6) (let ((x '(2 3))) `(1 ,@x #(4 ,(+ 2 3)) . ,(* 2 3))))
+(check '(a `(b ,(c 3))) `(a `(b ,(c ,(+ 1 2)))))
+(check 'new (cond-expand ((and r7rs (not other)) 'new) (else 'old)))
+(check '(1 1) (let* ((n 0) (p (delay (begin (set! n (+ n 1)) n)))) (list (force p) (force p))))
+(check '(2 10 2) (let ((p (make-parameter 1 (lambda (x) (* x 2)))))
+                   (list (p) (parameterize ((p 5)) (p)) (p))))
+
+(define-record-type point (make-point y x) point? (x point-x set-point-x!) (y point-y))
+(check '(#t #f 9 1) (let ((p (make-point 1 2)))
+                      (set-point-x! p 9)
+                      (list (point? p) (point? (vector)) (point-x p) (point-y p))))
+
+;; Names that shadow keywords, or that the derived forms use.
+(check '(1 2 3) (let ((if list)) (if 1 2 3)))
+(check 'ok (let ((=> #f)) (cond (#t => 'ok))))
+(check '(5 (1)) (let ((value 5) (let 0) (list vector) (append 0)) (cons (or #f value) `((,1)))))
+
+;; Continuations and exceptions.
+(check '(out in) (let ((log '()))
+                   (call/cc (lambda (k) (dynamic-wind (lambda () (set! log (cons 'in log)))
+                                                      (lambda () (k 0) (set! log #f))
+                                                      (lambda () (set! log (cons 'out log))))))
+                   log))
+(check '(1 2) (all-values (lambda () (call/cc (lambda (k) (+ 1 (k 1 2)))))))
+(check '("bad" (1 2)) (guard (e ((error-object? e) (list (error-object-message e) (error-object-irritants e))))
+                        (error "bad" 1 2)))
+(check 'outer (guard (e ((symbol? e) e)) (guard (e ((string? e) 'inner)) (raise 'outer))))
+(check 42 (guard (e ((assq 'a e) => cdr)) (raise '((a . 42)))))
+(check 11 (with-exception-handler (lambda (x) 10) (lambda () (+ 1 (raise-continuable 0)))))
+(check '(#t #t #t) (list (guard (e (#t (error-object? e))) (car 0))
+                         (guard (e (#t (file-error? e))) (open-input-file "absent"))
+                         (guard (e (#t (read-error? e))) (parsed "(1"))))
+
+;; Numbers.
+(check '(2305843009213693951 -255 5 2 0.5 #f #f)
+       (map string->number '("2305843009213693951" "#x-FF" "#b101" "#e2.0" ".5" "1e" "-")))
+(check "(1.0 -0.0 0.001 1.5e-9 1.0e21 +inf.0)" (written (list 1. (- 0.0) 1e-3 15e-10 1e21 (/ 1. 0.))))
+(check '("ff" 255) (list (number->string 255 16) (string->number "ff" 16)))
+(check '(-3 1) (all-values (lambda () (floor/ -5 2))))
+(check '(-2 -1) (all-values (lambda () (truncate/ -5 2))))
+(check '(1073741823 2147483646) (all-values (lambda () (exact-integer-sqrt (- (expt 2 60) 1)))))
+(check '(2 3.5 4 2.0 4.0 6 12 2.0 1024) (list (/ 6 3) (/ 7 2) (sqrt 16) (round 2.5) (round 3.5)
+                                               (gcd 12 18) (lcm 4 6) (max 1.0 2) (expt 2 10)))
+(check '(#t #f #f #t) (list (< 1 2.5 3) (= (+ (expt 2 60) 1) (inexact (expt 2 60))) (eqv? 2 2.0) (eqv? 1.5 1.5)))
+
+;; Lists, text and vectors.
+(check '((2 3) (2 . b) (11 22) (1 2 . 3)) (list (member 2.0 '(1 2 3) =) (assoc 2.0 '((2 . b)) =)
+                                                 (map + '(1 2 3) '(10 20)) (append '(1) '() '(2) 3)))
+(check '(#(4 6) #(1 1 2) #(0 x) "ab") (list (vector-map + #(1 2) #(3 4))
+                                            (let ((v (vector 1 2 3))) (vector-copy! v 1 v 0 2) v)
+                                            (let ((v (make-vector 2 0))) (vector-fill! v 'x 1) v)
+                                            (vector->string #(#\a #\b))))
+(check '(2 "ÉA" "el" #t #u8(206 187) "λ") (list (string-length "λx") (string-upcase "éa") (substring "hello" 1 3)
+                                                (string-ci<? "a" "B") (string->utf8 "λ") (utf8->string #u8(206 187))))
+(check #u8(2 3 4) (bytevector-append (bytevector-copy #u8(1 2 3) 1) (make-bytevector 1 4)))
+
+;; Reading and writing.
+(check '(a d) (parsed "(a #;(b) #| c #| nested |# |# . (d))"))
+(check "(|a b| || |1| #\\space #\\A #\\( \"a\\n\\\"λ\")" (written '(|a b| || |1| #\space #\x41 #\( "a\n\"\x3bb;")))
+(check '(#t #f) '(#T #false))
+(check "ab" (parsed "\"a\\  \n   b\""))
+(check "#0=(1 #(#0#) . #0#)" (let ((x (list 1 (vector 0))))
+                               (vector-set! (cadr x) 0 x)
+                               (set-cdr! (cdr x) x)
+                               (written x)))
+(check "((1) (1))" (let ((x (list 1))) (written (list x x))))
+(with-output-to-file "data.txt" (lambda () (write '(1 "two")) (write-string "rest\r\nlast")))
+(check '((1 "two") "rest" #\l "last" #t)
+       (call-with-input-file "data.txt"
+         (lambda (p) (list (read p) (read-line p) (peek-char p) (read-string 9 p) (eof-object? (read-char p))))))
+
+;; Long, deep and circular data.
+(define (count-up n) (if (= n 0) '() (cons n (count-up (- n 1)))))
+(define (nest n) (do ((i 0 (+ i 1)) (x '() (list x))) ((= i n) x)))
+(define (ring . elements) (set-cdr! (list-tail elements (- (length elements) 1)) elements) elements)
+(check 400000 (let ((long (count-up 200000))) (length (append (map - long) (list-copy long)))))
+(check #t (equal? (nest 200000) (nest 200000)))
+(check 400002 (string-length (written (nest 200000))))
+(check '(#t #f #f) (list (equal? (ring 1 2) (ring 1 2 1 2)) (equal? (ring 1 2) (ring 1 2 1)) (list? (ring 1))))
+
+;; A redefinition reaches earlier code, but not the standard procedures.
+(define (head x) (car x))
+(define (car x) 'mine)
+(define (when x) (list x))
+(check '(mine (2 3) (1)) (list (head '(1)) (map + '(1 2) '(1 1)) (when 1)))
+
+(display "ok")
