@@ -44,13 +44,6 @@ public:
         if (k == "cond") return cond();
         if (k == "case") return case_form();
         if (k == "do") return do_loop();
-        if (k == "let") return at(1)->is_symbol() ? named_let() : nullptr;
-        if (k == "let*") return sequential("(let ($0) (let* $1 @2))");
-        if (k == "let*-values") return sequential("(let-values ($0) (let*-values $1 @2))");
-        if (k == "letrec" || k == "letrec*") return letrec();
-        if (k == "let-values") return let_values();
-        if (k == "define-values") return define_values();
-        if (k == "define-record-type") return record_type();
         if (k == "quasiquote") return quasiquote(only_operand(), 1);
         if (k == "case-lambda") return with("(%case-lambda @0)", {each(from(1), "(lambda @0)")});
         if (k == "parameterize") return parameterize();
@@ -62,10 +55,22 @@ public:
         if (k == "define-syntax" || k == "let-syntax" || k == "letrec-syntax") {
             throw SyntaxError(form_->line, "macros are not supported");
         }
-        return nullptr;
+        return binding_form();
     }
 
 private:
+    [[nodiscard]] Syntax binding_form() const {
+        const std::string_view k = keyword_;
+        if (k == "let") return at(1)->is_symbol() ? named_let() : nullptr;
+        if (k == "let*") return sequential("(let ($0) (let* $1 @2))");
+        if (k == "let*-values") return sequential("(let-values ($0) (let*-values $1 @2))");
+        if (k == "letrec" || k == "letrec*") return letrec();
+        if (k == "let-values") return let_values();
+        if (k == "define-values") return define_values();
+        if (k == "define-record-type") return record_type();
+        return nullptr;
+    }
+
     [[nodiscard]] Syntax with(const char* shape, const Forms& parts) const {
         return fill(shape, parts, form_->line);
     }
