@@ -27,11 +27,11 @@ foreach name, variant : variants
     timeout: 1200)
 endforeach
 
-# Meson runs a "benchmark" only when asked to, and alone.
-full_size = []
-foreach name, collector_dep : collector_deps
-  full_size += executable(name + '-full-size', 'heap/full_size.cpp', build_by_default: false,
-    dependencies: [harness_dep, collector_dep], cpp_args: '-DVARIANT_FULL_SIZE')
-  benchmark(name + '-full-size', full_size[-1], timeout: 1200)
-endforeach
-alias_target('full-size', full_size)
+if get_option('full_size')
+  foreach name, collector_dep : collector_deps
+    test(name + '-full-size',
+      executable(name + '-full-size', 'heap/full_size.cpp',
+                 dependencies: [harness_dep, collector_dep], cpp_args: '-DVARIANT_FULL_SIZE'),
+      suite: 'full-size', is_parallel: false, timeout: 1200)
+  endforeach
+endif

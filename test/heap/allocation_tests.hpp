@@ -93,13 +93,16 @@ TEST_CASE_FIXTURE(Rig, "strided fields, shapes and uninitialized objects are kep
         m.allocate<Node>(static_cast<std::uint64_t>(Kind::node), sizeof(Node), {.immovable = true});
     shape->id = 400;
     Root instance(m, Model::reference(shape));
-    auto* made = m.allocate<Model::Instance>(static_cast<std::uint64_t>(Kind::instance), 400,
-                                             {.pointer_free = true, .uninitialized = true});
+    auto* made = m.allocate<Model::Instance>(static_cast<std::uint64_t>(Kind::instance), 400);
     made->shape = shape;
     instance.set(Model::reference(made));
+    auto* raw = m.allocate<Array<char>>(static_cast<std::uint64_t>(Kind::bytes), 1024,
+                                        {.pointer_free = true, .uninitialized = true});
+    raw->length = 1024 - sizeof *raw;
+    const Root buffer(m, Model::reference(raw));
     m.churn(10 * mib);
     CHECK(live_after_collect() ==
-          rounded(Array<Model::Entry>::bytes_for(3000)) + 3001 * node_bytes + 400);
+          rounded(Array<Model::Entry>::bytes_for(3000)) + 3001 * node_bytes + 400 + 1024);
     CHECK(shape->id == 400);
     CHECK(id_of(m.load(items<Model::Entry>(table)[2999].key)) == 3000);
 }

@@ -185,7 +185,7 @@ TEST_CASE("with no thread of its own, a heap collects in steps on the allocating
     CHECK(stats.collections >= 3);
     CHECK(stats.collections_by_kind[concurrent ? tc::CollectionKind::concurrent
                                                : tc::CollectionKind::full] == stats.collections);
-    CHECK(stats.assist_time > 0ns);
+    CHECK((stats.assist_time > 0ns) == concurrent);
     CHECK(rig.os.threads == 0);
     CHECK(rig.m.is_list(kept.get(), 3000));
 }

@@ -49,9 +49,10 @@ TEST_CASE("a value that was kept across a safepoint outside any root is caught")
         m.store(stale, null);
     });
     CHECK_STOPS("refers to no live object", {
+        Root too_late(m, null);
         const Value stale = m.node(1);
         m.collect();
-        const Root too_late(m, stale);
+        too_late.set(stale);
         m.collect();
     });
 }

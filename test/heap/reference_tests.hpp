@@ -228,6 +228,16 @@ TEST_CASE("an unused soft slot is kept the longer, the more memory is free") {
     }
 }
 
+TEST_CASE_FIXTURE(Rig,
+                  "a soft slot that was stored before the first collection is not taken for old") {
+    const Root object(m, m.new_holder());
+    const Value cached = m.node(2);
+    m.store(holder(object).soft, cached);
+    m.collect();
+    m.collect();
+    CHECK(id_of(m.load(holder(object).soft)) == 2);
+}
+
 TEST_CASE("all soft slots are cleared before OutOfMemory") {
     Rig rig = with_soft_policy(tc::SoftPolicy::until_out_of_memory);
     const Root object(rig.m, rig.m.new_holder());

@@ -23,6 +23,11 @@ TEST_CASE_FIXTURE(Rig, "global roots live in containers, and move and die on any
     roots.front() = std::move(empty);
     CHECK(live_after_collect() == 400 * node_bytes);
     CHECK(id_of(roots.front().get(m)) == 7);
+
+    roots.clear();
+    m.collect();
+    os.records_left = 0;  // and the empty blocks have been freed
+    CHECK_THROWS_AS(Heap::GlobalRoot(m, null), tc::OutOfMemory);
 }
 
 TEST_CASE_FIXTURE(Rig, "a pin alone keeps a buffer at its address, and usable inside Blocked") {

@@ -185,8 +185,8 @@ private:
         world_.records_new_objects = false;
         std::swap(world_.building, world_.completed);
         verifier_.after_marking();
-        pacer_.on_marked(world_.os.now(), world_.marker.scanned_bytes());
-        reclaimer_.begin_sweep();
+        pacer_.on_marked(world_.os.now(), world_.marker.progress());
+        reclaimer_.begin_sweep(ledger_.cause(), free_after_last_);
         stage_ = stages.size() - 1;
         ledger_.enter(Phase::sweeping);
     }

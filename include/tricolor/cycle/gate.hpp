@@ -57,19 +57,19 @@ public:
         return drives;
     }
 
-    /// Makes the caller the driver, if no collection is running and nobody has reserved the next.
-    [[nodiscard]] bool try_drive(bool has_reserved = false) {
+    /// Makes the caller the driver, if no collection is running and it is nobody else's turn.
+    [[nodiscard]] bool try_drive(std::optional<std::uint64_t> ticket = std::nullopt) {
         const std::lock_guard lock(mutex_);
-        if (!is_resting() || (reservations_ != 0 && !has_reserved)) return false;
-        if (has_reserved) --reservations_;
+        if (!is_resting() || ticket.value_or(tickets_) != served_) return false;
+        if (ticket) ++served_;
         set(State::driven);
         return true;
     }
 
-    /// Keeps ordinary cycles from starting until the caller has become the driver.
-    void reserve() {
+    /// A place in the queue to drive. No ordinary cycle starts while anyone is in it.
+    [[nodiscard]] std::uint64_t take_ticket() {
         const std::lock_guard lock(mutex_);
-        ++reservations_;
+        return tickets_++;
     }
 
     // The driver ends its turn with one of these two.
@@ -116,7 +116,8 @@ private:
     std::vector<unsigned> free_helpers_;
     std::uint64_t version_ = 0;
     unsigned inside_ = 0;
-    unsigned reservations_ = 0;
+    std::uint64_t tickets_ = 0;
+    std::uint64_t served_ = 0;
 };
 
 }  // namespace tricolor::detail

@@ -19,6 +19,7 @@ public:
         : world_(world), queues_(world.workers), references_(world.workers) {}
 
     [[nodiscard]] Phase phase() const { return phase_.load(relaxed); }
+    [[nodiscard]] CollectionCause cause() const { return event_.cause; }
     [[nodiscard]] std::uint64_t begun() const { return begun_.load(relaxed); }
     [[nodiscard]] std::uint64_t ended() const { return ended_.load(relaxed); }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <utility>
 
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/os.hpp>
@@ -36,15 +35,14 @@ public:
 
     /// In the pause that starts a cycle.
     void on_start(Occupancy now) {
-        const Duration running = now.time - start_.time - std::exchange(helped_in_last_, {});
+        const Duration running = now.time - start_.time - Duration(helped_.exchange(0, relaxed));
         rate_ = static_cast<double>(now.allocated - start_.allocated) /
                 static_cast<double>(std::max(running, Duration(1)).count());
         start_ = now;
         const double available = static_cast<double>(now.available);
         budget_ = std::max(1.0, available - std::min(unusable_, available * max_unusable));
-        most_work_ = static_cast<double>(now.used);
-        expected_work_ = last_work_ == 0 ? most_work_ : std::min(last_work_, most_work_);
-        helped_.store(0, relaxed);
+        most_work_ = static_cast<double>(now.used) / min_bytes_per_unit;
+        expected_work_ = last_work_ == 0 ? most_work_ / 2 : std::min(last_work_, most_work_);
     }
 
     /// Whether the marking is behind its schedule: the expected work by `deadline` of the runway,
@@ -72,8 +70,7 @@ public:
     /// In the pause after which memory can be reclaimed.
     void on_marked(Duration now, std::size_t scanned) {
         last_work_ = static_cast<double>(scanned);
-        helped_in_last_ = Duration(helped_.load(relaxed));
-        const Duration unaided = now - start_.time + helped_in_last_;
+        const Duration unaided = now - start_.time + Duration(helped_.load(relaxed));
         runway_ = std::max(rate_ * static_cast<double>(unaided.count()) * margin, runway_ * decay);
     }
 
@@ -85,6 +82,7 @@ public:
     }
 
 private:
+    static constexpr double min_bytes_per_unit = 12;  // of marking work: 16-byte cells and the like
     static constexpr double margin = 1.6;
     static constexpr double decay = 0.8;  // a need is met at once, and forgotten slowly
     static constexpr double background_grace = 0.25;
@@ -122,7 +120,6 @@ private:
     double rate_ = 0;  // bytes for each nanosecond
     double last_work_ = 0;
     double unusable_ = 0;
-    Duration helped_in_last_{};
 };
 
 }  // namespace tricolor::detail

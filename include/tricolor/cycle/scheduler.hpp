@@ -55,10 +55,9 @@ public:
     /// Helps any running cycle to its end, and then runs `action` as the driver.
     void between_cycles(Thread& self, FunctionRef<void()> action) {
         const BlockedScope blocked(world_.safepoints, self);
-        gate_.reserve();
-        for (;;) {
+        for (const std::uint64_t ticket = gate_.take_ticket();;) {
             const std::uint64_t version = gate_.version();
-            if (gate_.try_drive(/*has_reserved=*/true)) break;
+            if (gate_.try_drive(ticket)) break;
             if (!help(limit_of(Limit::unlimited, WhenIdle::wait))) gate_.wait_for_change(version);
         }
         action();
@@ -82,7 +81,6 @@ public:
     /// After `attempt` has failed: collects ever harder until it succeeds or nothing more can be
     /// done.
     Refill make_room(Thread& self, FunctionRef<Refill()> attempt) {
-        const Assist assist(*this, /*out_of_room=*/true);
         if constexpr (Config::concurrent_marking) {
             if (ledger().phase() != Phase::sweeping)
                 pacer_.on_failure(reclaimer_.available_bytes());
@@ -97,8 +95,14 @@ public:
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
             retry();
-            if (outcome != Refill::done)
+            if (outcome != Refill::done && !Config::concurrent_marking) {
+                cycle_.collect_fully(
+                    CollectionCause::allocation_failure);  // the ordinary kind here
+                retry();
+            }
+            if (outcome != Refill::done) {
                 cycle_.collect_fully(CollectionCause::allocation_failure, &satisfy);
+            }
             if (outcome != Refill::done && world_.references.kept_soft_slots()) {
                 cycle_.collect_fully(CollectionCause::last_resort, &satisfy);
             }
@@ -151,9 +155,10 @@ private:
         if (ledger().ended() >= goal) return;
         if (gate_.try_drive()) {
             cycle_.start(CollectionCause::allocation_failure);
-        } else if (!help(limit_of(assist_turn, WhenIdle::wait))) {
-            gate_.wait_for_change(version);
+            return;
         }
+        const Assist assist(*this, /*out_of_room=*/true);
+        if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
     }
 
     [[nodiscard]] bool is_due(std::size_t bytes) const {
@@ -172,7 +177,7 @@ private:
     [[nodiscard]] bool is_outrunning() const {
         const std::uint64_t allocated = reclaimer_.allocated_bytes();
         if (ledger().phase() == Phase::marking) {
-            return pacer_.marking_is_behind(allocated, world_.marker.scanned_bytes());
+            return pacer_.marking_is_behind(allocated, world_.marker.progress());
         }
         return background_.size() == 0 || pacer_.needs_help(allocated);
     }

@@ -134,22 +134,32 @@ private:
         const auto survivor = [marks = world_.building->snapshot.view()](void* object) {
             return marks.is_live(to_address(object)) ? object : nullptr;
         };
-        std::size_t items = 0;
-        const auto keeps = [&](Cell<typename Config::Value>& cell) {
-            ++items;
-            return !update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, survivor);
-        };
-        if (activity == Activity::weak_roots)
-            return unless_zero(world_.roots.weak_globals.scan_one(keeps));
-        if (activity == Activity::weak_tables) {
-            WeakRootVisitor<Encoding> visitor(keeps);
-            return world_.roots.weak_sources.scan_one(visitor) ? Piece(items) : std::nullopt;
+        if (activity == Activity::weak_roots || activity == Activity::weak_tables) {
+            return clear_weak_roots(activity, worker, survivor);
         }
+        std::size_t items = 0;
         const auto step = [&](KeepAlive keep) {
             items = world_.references.work(activity, worker, survivor, keep);
         };
         activity == Activity::reviving ? keep_alive_in(worker, step) : step(survivor);
         return unless_zero(items);
+    }
+
+    Piece clear_weak_roots(Activity activity, unsigned worker, Survivor survivor) {
+        ReferenceCounts counts;
+        const auto keeps = [&](Cell<typename Config::Value>& cell) {
+            if (Encoding::address_of(cell.load()) == nullptr) return true;
+            const bool cleared = update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, survivor);
+            ++counts.discovered;
+            counts.cleared += cleared ? 1 : 0;
+            return !cleared;
+        };
+        WeakRootVisitor<Encoding> visitor(keeps);
+        const bool found = activity == Activity::weak_roots
+                               ? world_.roots.weak_globals.scan_one(keeps) != 0
+                               : world_.roots.weak_sources.scan_one(visitor);
+        world_.references.count_roots(worker, counts);
+        return found ? Piece(counts.discovered) : std::nullopt;
     }
 
     World<Config>& world_;

@@ -50,7 +50,7 @@ struct World : Stationary {
           pool(pause_workers, os) {}
 
     /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator.
-    void pause(PauseKind kind, Phase phase, FunctionRef<void()> work) {
+    void pause(PauseKind kind, Phase phase, FunctionRef<void()> work) noexcept {
         const Duration requested = reporter.template time_for<PauseEvent, WorkEvent>();
         const Participant* last = safepoints.stop(complaint());
         const Duration stopped = reporter.template time_for<PauseEvent, WorkEvent>();

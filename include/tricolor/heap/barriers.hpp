@@ -22,8 +22,7 @@ public:
     [[nodiscard]] Value load(const Slot<Encoding>& slot,
                              std::memory_order order = std::memory_order_relaxed) const {
         check_field(&slot);
-        const bool asks_more = order != relaxed && order != std::memory_order_consume;
-        return codec_.decode(Access::cell(slot).load(asks_more ? order : dependent));
+        return codec_.decode(Access::cell(slot).load(for_load(order)));
     }
 
     /// A release, unless `order` asks for sequential consistency.
@@ -34,7 +33,7 @@ public:
         if (is_marking()) [[unlikely]] {
             log(codec_.decode(cell.load()));
         }
-        cell.store(stored, order == seq_cst ? seq_cst : release);
+        cell.store(stored, for_store(order));
     }
 
     /// For a still-zero slot of an unpublished object, with no safepoint since its allocation.
@@ -87,6 +86,13 @@ protected:
         : core_(core),
           codec_(core.world.layout.heap()),
           thread_(std::move(name), core.world.os.thread_id()) {}
+
+    static std::memory_order for_load(std::memory_order order) {
+        return order == relaxed || order == std::memory_order_consume ? dependent : order;
+    }
+    static std::memory_order for_store(std::memory_order order) {
+        return order == seq_cst ? seq_cst : release;
+    }
 
     [[nodiscard]] bool is_marking() const {
         if constexpr (Config::concurrent_marking) return thread_.satb.active();

@@ -39,7 +39,7 @@ struct Composition {
     static constexpr bool checked = Parts::checked;
     static constexpr bool concurrent_marking = Parts::concurrent_marking;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
-    static constexpr std::size_t hole_granule = Reclamation::hole_granule;
+    static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;
     static constexpr HeapLimits limits{
         Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
         concurrent_marking};

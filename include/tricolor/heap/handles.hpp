@@ -5,6 +5,14 @@
 
 namespace tricolor::detail {
 
+template <class Config>
+auto acquire_cell(Mutator<Config>& mutator, auto& blocks, typename Config::Value value) {
+    Access::check_value(mutator, value);
+    auto handle = blocks.acquire(value);
+    if (!handle) Access::core(mutator).raise_out_of_memory(OutOfMemory(sizeof value));
+    return handle;
+}
+
 /// `Heap::Root`: for a scope. A mutator's roots are destroyed in the reverse order of their making.
 template <class Config>
 class Root : Stationary {
@@ -13,6 +21,7 @@ class Root : Stationary {
 
 public:
     Root(Mutator<Config>& mutator, Value value) : thread_(Access::thread(mutator)), link_(value) {
+        Access::check_value(mutator, value);
         thread_.roots.push_front(link_);
     }
     ~Root() {
@@ -49,12 +58,12 @@ public:
     }
 
     void set(Mutator<Config>& mutator, Value value) {
-        mutator.check_value(value);
         if (!handle_) {
-            handle_ = blocks_of(mutator).acquire(value);
+            handle_ = acquire_cell(mutator, blocks_of(mutator), value);
             return;
         }
         check_heap(mutator);
+        Access::check_value(mutator, value);
         handle_.cell().store(value);
     }
 
@@ -83,7 +92,7 @@ class Pin {
 public:
     Pin() = default;
     Pin(Mutator<Config>& mutator, Value value)
-        : handle_(Access::core(mutator).world.roots.pins.acquire(value)) {}
+        : handle_(acquire_cell(mutator, Access::core(mutator).world.roots.pins, value)) {}
 
     [[nodiscard]] Value get() const {
         return handle_ ? handle_.cell().load() : Cell<Value>::zero();

@@ -9,6 +9,10 @@ namespace tricolor::detail {
 // heap. Declare a source after the data that it visits, so that it is destroyed first; that may
 // happen on any thread.
 
+auto in_one_part(auto visit_all) {
+    return [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); };
+}
+
 /// `Heap::RootSource`: for a VM stack or the like. The callback runs while every mutator is
 /// stopped, so running mutators read and write the values freely.
 template <class Config>
@@ -20,8 +24,7 @@ public:
     template <class Callback>
     RootSource(Mutator<Config>& mutator, Callback visit_all)
         : list_(Access::core(mutator).world.roots.sources),
-          source_(
-              1, [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); }) {
+          source_(1, in_one_part(std::move(visit_all))) {
         list_.add(source_);
     }
     ~RootSource() {
@@ -42,9 +45,7 @@ class StableRootSource {
 public:
     template <class Callback>
     StableRootSource(Mutator<Config>& mutator, Callback visit_all)
-        : world_(Access::core(mutator).world),
-          source_(
-              1, [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); }) {
+        : world_(Access::core(mutator).world), source_(1, in_one_part(std::move(visit_all))) {
         world_.roots.stable_sources.add(source_);
     }
     ~StableRootSource() { world_.roots.stable_sources.remove(source_, scan_now()); }

@@ -25,16 +25,18 @@ public:
     using Base::store;
 
     template <Strength S, OnClear C>
-    [[nodiscard]] Value load(const WeakSlot<Encoding, S, C>& slot) {
+    [[nodiscard]] Value load(const WeakSlot<Encoding, S, C>& slot,
+                             std::memory_order order = std::memory_order_relaxed) {
         static_assert(S != Strength::phantom, "a phantom slot cannot be loaded; use refers_to");
         touch(slot);
-        return observe(read(slot, Access::cell(slot)));
+        return observe(read(slot, Access::cell(slot), Base::for_load(order)));
     }
 
     template <Strength S, OnClear C>
-    void store(WeakSlot<Encoding, S, C>& slot, Value value) {
+    void store(WeakSlot<Encoding, S, C>& slot, Value value,
+               std::memory_order order = std::memory_order_release) {
         touch(slot);
-        Access::cell(slot).store(this->encode(&slot, value));
+        Access::cell(slot).store(this->encode(&slot, value), Base::for_store(order));
     }
 
     template <Strength S, OnClear C>

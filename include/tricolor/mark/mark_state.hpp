@@ -55,8 +55,7 @@ public:
 
     /// Makes room on a full stack, and returns the new top.
     [[gnu::noinline]] MarkTask* spill(Worker& worker) {
-        worker.top = worker.stack.data() + stack_capacity;
-        publish(worker, stack_capacity / 2);
+        publish(worker, worker.depth() / 2);
         return worker.top;
     }
 

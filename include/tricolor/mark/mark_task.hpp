@@ -48,13 +48,19 @@ public:
     static MarkTask newly_marked(Address object) { return MarkTask(to_integer(object)); }
     /// For an object that was met in the bitmap, and that someone else counts.
     static MarkTask found(Address object) { return MarkTask(to_integer(object) | found_tag); }
+    /// The same, for an object whose mark is in a worker's batch.
+    static MarkTask batched(Address object) { return MarkTask(to_integer(object) | tags); }
     static MarkTask of(Slice slice) {
         return MarkTask((((slice.object_offset / 8) << Slice::node_bits | slice.node) << 2) |
                         slice_tag);
     }
 
     [[nodiscard]] bool is_newly_marked() const { return (bits_ & tags) == 0; }
-    [[nodiscard]] bool is_slice() const { return (bits_ & slice_tag) != 0; }
+    [[nodiscard]] bool is_slice() const { return (bits_ & tags) == slice_tag; }
+    /// `span` is a power of two, and `begin` a multiple of it.
+    [[nodiscard]] bool is_batched_in(Address begin, std::size_t span) const {
+        return (bits_ & ~(span - tags - 1)) == to_integer(begin) + tags;
+    }
 
     /// Of a task that is no slice.
     [[nodiscard]] Address object() const { return from_integer(bits_ & ~tags); }
@@ -78,7 +84,7 @@ private:
     static constexpr std::uint64_t slice_tag = 1;
     static constexpr std::uint64_t found_tag = 2;
     static constexpr std::uint64_t tags = slice_tag | found_tag;
-    static constexpr std::uint64_t reach = 256;
+    static constexpr std::uint64_t reach = 768;
     static constexpr std::uint64_t first_fields = 40;  // which may lie in the next cache line
 
     explicit MarkTask(std::uint64_t bits) : bits_(bits) {}

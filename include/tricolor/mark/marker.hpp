@@ -38,7 +38,7 @@ public:
         state_.queues.reset();
         state_.frontier.reset(record.snapshot.regions());
         state_.slicing.store(true, relaxed);
-        scanned_bytes_.store(0, relaxed);
+        progress_.store(0, relaxed);
     }
 
     /// Greys what `scan` visits, and returns how many values those were.
@@ -81,13 +81,18 @@ public:
         worker.scanned = 0;
         state_.queues.enter();
         Termination outcome = Termination::more_work;
-        while (outcome == Termination::more_work) {
+        for (Backoff backoff; outcome == Termination::more_work;) {
+            const std::uint64_t before = worker.scanned;
             census_.join();
-            if (!work_until_idle(worker, limit)) {
+            const bool idle = work_until_idle(worker, limit);
+            // Work can be in sight and out of reach, while the thread that hands it over is asleep.
+            const bool fruitless = worker.scanned == before && has_work();
+            if (!idle || (fruitless && limit.ends_idling())) {
                 leave(worker);
                 break;
             }
             census_.leave();
+            if (fruitless) backoff.wait();
             outcome = state_.queues.offer_termination([this] { return has_unqueued_work(); },
                                                       [&] { return limit.ends_idling(); });
         }
@@ -98,8 +103,8 @@ public:
     /// Exact when no worker is busy and the mutators' queues have been flushed.
     [[nodiscard]] bool has_work() const { return has_unqueued_work() || !state_.queues.empty(); }
 
-    /// How far the marking has come. An object that is scanned twice counts twice.
-    [[nodiscard]] std::size_t scanned_bytes() const { return scanned_bytes_.load(relaxed); }
+    /// The units of work done so far: one for each object, and for each few fields.
+    [[nodiscard]] std::size_t progress() const { return progress_.load(relaxed); }
 
     [[nodiscard]] const QueueStats& queue_stats(unsigned id) const {
         return state_.queues.stats(id);
@@ -144,24 +149,20 @@ private:
 
     /// Returns false if it reached the limit, and may then still hold work.
     bool work_until_idle(Worker& worker, const WorkLimit<Os>& limit) {
-        std::size_t bytes = 0;
-        std::uint64_t checked_at = worker.scanned;
+        std::uint64_t reported = worker.scanned;
         bool idle = false;
         for (;;) {
             // SATB buffers come first, because mutators have to mark when they run out of them.
             const bool took_buffer = take_satb_buffer(worker);
-            if (worker.depth() == 0 && !state_.refill(worker) && !took_buffer) {
-                idle = true;
-                break;
-            }
-            bytes += run_quantum(worker);
+            idle = worker.depth() == 0 && !state_.refill(worker) && !took_buffer;
+            if (idle) break;
+            run_quantum(worker);
             state_.share(worker);
-            if (++worker.scanned - checked_at < Config::work_quantum) continue;
-            checked_at = worker.scanned;
-            scanned_bytes_.fetch_add(std::exchange(bytes, 0), relaxed);
+            if (++worker.scanned - reported < Config::work_quantum) continue;
+            progress_.fetch_add(worker.scanned - std::exchange(reported, worker.scanned), relaxed);
             if (limit.reached()) break;
         }
-        scanned_bytes_.fetch_add(bytes, relaxed);
+        progress_.fetch_add(worker.scanned - reported, relaxed);
         return idle;
     }
 
@@ -172,11 +173,10 @@ private:
         });
     }
 
-    std::size_t run_quantum(Worker& worker) {
+    void run_quantum(Worker& worker) {
         if (!census_.try_solo()) return Greyer::run(state_, worker);
-        const std::size_t bytes = Scanner<Config, Sharing::alone>::run(state_, worker);
+        Scanner<Config, Sharing::alone>::run(state_, worker);
         census_.end_solo();
-        return bytes;
     }
 
     void leave(Worker& worker) {
@@ -188,7 +188,7 @@ private:
     State state_;
     Satb satb_;
     alignas(cache_line_bytes) Census census_;
-    alignas(cache_line_bytes) std::atomic<std::size_t> scanned_bytes_ = 0;
+    alignas(cache_line_bytes) std::atomic<std::size_t> progress_ = 0;
     std::mutex guest_mutex_;
 };
 

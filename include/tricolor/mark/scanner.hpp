@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
 #include <tricolor/model/object_model.hpp>
 
@@ -17,6 +18,7 @@ class Scanner {
     using Worker = typename State::Worker;
     using Encoding = typename Config::Encoding;
     using Record = CycleRecord<Config>;
+    using Batch = MarkBatch<Config::Objects::alignment>;
     using SlowScanner = Scanner<Config, Sharing::racing>;
     static constexpr bool queues_everything = Config::Traversal::queues_everything;
 
@@ -24,6 +26,7 @@ public:
     Scanner(State& state, Worker& worker)
         : state_(state),
           worker_(worker),
+          references_(state.references),
           snapshot_(state.record->snapshot.view()),
           counter_(state.record->liveness.counter(worker.id)),
           objects_(state.objects),
@@ -42,13 +45,18 @@ public:
         worker_.top = top_;
     }
 
-    /// Works off the stack for one quantum, and returns the bytes of the objects that it scanned.
-    [[gnu::noinline, gnu::flatten]] static std::size_t run(State& state, Worker& worker) {
-        return Scanner(state, worker).drain();
+    /// Works off the stack for one quantum.
+    [[gnu::noinline, gnu::flatten]] static void run(State& state, Worker& worker) {
+        Scanner(state, worker).drain();
     }
 
     /// Takes any address, null too.
     void grey(Address object) {
+        if (object == nullptr) return;
+        if (queues_everything && batch_.covers(object)) {
+            if (batch_.add(object)) push(MarkTask::batched(object));
+            return;
+        }
         if (!snapshot_.template mark<S>(object)) return;
         if (state_.frontier.will_be_swept(object, worker_.unswept)) {
             __builtin_prefetch(object);
@@ -65,11 +73,13 @@ private:
     static constexpr std::size_t ring_size = Config::Traversal::prefetch_depth;
     static_assert(std::has_single_bit(ring_size), "PrefetchDepth must be a power of two");
 
+    /// How far ahead memory is fetched while objects lie in order.
+    static constexpr std::ptrdiff_t run_ahead = 2048;
     /// A longer array is left to slices.
     static constexpr std::size_t long_array = 512;
     /// Each slice goes through `trace` again, which would be quadratic in very many arrays.
     static constexpr std::size_t max_sliced_arrays = 64;
-    /// How many array elements cost as much as one object.
+    /// How many fields cost as much as one object.
     static constexpr std::size_t elements_per_unit = 4;
 
     /// Handles an object's fields, but only counts its long arrays.
@@ -77,8 +87,12 @@ private:
         Scanner& scanner;
         Address holder;
         std::size_t long_arrays = 0;
+        std::size_t single_fields = 0;
 
-        void field(auto& one) { scanner.follow(one, holder); }
+        void field(auto& one) {
+            ++single_fields;
+            scanner.follow(one, holder);
+        }
         void immovable(Address object) { scanner.grey(object); }
         void fields(auto array) {
             if (array.size() > long_array) [[unlikely]] {
@@ -100,42 +114,88 @@ private:
         }
     };
 
-    std::size_t drain() {
-        std::array<MarkTask, ring_size> ring;
+    void drain() {
+        std::array<MarkTask, ring_size> ring{};
         std::size_t entered = 0;
         std::size_t left = 0;
-        std::size_t bytes = 0;
         MarkTask last = MarkTask::newly_marked(nullptr);
         while (work_ < Config::work_quantum) {
             MarkTask task;
-            if (top_ != worker_.stack.data()) [[likely]] {
-                task = *--top_;
-                // Where objects lie in order the hardware fetches them, and the ring would only
-                // disturb that order.
-                if (!task.is_near(last)) {
-                    task.prefetch();
-                    MarkTask& place = ring[entered++ % ring_size];
-                    if (entered - left <= ring_size) {
-                        place = task;
-                        continue;
-                    }
-                    std::swap(task, place);
-                    ++left;
+            if (top_ == worker_.stack.data()) [[unlikely]] {
+                if (left == entered) break;
+                last = task = ring[left++ % ring_size];
+            } else if (task = *--top_;
+                       queues_everything && task.is_batched_in(batch_.begin(), Batch::span)) {
+                ++work_;
+                scan_fields(task.object(), load_header(task.object()));  // `commit` does the rest
+                continue;
+            } else if (task.is_near(last)) {
+                // Where objects lie in order, the ring would only disturb that order.
+                if (queues_everything && !task.is_slice() && !batch_.covers(task.object())) {
+                    move_batch(task.object(), last.object());
                 }
-            } else if (left != entered) {
-                task = ring[left++ % ring_size];
+                last = task;
             } else {
-                break;
+                task.prefetch();
+                std::swap(task, ring[entered++ % ring_size]);
+                if (entered - left <= ring_size) continue;
+                ++left;
+                last = task;
             }
-            last = task;
-            bytes += execute(task);
+            execute(task);
         }
+        commit_batch();
         while (entered != left) push(ring[--entered % ring_size]);
         worker_.scanned += work_;
-        return bytes;
     }
 
-    std::size_t execute(MarkTask task) {
+    void move_batch(Address object, Address previous) {
+        commit_batch();
+        Address begin = align_down(object, Batch::span);
+        const std::ptrdiff_t ahead = object < previous ? -run_ahead : run_ahead;
+        for (std::size_t line = 0; line < Batch::span; line += cache_line_bytes) {
+            __builtin_prefetch(
+                from_integer(to_integer(begin) + line + static_cast<std::size_t>(ahead)));
+        }
+        if (snapshot_.is_all_old({begin, begin + Batch::span}))
+            batch_.open(begin, snapshot_.word_at(begin).load(relaxed));
+    }
+
+    /// Before any task leaves the stack, because a rescan would look for its mark.
+    void commit_batch() {
+        if (batch_.pending() != 0) {
+            worker_.top = top_;
+            SlowScanner::commit(state_, worker_, batch_.begin(), batch_.pending());
+            top_ = worker_.top;
+        }
+        batch_.close();
+    }
+
+    [[gnu::noinline]] static void commit(State& state, Worker& worker, Address begin,
+                                         std::uint64_t marks) {
+        const auto snapshot = state.record->snapshot.view();
+        marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
+        const std::uint64_t won = marks & ~snapshot.word_at(begin).fetch_or(marks, seq_cst);
+        const auto each_won = [&](auto action) {
+            for (std::uint64_t rest = won; rest != 0; rest &= rest - 1) {
+                action(begin + static_cast<std::size_t>(std::countr_zero(rest)) *
+                                   Config::Objects::alignment);
+            }
+        };
+        const RegionIndex region = snapshot.layout().region_of(begin);
+        each_won([&, objects = state.objects,
+                  counter = state.record->liveness.counter(worker.id)](Address object) {
+            const std::size_t bytes = objects.size(object);
+            bytes <= Config::Layout::region_bytes ? counter.add(region, {object, object + bytes})
+                                                  : state.count(worker.id, object, bytes);
+        });
+        // They may have been scanned before their marks could be seen.
+        if (state.references.has_waiting_ephemerons()) {
+            each_won([&](Address object) { wake_ephemerons(state, worker, object); });
+        }
+    }
+
+    void execute(MarkTask task) {
         ++work_;
         if (task.is_slice()) [[unlikely]] {
             work_ += long_array / elements_per_unit;
@@ -143,37 +203,39 @@ private:
         }
         Address object = task.object();
         const std::uint64_t header = load_header(object);
-        const std::size_t bytes = objects_.size(object, header);
-        if (task.is_newly_marked()) count(object, bytes);
-        FirstPass pass{*this, object};
-        objects_.trace(object, header, pass);
-        if (state_.references.has_waiting_ephemerons()) [[unlikely]] {
+        if (task.is_newly_marked()) count(object, objects_.size(object, header));
+        scan_fields(object, header);
+        if (references_.has_waiting_ephemerons()) [[unlikely]] {
             detour(&SlowScanner::wake_ephemerons, object);
         }
-        if (pass.long_arrays == 0) return bytes;
-        return detour(&SlowScanner::begin_slices, object, pass.long_arrays);
+    }
+
+    void scan_fields(Address object, std::uint64_t header) {
+        FirstPass pass{*this, object};
+        objects_.trace(object, header, pass);
+        work_ += pass.single_fields / elements_per_unit;
+        if (pass.long_arrays != 0) detour(&SlowScanner::begin_slices, object, pass.long_arrays);
     }
 
     template <class... Arguments>
-    std::size_t detour(std::size_t (*path)(State&, Worker&, Arguments...), Arguments... arguments) {
+    void detour(void (*path)(State&, Worker&, Arguments...), Arguments... arguments) {
+        commit_batch();
         worker_.top = top_;
-        const std::size_t bytes = path(state_, worker_, arguments...);
+        path(state_, worker_, arguments...);
         top_ = worker_.top;
-        return bytes;
     }
 
-    [[gnu::noinline]] static std::size_t begin_slices(State& state, Worker& worker, Address object,
-                                                      std::size_t long_arrays) {
+    [[gnu::noinline]] static void begin_slices(State& state, Worker& worker, Address object,
+                                               std::size_t long_arrays) {
         Scanner scanner(state, worker);
         const Slice whole{state.layout.offset_of(object)};
         if (long_arrays > max_sliced_arrays || !state.slicing.load(relaxed)) {
             return scanner.scan_window(object, {object, object + state.objects.size(object)});
         }
         scanner.push(MarkTask::of(whole));
-        return 0;
     }
 
-    [[gnu::noinline]] static std::size_t scan_slice(State& state, Worker& worker, Slice slice) {
+    [[gnu::noinline]] static void scan_slice(State& state, Worker& worker, Slice slice) {
         Scanner scanner(state, worker);
         Address object = state.layout.heap().begin + slice.object_offset;
         const std::size_t bytes = state.objects.size(object);
@@ -181,21 +243,18 @@ private:
             const Slice upper = slice.upper_half();
             if (!upper.window(object, bytes).empty()) scanner.push(MarkTask::of(upper));
         }
-        return scanner.scan_window(object, slice.window(object, bytes));
+        scanner.scan_window(object, slice.window(object, bytes));
     }
 
-    [[gnu::noinline]] static std::size_t wake_ephemerons(State& state, Worker& worker,
-                                                         Address key) {
+    [[gnu::noinline]] static void wake_ephemerons(State& state, Worker& worker, Address key) {
         Scanner scanner(state, worker);
         state.references.wake_ephemerons(key,
                                          [&](void* value) { scanner.grey(to_address(value)); });
-        return 0;
     }
 
-    std::size_t scan_window(Address object, AddressRange window) {
+    void scan_window(Address object, AddressRange window) {
         SlicePass pass{{}, *this, object, window};
         objects_.trace(object, load_header(object), pass);
-        return window.size();
     }
 
     void follow_all(auto array, Address holder) {
@@ -211,13 +270,13 @@ private:
 
     template <Strength Weakness, OnClear Action>
     void follow(WeakSlot<Encoding, Weakness, Action>& slot, Address holder) {
-        if (!state_.references.discover(worker_.id, slot, holder, is_marked())) {
+        if (!references_.discover(worker_.id, slot, holder, is_marked())) {
             follow(Access::cell(slot));
         }
     }
 
     void follow(Ephemeron<Encoding>& ephemeron, Address /*holder*/) {
-        if (state_.references.discover(worker_.id, ephemeron, is_marked())) return;
+        if (references_.discover(worker_.id, ephemeron, is_marked())) return;
         follow(Access::key(ephemeron));
         follow(Access::value(ephemeron));
     }
@@ -231,6 +290,8 @@ private:
 
     void push(MarkTask task) {
         if (top_ == worker_.stack.data() + State::stack_capacity) [[unlikely]] {
+            commit_batch();
+            worker_.top = top_;
             top_ = state_.spill(worker_);
         }
         *top_++ = task;
@@ -252,11 +313,13 @@ private:
 
     State& state_;
     Worker& worker_;
+    typename Config::References& references_;
     typename Record::Marks::View snapshot_;
     decltype(std::declval<typename Record::Liveness&>().counter(0U)) counter_;
     typename Config::Objects objects_;
     Codec<Encoding> codec_;
     MarkTask* top_;
+    Batch batch_;
     std::size_t work_ = 0;
     std::size_t deferred_ = 0;
 };

@@ -29,6 +29,7 @@ struct Access {
     static auto& value(auto& ephemeron) { return ephemeron.value_; }
     static auto& core(auto& heap_or_mutator) { return heap_or_mutator.core_; }
     static auto& thread(auto& mutator) { return mutator.thread_; }
+    static void check_value(const auto& mutator, auto value) { mutator.check_value(value); }
 };
 
 struct Nothing {};

@@ -45,7 +45,8 @@ enum class CollectionCause {
 
 enum class PauseKind { start, closing, publish, full };
 
-enum class ReferenceKind { soft, weak, ephemeron, final, phantom };
+/// `root` is for `WeakRoot`s and the cells of weak root sources.
+enum class ReferenceKind { soft, weak, ephemeron, root, final, phantom };
 
 namespace detail {
 
@@ -68,7 +69,8 @@ inline constexpr std::array names<CollectionCause>{"allocation rate", "allocatio
 template <>
 inline constexpr std::array names<PauseKind>{"start", "closing", "publish", "full"};
 template <>
-inline constexpr std::array names<ReferenceKind>{"soft", "weak", "ephemeron", "final", "phantom"};
+inline constexpr std::array names<ReferenceKind>{"soft", "weak",  "ephemeron",
+                                                 "root", "final", "phantom"};
 
 template <class Enum>
 concept Named = !names<Enum>.empty();

@@ -50,7 +50,7 @@ public:
     [[nodiscard]] const Observer& observer() const { return observer_; }
 
     template <class Event>
-    void report(const Event& event) {
+    void report(const Event& event) noexcept {
         if constexpr (wants<Event>) observer_.on(event);
     }
 

@@ -19,7 +19,8 @@ struct HeapStats {
     std::size_t live_bytes = 0;
     /// Handed to mutators since the heap was made, the unused ends of their buffers included.
     std::uint64_t allocated_bytes = 0;
-    /// Address space for bitmaps and tables. It comes on top of `max_bytes`.
+    /// Address space for bitmaps and tables. It comes on top of `max_bytes`, as do the queues and
+    /// lists of a running collection, which are not counted here.
     std::size_t side_table_bytes = 0;
 
     // The rest is kept by `StatisticsObserver`, and is zero without it.

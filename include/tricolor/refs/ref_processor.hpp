@@ -30,6 +30,7 @@ public:
     RefProcessorT(AddressRange heap, unsigned workers, const Os& os = {})
         : ephemerons_(heap, workers, os),
           codec_(heap),
+          clock_(ticks(os.now())),
           slots_{Slots(workers, os), Slots(workers, os), Slots(workers, os)},
           notices_(workers, os),
           cleared_(os),
@@ -163,6 +164,11 @@ public:
     /// Whether discovery is off and no list holds anything, as it must be between collections.
     [[nodiscard]] bool is_at_rest() {
         return !discovering_ && !has_waiting_ephemerons() && !has_listed();
+    }
+
+    /// For weak roots, which the caller goes through itself.
+    void count_roots(unsigned worker, ReferenceCounts counts) {
+        counts_[worker].by_kind[ReferenceKind::root] += counts;
     }
 
     /// Of the last collection.
@@ -311,7 +317,7 @@ private:
     bool discovering_ = false;
     Duration soft_lifetime_{};
     std::uint32_t previous_clock_ = 0;
-    std::atomic<std::uint32_t> clock_ = 0;  // when the latest collection began
+    std::atomic<std::uint32_t> clock_;  // when the latest collection began
     std::array<Slots, 3> slots_;
     Slots notices_;  // cleared, and to be queued
     detail::ReadyQueue<Reference, ChunkEntries, Os> cleared_;

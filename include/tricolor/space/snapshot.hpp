@@ -45,6 +45,25 @@ public:
             return true;
         }
 
+        /// The same for every object in a range that lies within one region.
+        [[nodiscard]] bool is_all_old(AddressRange range) const {
+            const std::uintptr_t limit =
+                as_atomic(limits_[to_position(layout_.region_of(range.begin))]).load(relaxed);
+            return to_integer(range.end) <= limit && limit % 2 == 0;
+        }
+
+        [[nodiscard]] auto word_at(Address address) const { return marks_.word_at(address); }
+
+        /// The bits of the word for `begin` on that stand for new objects.
+        [[nodiscard]] std::uint64_t new_objects_at(Address begin) const {
+            if (is_all_old({begin, begin + 64 * Bitmap::granule})) return 0;
+            std::uint64_t bits = 0;
+            for (std::size_t bit = 0; bit < 64; ++bit) {
+                bits |= std::uint64_t{!is_old(begin + bit * Bitmap::granule)} << bit;
+            }
+            return bits;
+        }
+
         /// Anything outside the heap counts as live.
         [[nodiscard]] bool is_live(Address address, std::memory_order order = relaxed) const {
             return !is_old(address) || marks_.is_marked(address, order);
@@ -139,7 +158,7 @@ public:
     void clear(RegionIndex region) {
         marks_.view().wipe(old_part(region));
         if (has_new_holes(region)) {
-            holes_->template clear_range<Sharing::racing>(layout_.range_of(region));
+            holes_->template clear_range<Sharing::alone>(layout_.range_of(region));
         }
         limits_[to_position(region)] = 0;
     }

@@ -8,19 +8,20 @@
 #include <utility>
 
 #include <tricolor/base/contract.hpp>
-#include <tricolor/base/out_of_memory.hpp>
+
 #include <tricolor/model/cell.hpp>
 
 namespace tricolor::detail {
 
-/// A free cell holds zero and blocks last as long as the heap, so a scan takes no lock.
+/// A free cell holds zero and blocks are only freed between scans, so a scan takes no lock.
 template <class Value, class Os>
 class RootBlocks : Stationary {
     static constexpr std::size_t cells_per_block = 64;
+    static constexpr std::uint64_t all_free = ~std::uint64_t{0};
 
     struct Block {
         std::array<Cell<Value>, cells_per_block> cells{};
-        std::uint64_t free = ~std::uint64_t{0};
+        std::uint64_t free = all_free;
         RootBlocks* owner = nullptr;
         Block* older = nullptr;
         Block* next_with_room = nullptr;
@@ -64,27 +65,32 @@ public:
         while (newest_ != nullptr) os_.deallocate(std::exchange(newest_, newest_->older));
     }
 
+    /// An empty handle if memory was refused.
     Handle acquire(Value value) {
         const std::lock_guard lock(mutex_);
-        if (with_room_ == nullptr) grow();
+        if (with_room_ == nullptr && !grow()) return {};
         Block& block = *with_room_;
+        if (block.free == all_free) --empty_blocks_;
         const auto index = static_cast<unsigned>(std::countr_zero(block.free));
         block.free &= block.free - 1;
         if (block.free == 0) with_room_ = block.next_with_room;
-        ++handles_;
+
         block.cells[index].store(value);
         return Handle(block, index);
     }
 
     [[nodiscard]] bool in_use() {
         const std::lock_guard lock(mutex_);
-        return handles_ != 0;
+        return empty_blocks_ != blocks_;
     }
 
     /// Offers the blocks that exist now to `scan_one`, while no scan is under way.
-    void begin_scan() {
+    /// Returns how many they are.
+    std::size_t begin_scan() {
         const std::lock_guard lock(mutex_);
-        unscanned_.store(handles_ == 0 ? nullptr : newest_, detail::release);
+        if (2 * empty_blocks_ > blocks_) free_empty_blocks();
+        unscanned_.store(newest_, detail::release);
+        return blocks_;
     }
 
     [[nodiscard]] bool has_unscanned() const { return unscanned_.load(relaxed) != nullptr; }
@@ -110,10 +116,29 @@ public:
     }
 
 private:
-    void grow() {
+    bool grow() {
         void* memory = os_.allocate(sizeof(Block));
-        if (memory == nullptr) raise(OutOfMemory(sizeof(Block)));
+        if (memory == nullptr) return false;
         newest_ = with_room_ = new (memory) Block{.owner = this, .older = newest_};
+        ++blocks_;
+        ++empty_blocks_;
+        return true;
+    }
+
+    void free_empty_blocks() {
+        with_room_ = nullptr;
+        for (Block** link = &newest_; *link != nullptr;) {
+            Block* block = *link;
+            if (block->free == all_free) {
+                *link = block->older;
+                os_.deallocate(block);
+                --blocks_;
+                continue;
+            }
+            if (block->free != 0) block->next_with_room = std::exchange(with_room_, block);
+            link = &block->older;
+        }
+        empty_blocks_ = 0;
     }
 
     void release(Block& block, unsigned index) {
@@ -121,14 +146,15 @@ private:
         block.cells[index].store(Cell<Value>::zero(), relaxed);
         if (block.free == 0) block.next_with_room = std::exchange(with_room_, &block);
         block.free |= std::uint64_t{1} << index;
-        --handles_;
+        if (block.free == all_free) ++empty_blocks_;
     }
 
     [[no_unique_address]] Os os_;
     std::mutex mutex_;
     Block* newest_ = nullptr;
     Block* with_room_ = nullptr;
-    std::size_t handles_ = 0;
+    std::size_t blocks_ = 0;
+    std::size_t empty_blocks_ = 0;
     std::atomic<Block*> unscanned_ = nullptr;
 };
 

@@ -45,16 +45,15 @@ public:
     RootSet(Safepoints& safepoints, const Os& os)
         : pins(os), globals(os), weak_globals(os), safepoints_(safepoints) {}
 
-    /// In a pause. Returns the number of threads and sources that `scan_thread_roots` shares out.
+    /// In a pause. Returns about how many pieces of work `scan_thread_roots` has to share out.
     std::size_t begin_scan() {
         for (Participant& thread : safepoints_.stopped_threads()) {
             static_cast<Thread&>(thread).roots_unscanned.store(true, relaxed);
         }
-        pins.begin_scan();
         sources.begin_scan();
         globals.begin_scan();
         stable_sources.begin_scan();
-        return safepoints_.stopped_threads().size() + sources.size();
+        return safepoints_.stopped_threads().size() + sources.size() + pins.begin_scan() / 16;
     }
 
     /// In the same pause, on any number of workers.

@@ -137,8 +137,11 @@ private:
         holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
-            if (world_.records_new_objects)
-                world_.building->snapshot.record_holes(word_begin, lines);
+            if constexpr (Config::concurrent_marking) {
+                if (world_.records_new_objects) {
+                    world_.building->snapshot.record_holes(word_begin, lines);
+                }
+            }
             world_.space.raise_top(
                 layout_.region_of(word_begin),
                 word_begin + static_cast<std::size_t>(std::bit_width(lines)) * LineBytes);

@@ -55,7 +55,12 @@ struct Sweep {
         auto claim_regions(std::size_t bytes) { return free_.claim_regions(bytes); }
         void publish_large(AddressRange object) { free_.publish_large(object); }
 
-        void begin_sweep() { sweeper_.begin(); }
+        /// `left_free` is what the last sweep came to.
+        void begin_sweep(CollectionCause cause, std::size_t left_free) {
+            const bool failed = cause == CollectionCause::allocation_failure ||
+                                cause == CollectionCause::last_resort;
+            sweeper_.begin(/*closely=*/failed || left_free < world_.options.max_bytes / 2);
+        }
         std::size_t sweep_some() { return sweeper_.sweep_some(); }
         [[nodiscard]] std::size_t live_bytes() const { return sweeper_.live_bytes(); }
 

@@ -15,8 +15,9 @@ public:
     Sweeper(World<Config>& world, FreeSpace<Config, LineBytes>& free)
         : world_(world), free_(free) {}
 
-    /// In a pause.
-    void begin() {
+    /// In a pause. With `closely`, gaps that the liveness policy is too coarse for are found too.
+    void begin(bool closely) {
+        closely_ = closely;
         free_.forget_holes();
         next_.store(0, relaxed);
         live_bytes_.store(0, relaxed);
@@ -58,15 +59,19 @@ private:
         lines.template clear_range<Sharing::alone>(whole);
         lines.template set_range<Sharing::alone>({top, whole.end});
         const AddressRange old = record.snapshot.old_part(region);
+        const auto free_lines = [&](AddressRange dead) {
+            lines.template set_range<Sharing::alone>(
+                {align_up(dead.begin, LineBytes), align_down(dead.end, LineBytes)});
+        };
         if (old.size() - record.liveness.marked_bytes(region) >= LineBytes) {
-            record.liveness.for_each_dead_range(
-                old, record.marked, LineBytes, [&](AddressRange dead) {
-                    lines.template set_range<Sharing::alone>(
-                        {align_up(dead.begin, LineBytes), align_down(dead.end, LineBytes)});
-                });
+            closely_
+                ? record.marked.for_each_gap(old, LineBytes, free_lines)
+                : record.liveness.for_each_dead_range(old, record.marked, LineBytes, free_lines);
         }
-        if (record.snapshot.has_new_holes(region)) {
-            lines.view().subtract(record.snapshot.new_holes().view(), old);
+        if constexpr (Config::concurrent_marking) {
+            if (record.snapshot.has_new_holes(region)) {
+                lines.view().subtract(record.snapshot.new_holes().view(), old);
+            }
         }
         free_.add_holes(region);
         return live;
@@ -74,11 +79,11 @@ private:
 
     void poison_dead_objects(RegionIndex region) {
         const auto& record = *world_.completed;
-        const auto& new_holes = record.snapshot.new_holes();
+
         record.marked.for_each_gap(record.snapshot.old_part(region), 1, [&](AddressRange gap) {
             while (!gap.empty()) {
                 Address end = std::min(gap.end, align_down(gap.begin, LineBytes) + LineBytes);
-                if (!new_holes.is_marked(gap.begin)) poison({gap.begin, end});
+                if (record.snapshot.view().is_old(gap.begin)) poison({gap.begin, end});
                 gap.begin = end;
             }
         });
@@ -86,6 +91,7 @@ private:
 
     World<Config>& world_;
     FreeSpace<Config, LineBytes>& free_;
+    bool closely_ = false;
     std::atomic<std::size_t> next_ = 0;
     std::atomic<std::size_t> live_bytes_ = 0;
 };

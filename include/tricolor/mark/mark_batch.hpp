@@ -1,0 +1,46 @@
+// Marks that a worker collects for one word of the bitmap, to set them all with one atomic
+// operation.
+#pragma once
+
+#include <cstdint>
+
+#include <tricolor/base/address.hpp>
+
+namespace tricolor::detail {
+
+/// Where objects lie in order, the atomic on each mark costs as much as all the rest of marking.
+/// An object in the batch may be scanned at once, but is counted only by whoever wins its bit.
+template <std::size_t Granule>
+class MarkBatch {
+public:
+    static constexpr std::size_t span = 64 * Granule;
+
+    /// `marked` is what the word holds now. Every object that it covers must be below TAMS.
+    void open(Address begin, std::uint64_t marked) {
+        begin_ = to_integer(begin);
+        before_ = seen_ = marked;
+    }
+    void close() { *this = {}; }
+
+    [[nodiscard]] bool covers(const void* address) const {
+        return to_integer(address) - begin_ < span;
+    }
+
+    /// Returns false if the object is known to be marked.
+    bool add(Address object) {
+        const std::size_t bit = (to_integer(object) - begin_) / Granule;
+        if (((seen_ >> bit) & 1) != 0) return false;
+        seen_ |= std::uint64_t{1} << bit;
+        return true;
+    }
+
+    [[nodiscard]] Address begin() const { return from_integer(begin_); }
+    [[nodiscard]] std::uint64_t pending() const { return seen_ ^ before_; }
+
+private:
+    std::uintptr_t begin_ = 0 - span;  // no object lies at the very top of the address space
+    std::uint64_t before_ = 0;
+    std::uint64_t seen_ = 0;
+};
+
+}  // namespace tricolor::detail
