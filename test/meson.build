@@ -9,16 +9,23 @@ harness_dep = declare_dependency(
                             override_options: quick_build))
 
 test('parts', executable('parts-test',
-  ['parts/bitmap_test.cpp', 'parts/model_test.cpp', 'parts/observe_test.cpp',
-   'parts/queues_test.cpp', 'parts/ref_processor_test.cpp'],
+  ['parts/bitmap_test.cpp', 'parts/generational_test.cpp', 'parts/model_test.cpp',
+   'parts/observe_test.cpp', 'parts/queues_test.cpp', 'parts/ref_processor_test.cpp'],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)
 
 variants = {}
 foreach name, collector_dep : collector_deps
   variants += {name: [collector_dep, []]}
 endforeach
-foreach option : ['tiny-queues', 'stop-the-world']
-  variants += {option: [tricolor_dep, ['-DVARIANT_' + option.underscorify().to_upper()]]}
+# Each further option is tested once for each kind of reclamation; see heap/variant.hpp.
+foreach name, arguments : {
+    'tiny-queues': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_RECLAMATION=tc::Sweep<16>'],
+    'queued-refinement': ['-DVARIANT_TINY_QUEUES',
+                          '-DVARIANT_RECLAMATION=tc::PausedEvacuation<tc::QueuedRefinement<4>>'],
+    'stop-the-world': ['-DVARIANT_STOP_THE_WORLD', '-DVARIANT_RECLAMATION=tc::Sweep<>'],
+    'stop-the-world-paused': ['-DVARIANT_STOP_THE_WORLD',
+                              '-DVARIANT_RECLAMATION=tc::PausedEvacuation<>']}
+  variants += {name: [tricolor_dep, arguments]}
 endforeach
 
 foreach name, variant : variants

@@ -23,6 +23,7 @@ bool offer(Entry entry) {
     if (std::is_same_v<ChosenHeap<Model>, tricolor::MarkRegionHeap<Model>>) {
         registry["mark-region"] = entry;
     }
+    if (std::is_same_v<ChosenHeap<Model>, tricolor::G1Heap<Model>>) registry["g1"] = entry;
     return true;
 }
 

@@ -73,6 +73,24 @@ TEST_CASE("the holes between survivors are used again, by small and by medium ob
     CHECK(rig.m.are_nodes(survivors.get()));
 }
 
+TEST_CASE("a few scattered survivors do not deny a large object its room") {
+    Stepped rig(2 * mib);
+    const Root survivors(rig.m, rig.m.array(8));
+    for (std::size_t i = 0; i < 8; ++i) {
+        const Value survivor = rig.m.node(i + 1);
+        rig.m.store(items(survivors)[i], survivor);
+        rig.m.churn(mib / 5);
+    }
+    for (int round = 0; round < 3; ++round) {
+        const std::span<char> large = items<char>(rig.m.bytes(mib + mib / 2));
+        CHECK(large.back() == 0);
+        large.back() = 1;
+        CHECK(rig.heap.stats().committed_bytes <= 2 * mib);
+        rig.m.churn(2 * mib);
+    }
+    CHECK(rig.m.are_nodes(survivors.get()));
+}
+
 TEST_CASE("one object can take the whole heap, again and again") {
     Rig rig(with_workers(4 * mib, 2, 1));
     for (int round = 0; round < 3; ++round) {
@@ -128,9 +146,9 @@ TEST_CASE("a full heap says what was asked for and what is live, and works after
     const std::size_t length = fill_heap(rig.m, head);
     CHECK(length * node_bytes > options.max_bytes * 8 / 10);
 
-    const std::uint64_t before = rig.heap.stats().collections;
+    const std::uint64_t before = rig.markings();
     const tc::OutOfMemory error = failure_of([&] { rig.m.bytes(Parts::region_bytes * 4); });
-    CHECK(rig.heap.stats().collections - before <= 3);
+    CHECK(rig.markings() - before <= (Heap::moves_objects ? 4 : 3));
     CHECK(error.cause() == tc::OutOfMemory::Cause::heap_full);
     CHECK(error.live_bytes() == length * node_bytes);
     CHECK_CONTAINS(error.what(), "the heap is full (65560 bytes requested, " +

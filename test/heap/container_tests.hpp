@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
 TEST_CASE("a symbol that is interned again at any moment is the one that stays") {
     at_every_moment([](Stepped& rig, const auto& wait) {
         Table table(rig.m);
-        intern(rig.m, table, 7);
+        rig.m.let_die_old(intern(rig.m, table, 7));
         wait();
         const Root symbol(rig.m, intern(rig.m, table, 7));
         rig.m.finish_cycle();

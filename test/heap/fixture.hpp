@@ -111,6 +111,20 @@ public:
         }
     }
 
+    /// Garbage that only a marking can reclaim, on any heap.
+    void churn_old(std::size_t total_bytes) {
+        for (std::size_t done = 0; done < total_bytes; done += sizeof(Holder)) {
+            (void)allocate<Holder>(static_cast<std::uint64_t>(Kind::holder), sizeof(Holder),
+                                   {.immovable = true});
+        }
+    }
+
+    /// The object is dead after this, and only a marking will find that out, on any heap.
+    void let_die_old(Value object) {
+        const Root kept(*this, object);
+        collect();
+    }
+
     void finish_cycle() {
         while (step(1ms)) {
         }
@@ -144,6 +158,13 @@ struct Rig {
     std::size_t live_after_collect() {
         m.collect();
         return heap.stats().live_bytes;
+    }
+
+    [[nodiscard]] std::uint64_t count_of(tc::CollectionKind kind) const {
+        return heap.stats().collections_by_kind[kind];
+    }
+    [[nodiscard]] std::uint64_t markings() const {
+        return count_of(tc::CollectionKind::concurrent) + count_of(tc::CollectionKind::full);
     }
 
     /// Runs `body` on that many more mutators, and waits for them.

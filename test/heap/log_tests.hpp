@@ -36,7 +36,7 @@ TEST_CASE("the gc topic prints one line for each collection, and no topic prints
         Lines lines;
         Rig rig(lines.options(topics));
         const Root kept(rig.m, rig.m.bytes(mib));
-        rig.m.churn(8 * mib);
+        rig.m.churn_old(8 * mib);
         rig.m.collect();
         const tc::HeapStats stats = rig.heap.stats();
         CHECK(stats.allocated_bytes >= 9 * mib);
@@ -66,6 +66,7 @@ TEST_CASE("phase times and the log cover every part of a cycle") {
     m.store(fields.phantom, dead);
     m.store(fields.ephemeron, dead, dead);
     m.register_finalizer(dead);
+    m.let_die_old(dead);
     m.start_collection();
     m.finish_cycle();
 
@@ -80,7 +81,10 @@ TEST_CASE("phase times and the log cover every part of a cycle") {
     CHECK(times.summary(tc::Phase::starting, safepoint).items == 1);
     CHECK(times.summary(tc::Phase::marking, shared_roots).items == 1);
     CHECK(times.summary(tc::Phase::references, balancing).workers == 1);
-    CHECK(times.summary(tc::Phase::sweeping, sweeping).items > 0);
+    CHECK(times
+              .summary(tc::Phase::sweeping,
+                       concurrent || !Heap::moves_objects ? sweeping : compacting)
+              .items > 0);
     CHECK((times.elapsed(tc::Phase::closing) > 0ns) == concurrent);
     CHECK_CONTAINS(lines.text(), "final               1          1          1");
     CHECK_CONTAINS(lines.text(), "worker 1 ");

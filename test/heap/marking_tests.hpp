@@ -97,7 +97,7 @@ TEST_CASE("collect() called at any moment of a cycle is a whole collection of it
         wait();
         list.set(null);
         CHECK(rig.live_after_collect() == 0);
-        CHECK(rig.heap.stats().collections == 2);
+        CHECK(rig.markings() == 2);
     });
 }
 
@@ -152,9 +152,11 @@ TEST_CASE("a marking whose queues are refused memory loses nothing and clears no
     CHECK(m.are_nodes(m.next_finalizable().value()));
 }
 
-TEST_CASE_FIXTURE(Stepped, "the last marking's liveness stays readable while the next is built") {
+TEST_CASE_FIXTURE(Stepped, "the last marking's liveness stays readable while the next is built" *
+                               doctest::skip(!concurrent && Heap::moves_objects)) {
     Root list(m, m.list(2000));
-    m.collect();
+    m.start_collection();
+    m.finish_cycle();
     const auto marked_bytes = [&] {
         std::size_t sum = 0;
         for (const tc::RegionLiveness& region : heap.region_liveness(m)) {
@@ -180,11 +182,11 @@ TEST_CASE_FIXTURE(Stepped, "the last marking's liveness stays readable while the
 TEST_CASE("with no thread of its own, a heap collects in steps on the allocating thread") {
     Rig rig(with_workers(4 * mib, 1, 0));
     const Root kept(rig.m, rig.m.list(3000));
-    rig.m.churn(16 * mib);
+    rig.m.churn_old(16 * mib);
     const tc::HeapStats stats = rig.heap.stats();
-    CHECK(stats.collections >= 3);
+    CHECK(rig.markings() >= 3);
     CHECK(stats.collections_by_kind[concurrent ? tc::CollectionKind::concurrent
-                                               : tc::CollectionKind::full] == stats.collections);
+                                               : tc::CollectionKind::full] == rig.markings());
     CHECK((stats.assist_time > 0ns) == concurrent);
     CHECK(rig.os.threads == 0);
     CHECK(rig.m.is_list(kept.get(), 3000));

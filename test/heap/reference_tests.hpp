@@ -54,6 +54,7 @@ TEST_CASE("a weak read at any moment gives zero for good, or an object that stay
             m.store(holder(object).weak, list);
             m.store(holder(object).ephemeron, list, list);
             m.register_finalizer(list);
+            m.let_die_old(list);
 
             wait();
             const bool marking = rig.heap.phase() == tc::Phase::marking;
@@ -75,6 +76,7 @@ TEST_CASE("a store into a weak slot or an ephemeron at any moment is not cleared
         const Value dying = m.node(3);
         m.store(holder(object).notifying, dying);
         m.store(holder(object).ephemeron, dying, value.get());
+        m.let_die_old(dying);
 
         wait();
         CHECK_FALSE(m.refers_to(holder(object).ephemeron, value.get()));

@@ -25,6 +25,7 @@ TEST_CASE_FIXTURE(Rig, "global roots live in containers, and move and die on any
     CHECK(id_of(roots.front().get(m)) == 7);
 
     roots.clear();
+    m.churn(10 * mib);
     m.collect();
     os.records_left = 0;  // and the empty blocks have been freed
     CHECK_THROWS_AS(Heap::GlobalRoot(m, null), tc::OutOfMemory);

@@ -59,10 +59,12 @@ TEST_CASE("a huge array is scanned in slices outside the pauses, while another t
     while (rig.heap.phase() == tc::Phase::marking && rig.m.step(0ns)) ++steps;
     CHECK(steps > length / (16 * std::max<std::size_t>(Parts::work_quantum, 128)));
 
-    const std::uint64_t goal = rig.heap.stats().collections + 3;
+    const std::uint64_t goal = rig.markings() + 3;
     rig.on_mutators(1, [&](Thread& m, unsigned /*index*/) {
-        while (rig.heap.stats().collections < goal) m.churn(100'000);
+        while (rig.markings() < goal) m.churn_old(100'000);
     });
+    rig.m.start_collection();
+    rig.m.finish_cycle();
     const tc::PhaseTimes times = rig.heap.observer().phase_times();
     CHECK(times.summary(tc::Phase::closing, tc::Activity::tracing).items <=
           2 * Parts::work_quantum);

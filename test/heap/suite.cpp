@@ -2,6 +2,7 @@
 #include "access_tests.hpp"
 #include "allocation_tests.hpp"
 #include "container_tests.hpp"
+#include "evacuation_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
 #include "misuse_tests.hpp"

@@ -112,6 +112,7 @@ TEST_CASE("a heap that is destroyed in any phase leaves no thread, mapping or re
             m.store(holder(object).notifying, dead);
             m.store(holder(object).ephemeron, dead, dead);
             m.register_finalizer(dead);
+            m.let_die_old(dead);
             m.start_collection();
             m.fill(items(all), null);
             for (running = concurrent; steps != 0 && running; --steps) running = m.step(0ns);

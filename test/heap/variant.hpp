@@ -41,7 +41,7 @@ struct Parts : SmallParts {
 };
 using Model = NanBoxedModel;
 using Heap = tc::HeapT<Model, tc::TamsLiveness<2>, tc::FingerTraversal<tc::FingerCheck::global, 2>,
-                       tc::Sweep<16>, Parts>;
+                       VARIANT_RECLAMATION, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
 #elif defined(VARIANT_STOP_THE_WORLD)
@@ -52,7 +52,8 @@ struct Parts : SmallParts {
     static constexpr bool concurrent_marking = false;
 };
 using Model = CompressedModel;
-using Heap = tc::HeapT<Model, tc::CardLiveness<32>, tc::QueueTraversal<>, tc::Sweep<>, Parts>;
+using Heap =
+    tc::HeapT<Model, tc::CardLiveness<32>, tc::QueueTraversal<>, VARIANT_RECLAMATION, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
 #else

@@ -54,7 +54,7 @@ TEST_CASE("log topics come from the options and the environment") {
     CHECK(both.shows(Topic::refs));
     CHECK(both.shows(Topic::queues));
     CHECK(lines ==
-          "unknown log topic \"gcc\"; the known ones are gc phases refs queues all (in "
+          "unknown log topic \"gcc\"; the known ones are gc phases refs queues remset all (in "
           "TRICOLOR_LOG)");
 
     options.ignore_environment = true;
@@ -62,9 +62,10 @@ TEST_CASE("log topics come from the options and the environment") {
     options.topics = "";
     CHECK_FALSE(Log(options).shows(Topic::gc));
     options.topics = "%s";
-    CHECK_THROWS_WITH_AS(Log{options},
-                         "unknown log topic \"%s\"; the known ones are gc phases refs queues all",
-                         std::invalid_argument);
+    CHECK_THROWS_WITH_AS(
+        Log{options},
+        "unknown log topic \"%s\"; the known ones are gc phases refs queues remset all",
+        std::invalid_argument);
     unsetenv("TRICOLOR_LOG");
 }
 

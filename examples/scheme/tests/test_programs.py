@@ -40,11 +40,7 @@ class Programs(SchemeTest):
                                  env={**os.environ, "XDG_CACHE_HOME": str(self.scratch)})
         self.assertEqual(guile.returncode, 0, guile.stderr)
         self.assertIn("(size 200000)", guile.stdout)
-        # Sweeping by cards cannot reuse the garbage that shares a card with a live tree node.
-        by_cards = [heap for heap in COMBINATIONS if re.fullmatch("card-.*-sweep", heap[-1])]
-        others = [heap for heap in COMBINATIONS if heap not in by_cards]
-        self.check(by_cards, "90M", "slib", collections=24, output=guile.stdout)
-        self.check(others, "66M", "slib", collections=24, output=guile.stdout)
+        self.check(COMBINATIONS, "66M", "slib", collections=24, output=guile.stdout)
 
 
 if __name__ == "__main__":

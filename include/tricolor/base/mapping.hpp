@@ -33,6 +33,8 @@ public:
         return os_.commit(begin_ + from, align_up(to, os_.page_bytes()) - from);
     }
 
+    void decommit(AddressRange pages) { os_.decommit(pages.begin, pages.size()); }
+
     /// Makes the first `bytes` resident now. They must be committed and still zero.
     void touch(std::size_t bytes) {
         const std::size_t step = os_.page_bytes();

@@ -26,6 +26,7 @@ concept OsLayer = std::copyable<Os> && requires(const Os os, void* memory, std::
                                                 void* (*entry)(void*), typename Os::Thread thread) {
     { os.reserve(bytes, bytes) } -> std::same_as<void*>;
     { os.commit(memory, bytes) } -> std::same_as<bool>;
+    os.decommit(memory, bytes);
     os.prefer_huge_pages(memory, bytes);
     os.release(memory, bytes);
     { os.allocate(bytes) } -> std::same_as<void*>;
@@ -59,6 +60,9 @@ struct SystemOs {
     static bool commit(void* memory, std::size_t bytes) {
         return mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
     }
+
+    /// Gives pages back. They are committed again before their next use.
+    static void decommit(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
 
     static void prefer_huge_pages(void* memory, std::size_t bytes) {
         madvise(memory, bytes, MADV_HUGEPAGE);

@@ -1,6 +1,8 @@
 // A collection as a sequence of stages, and what the driver does between them.
 #pragma once
 
+#include <utility>
+
 #include <tricolor/cycle/gate.hpp>
 #include <tricolor/cycle/ledger.hpp>
 #include <tricolor/cycle/pacer.hpp>
@@ -28,7 +30,23 @@ public:
 
     /// For a worker inside the gate. Returns true if the stage is exhausted.
     bool work(unsigned worker, const Limit& limit) {
-        return work_.run(stages[stage_], worker, limit);
+        return work_.run(refining_ ? Stage{Phase::idle, Activity::refinement} : stages[stage_],
+                         worker, limit);
+    }
+
+    /// A young or mixed pause, which leaves a running cycle as it is.
+    void evacuate(CollectionCause cause) requires Config::is_generational {
+        CollectionEvent event;
+        world_.pause(PauseKind::evacuation, Phase::evacuating,
+                     [&] { event = reclaimer_.evacuate(/*for_marking=*/false); });
+        ledger_.record_evacuation(event, cause);
+    }
+
+    /// Opens the gate for a round of refinement, between cycles.
+    void start_refinement() requires Config::is_generational {
+        reclaimer_.begin_refinement();
+        refining_ = true;
+        gate_.open();
     }
 
     /// Runs the pause that starts a concurrent cycle, and opens the gate.
@@ -45,6 +63,7 @@ public:
 
     /// After a stage is exhausted: opens the gate for the next one, or ends the cycle.
     void advance() {
+        if (std::exchange(refining_, false)) return gate_.rest();
         const Phase phase = stages[stage_].phase;
         if (phase == Phase::sweeping) {
             end();
@@ -101,12 +120,19 @@ private:
     }
 
     void retire_buffers() {
-        world_.for_each_stopped_thread([](Thread& thread) { thread.local = {}; });
+        world_.for_each_stopped_thread([this](Thread& thread) { reclaimer_.retire(thread.local); });
     }
 
     void begin_marking(CollectionCause cause) {
         stage_ = 0;
         retire_buffers();
+        if constexpr (Config::is_generational) {
+            reclaimer_.before_marking(ledger_.kind());
+            if (reclaimer_.has_young()) {
+                ledger_.record_evacuation(reclaimer_.evacuate(/*for_marking=*/true),
+                                          CollectionCause::marking_start);
+            }
+        }
         verifier_.before_marking();
         const Occupancy now = reclaimer_.occupancy();
         pacer_.on_start(now);
@@ -186,12 +212,13 @@ private:
         std::swap(world_.building, world_.completed);
         verifier_.after_marking();
         pacer_.on_marked(world_.os.now(), world_.marker.progress());
-        reclaimer_.begin_sweep(ledger_.cause(), free_after_last_);
         stage_ = stages.size() - 1;
         ledger_.enter(Phase::sweeping);
+        reclaimer_.begin_sweep(ledger_.kind(), ledger_.cause(), free_after_last_);
     }
 
     void end() {
+        reclaimer_.end_sweep();
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;
         pacer_.on_end(now.available);
@@ -206,6 +233,7 @@ private:
     StageWork<Config> work_;
     [[no_unique_address]] typename Config::Verifier verifier_;
     std::size_t stage_ = 0;
+    bool refining_ = false;
     unsigned flushes_ = 0;
     std::size_t free_after_last_ = world_.options.max_bytes;
 };

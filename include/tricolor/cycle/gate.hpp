@@ -30,7 +30,7 @@ public:
     /// For a background worker. Returns false once the heap is going away.
     bool wait_to_enter() {
         std::unique_lock lock(mutex_);
-        changed_.wait(lock, [this] { return cancelled_.load(relaxed) || is_open(); });
+        changed_.wait(lock, [this] { return cancelled_.load(relaxed) || admits(); });
         if (cancelled_.load(relaxed)) return false;
         ++inside_;
         return true;
@@ -39,7 +39,7 @@ public:
     /// Lends a worker number to a mutator, if a stage is open and one is free.
     std::optional<unsigned> try_enter_as_helper() {
         const std::lock_guard lock(mutex_);
-        if (!is_open() || free_helpers_.empty()) return std::nullopt;
+        if (!admits() || free_helpers_.empty()) return std::nullopt;
         ++inside_;
         const unsigned number = free_helpers_.back();
         free_helpers_.pop_back();
@@ -60,7 +60,8 @@ public:
     /// Makes the caller the driver, if no collection is running and it is nobody else's turn.
     [[nodiscard]] bool try_drive(std::optional<std::uint64_t> ticket = std::nullopt) {
         const std::lock_guard lock(mutex_);
-        if (!is_resting() || ticket.value_or(tickets_) != served_) return false;
+        if (!is_resting() || interrupters_ != 0 || ticket.value_or(tickets_) != served_)
+            return false;
         if (ticket) ++served_;
         set(State::driven);
         return true;
@@ -72,7 +73,21 @@ public:
         return tickets_++;
     }
 
-    // The driver ends its turn with one of these two.
+    /// Makes the caller the driver in the middle of whatever is going on, as soon as the workers
+    /// have put their work down. It ends its turn with `end_interruption`.
+    void interrupt() {
+        std::unique_lock lock(mutex_);
+        ++interrupters_;
+        must_yield_.store(true, relaxed);
+        changed_.wait(lock,
+                      [this] { return inside_ == 0 && state_.load(relaxed) != State::driven; });
+        must_yield_.store(--interrupters_ != 0, relaxed);
+        interrupted_ = state_.load(relaxed);
+        set(State::driven);
+    }
+    void end_interruption() { change_to(interrupted_); }
+
+    // Otherwise the driver ends its turn with one of these two.
     void open() { change_to(State::open); }
     void rest() { change_to(State::resting); }
 
@@ -90,12 +105,17 @@ public:
     void cancel() {
         const std::lock_guard lock(mutex_);
         cancelled_.store(true, relaxed);
+        must_yield_.store(true, relaxed);
         changed_.notify_all();
     }
     [[nodiscard]] const std::atomic<bool>& cancelled() const { return cancelled_; }
+    /// For workers inside the gate: cancelled, or about to be interrupted.
+    [[nodiscard]] const std::atomic<bool>& must_yield() const { return must_yield_; }
 
 private:
     enum class State { resting, open, draining, driven };
+
+    [[nodiscard]] bool admits() const { return is_open() && interrupters_ == 0; }
 
     void change_to(State state) {
         const std::lock_guard lock(mutex_);
@@ -113,6 +133,9 @@ private:
     std::condition_variable changed_;
     std::atomic<State> state_ = State::resting;
     std::atomic<bool> cancelled_ = false;
+    std::atomic<bool> must_yield_ = false;
+    State interrupted_ = State::resting;
+    unsigned interrupters_ = 0;
     std::vector<unsigned> free_helpers_;
     std::uint64_t version_ = 0;
     unsigned inside_ = 0;

@@ -27,6 +27,12 @@ struct HeapOptions {
     /// fault.
     bool pretouch = false;
 
+    /// A heap that evacuates in pauses sizes them to take about this long.
+    Duration pause_goal = std::chrono::milliseconds(10);
+    /// With `checked`, on a heap that moves objects: every allocation and poll moves the young
+    /// ones, and none grows old.
+    bool stress = false;
+
     SoftPolicy soft_policy = SoftPolicy::least_recently_used;
     /// For `least_recently_used`: how long an unused soft slot is kept, for each free MiB.
     Duration soft_lifetime_per_free_mib = std::chrono::seconds(1);
@@ -45,6 +51,7 @@ struct HeapLimits {
     std::size_t region_bytes;
     std::size_t max_bytes;
     bool concurrent;
+    bool can_stress;
 };
 
 inline constexpr unsigned max_workers = 256;
@@ -77,6 +84,10 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     options.pause_workers = pause;
     options.concurrent_workers = concurrent;
 
+    if (options.pause_goal <= Duration::zero())
+        reject_option("pause_goal must be longer than zero");
+    if (options.stress && !limits.can_stress)
+        reject_option("stress needs checked, and a heap that moves objects");
     if (options.stuck_thread_warning <= Duration::zero()) {
         reject_option("stuck_thread_warning must be longer than zero");
     }

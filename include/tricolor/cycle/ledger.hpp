@@ -20,12 +20,15 @@ public:
 
     [[nodiscard]] Phase phase() const { return phase_.load(relaxed); }
     [[nodiscard]] CollectionCause cause() const { return event_.cause; }
+    [[nodiscard]] CollectionKind kind() const { return event_.kind; }
+    /// These two count the collections that mark, and the third all the others.
     [[nodiscard]] std::uint64_t begun() const { return begun_.load(relaxed); }
     [[nodiscard]] std::uint64_t ended() const { return ended_.load(relaxed); }
+    [[nodiscard]] std::uint64_t evacuations() const { return evacuations_.load(relaxed); }
 
     void begin(CollectionKind kind, CollectionCause cause, Occupancy now) {
         event_ = {};
-        event_.number = begun_.fetch_add(1, relaxed) + 1;
+        event_.number = begun_.fetch_add(1, relaxed) + 1 + evacuations();
         event_.kind = kind;
         event_.cause = cause;
         event_.begin = now.time;
@@ -63,9 +66,21 @@ public:
         world_.reporter.report(event_);
     }
 
+    void record_evacuation(CollectionEvent event, CollectionCause cause) {
+        {
+            const std::lock_guard lock(mutex_);
+            ++by_kind_[event.kind];
+            ++by_cause_[cause];
+            event.number = evacuations_.fetch_add(1, relaxed) + 1 + begun();
+        }
+        event.cause = cause;
+        event.max_bytes = world_.options.max_bytes;
+        world_.reporter.report(event);
+    }
+
     void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
-        stats.collections = ended();
+        stats.collections = ended() + evacuations();
         stats.collections_by_kind = by_kind_;
         stats.collections_by_cause = by_cause_;
         stats.live_bytes = live_bytes_;
@@ -76,6 +91,7 @@ private:
     std::atomic<Phase> phase_ = Phase::idle;
     std::atomic<std::uint64_t> begun_ = 0;
     std::atomic<std::uint64_t> ended_ = 0;
+    std::atomic<std::uint64_t> evacuations_ = 0;
     Duration phase_began_{};
     CollectionEvent event_;
     std::vector<QueueStats> queues_;

@@ -13,7 +13,7 @@ namespace tricolor::detail {
 /// The state of the heap at one moment.
 struct Occupancy {
     Duration time;
-    std::uint64_t allocated;  // since the heap was made
+    std::uint64_t allocated;  // since the heap was made, where only a cycle can reclaim it
     std::size_t available;
     std::size_t used;
 };

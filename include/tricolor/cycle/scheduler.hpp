@@ -37,7 +37,30 @@ public:
     void start_collection(Thread& self) {
         if constexpr (!Config::concurrent_marking) return collect(self);
         const BlockedScope blocked(world_.safepoints, self);
-        if (gate_.try_drive()) cycle_.start(CollectionCause::requested);
+        for (const std::uint64_t ended = ledger().ended();;) {
+            const std::uint64_t version = gate_.version();
+            if (ledger().begun() != ended) return;
+            if (gate_.try_drive()) return cycle_.start(CollectionCause::requested);
+            if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
+        }
+    }
+
+    /// Runs a young or mixed pause, unless another thread gets one in first.
+    void evacuate(Thread& self, CollectionCause cause) {
+        if constexpr (Config::is_generational) {
+            const std::uint64_t seen = ledger().evacuations() + ledger().begun();
+            const BlockedScope blocked(world_.safepoints, self);
+            gate_.interrupt();
+            if (ledger().evacuations() + ledger().begun() == seen) cycle_.evacuate(cause);
+            gate_.end_interruption();
+        }
+    }
+
+    /// Repeats `attempt` for as long as it asks for a pause.
+    Refill with_pauses(Thread& self, FunctionRef<Refill()> attempt) {
+        for (;; evacuate(self, CollectionCause::eden_full)) {
+            if (const Refill outcome = attempt(); outcome != Refill::needs_pause) return outcome;
+        }
     }
 
     /// Returns whether a cycle is still running.
@@ -66,9 +89,8 @@ public:
 
     /// Before a mutator takes `bytes` more from the shared space.
     void pace(Thread& self, std::size_t bytes) {
-        if constexpr (!Config::concurrent_marking) return;
         if (gate_.is_resting()) {
-            if (!is_due(bytes)) return;
+            if (!is_due(bytes)) return refine_if_due(self);
             const BlockedScope blocked(world_.safepoints, self);
             start_if_due(bytes);
         } else if (gate_.is_open() && is_outrunning()) {
@@ -87,7 +109,7 @@ public:
             // Other threads can go on while this one sees a whole concurrent cycle through.
             for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
                 push_cycle_on(self, goal);
-                if (attempt() == Refill::done) return Refill::done;
+                if (with_pauses(self, attempt) == Refill::done) return Refill::done;
             }
         }
         Refill outcome = Refill::no_room;
@@ -95,6 +117,7 @@ public:
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
             retry();
+            if (outcome == Refill::needs_pause) return;  // others have made room meanwhile
             if (outcome != Refill::done && !Config::concurrent_marking) {
                 cycle_.collect_fully(
                     CollectionCause::allocation_failure);  // the ordinary kind here
@@ -103,7 +126,8 @@ public:
             if (outcome != Refill::done) {
                 cycle_.collect_fully(CollectionCause::allocation_failure, &satisfy);
             }
-            if (outcome != Refill::done && world_.references.kept_soft_slots()) {
+            if (outcome != Refill::done &&
+                (Config::moves_objects || world_.references.kept_soft_slots())) {
                 cycle_.collect_fully(CollectionCause::last_resort, &satisfy);
             }
         });
@@ -131,7 +155,7 @@ private:
     };
 
     [[nodiscard]] Limit limit_of(Duration budget, WhenIdle when_idle) const {
-        return Limit(budget, when_idle, gate_.cancelled(), world_.os);
+        return Limit(budget, when_idle, gate_.must_yield(), world_.os);
     }
 
     void work_in_background(unsigned worker) {
@@ -167,6 +191,14 @@ private:
                pacer_.should_start(available - std::min(available, bytes));
     }
 
+    void refine_if_due(Thread& self) {
+        if constexpr (Config::is_generational) {
+            if (!reclaimer_.wants_refinement()) return;
+            const BlockedScope blocked(world_.safepoints, self);
+            if (gate_.try_drive()) cycle_.start_refinement();
+        }
+    }
+
     bool start_if_due(std::size_t bytes) {
         if (!is_due(bytes) || !gate_.try_drive()) return false;
         // A whole cycle may have run since the first look.
@@ -175,11 +207,12 @@ private:
     }
 
     [[nodiscard]] bool is_outrunning() const {
-        const std::uint64_t allocated = reclaimer_.allocated_bytes();
+        const std::uint64_t allocated = reclaimer_.pressure();
         if (ledger().phase() == Phase::marking) {
             return pacer_.marking_is_behind(allocated, world_.marker.progress());
         }
-        return background_.size() == 0 || pacer_.needs_help(allocated);
+        return background_.size() == 0 ||
+               (ledger().phase() != Phase::idle && pacer_.needs_help(allocated));
     }
 
     World<Config>& world_;

@@ -130,7 +130,10 @@ private:
     }
 
     Piece do_some(Activity activity, unsigned worker) {
-        if (activity == Activity::sweeping) return unless_zero(reclaimer_.sweep_some());
+        if (activity == Activity::sweeping) return unless_zero(reclaimer_.sweep_some(worker));
+        if constexpr (Config::is_generational) {
+            if (activity == Activity::refinement) return reclaimer_.refine_some(worker);
+        }
         const auto survivor = [marks = world_.building->snapshot.view()](void* object) {
             return marks.is_live(to_address(object)) ? object : nullptr;
         };

@@ -14,7 +14,7 @@ template <class Config>
 struct MutatorThread : RootedThread<typename Config::Value> {
     using RootedThread<typename Config::Value>::RootedThread;
 
-    typename Config::Reclamation::Local local;
+    typename Config::Reclamation::template Local<Config> local;
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
@@ -40,7 +40,7 @@ struct World : Stationary {
           model(std::move(given_model)),
           objects(model),
           reporter(workers, options.log, os),
-          space(options.max_bytes, options.min_bytes, options.pretouch, os),
+          space({address_bytes(), options.max_bytes, options.min_bytes}, options.pretouch, os),
           layout(space.layout()),
           records{Record(layout, objects, workers, os), Record(layout, objects, workers, os)},
           safepoints(options.stuck_thread_warning),
@@ -120,6 +120,12 @@ struct World : Stationary {
     WorkerPool<Os> pool;
 
 private:
+    [[nodiscard]] std::size_t address_bytes() const {
+        if (Config::moves_objects) return options.max_bytes;
+        return std::min(2 * options.max_bytes,
+                        align_down(Config::limits.max_bytes, Config::limits.region_bytes));
+    }
+
     auto complaint() {
         return [this](const StuckThreadEvent& event) { reporter.report(event); };
     }

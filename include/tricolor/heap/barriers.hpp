@@ -34,6 +34,7 @@ public:
             log(codec_.decode(cell.load()));
         }
         cell.store(stored, for_store(order));
+        after_store(&slot, value);
     }
 
     /// For a still-zero slot of an unpublished object, with no safepoint since its allocation.
@@ -44,6 +45,11 @@ public:
                     "init was used on a slot that already holds a value");
         }
         cell.initialize(encode(&slot, value));
+        if constexpr (Config::is_generational) {
+            if (thread_.local.may_be_old) [[unlikely]] {
+                after_old_init(&slot, value);
+            }
+        }
     }
 
     Value exchange(Slot<Encoding>& slot, Value value,
@@ -51,6 +57,7 @@ public:
         const Value old = codec_.decode(
             Access::cell(slot).exchange(encode(&slot, value), at_least_acq_rel(order)));
         keep_alive(old);
+        after_store(&slot, value);
         return old;
     }
 
@@ -61,8 +68,10 @@ public:
         const bool swapped = Access::cell(slot).compare_exchange(seen, encode(&slot, desired),
                                                                  at_least_acq_rel(order));
         expected = codec_.decode(seen);
-        if (swapped) keep_alive(expected);
-        return swapped;
+        if (!swapped) return false;
+        keep_alive(expected);
+        after_store(&slot, desired);
+        return true;
     }
 
     /// The spans have the same length, and may overlap. Each slot is copied atomically.
@@ -106,6 +115,11 @@ protected:
         }
     }
 
+    [[gnu::always_inline]] void after_store(const void* field, Value value) {
+        if constexpr (Config::is_generational)
+            core_.reclaimer.after_store(thread_.local, field, address_of<Encoding>(value));
+    }
+
     /// The form in which `field` is to hold `value`.
     [[nodiscard]] auto encode(const void* field, Value value) const {
         check_field(field);
@@ -143,6 +157,10 @@ protected:
 private:
     static std::memory_order at_least_acq_rel(std::memory_order order) {
         return order == seq_cst ? seq_cst : acq_rel;
+    }
+
+    [[gnu::noinline]] void after_old_init(const void* field, Value value) {
+        after_store(field, value);
     }
 
     void log(Value value) {

@@ -36,13 +36,15 @@ struct Composition {
     using References = typename Parts::template RefProcessor<Encoding, Os>;
     using Verifier = std::conditional_t<Parts::checked, detail::Verifier<Composition>, NoVerifier>;
 
+    static constexpr bool moves_objects = Reclamation::moves_objects;
+    static constexpr bool is_generational = Reclamation::is_generational;
     static constexpr bool checked = Parts::checked;
     static constexpr bool concurrent_marking = Parts::concurrent_marking;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
     static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;
     static constexpr HeapLimits limits{
         Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
-        concurrent_marking};
+        concurrent_marking, checked&& moves_objects};
 
     static_assert(Bitmap::granule == Objects::alignment,
                   "the mark bitmap's granule must be the model's alignment");

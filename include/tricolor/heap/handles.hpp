@@ -60,11 +60,15 @@ public:
     void set(Mutator<Config>& mutator, Value value) {
         if (!handle_) {
             handle_ = acquire_cell(mutator, blocks_of(mutator), value);
-            return;
+        } else {
+            check_heap(mutator);
+            Access::check_value(mutator, value);
+            handle_.cell().store(value);
         }
-        check_heap(mutator);
-        Access::check_value(mutator, value);
-        handle_.cell().store(value);
+        if constexpr (Config::is_generational) {
+            Access::core(mutator).reclaimer.after_root_store(
+                handle_, address_of<typename Config::Encoding>(value));
+        }
     }
 
 private:

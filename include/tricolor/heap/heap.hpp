@@ -10,6 +10,7 @@
 #include <tricolor/mark/card_liveness.hpp>
 #include <tricolor/mark/tams_liveness.hpp>
 #include <tricolor/mark/traversal.hpp>
+#include <tricolor/reclaim/paused/paused_evacuation.hpp>
 #include <tricolor/reclaim/sweep/sweep.hpp>
 
 namespace tricolor {
@@ -109,5 +110,9 @@ private:
 /// Concurrent and parallel, for objects that must never move.
 template <ObjectModel Model, class Parts = DefaultParts>
 using MarkRegionHeap = HeapT<Model, CardLiveness<>, QueueTraversal<>, Sweep<>, Parts>;
+
+/// Generational and compacting, for throughput within a pause goal.
+template <ObjectModel Model, class Parts = DefaultParts>
+using G1Heap = HeapT<Model, CardLiveness<>, QueueTraversal<>, PausedEvacuation<>, Parts>;
 
 }  // namespace tricolor

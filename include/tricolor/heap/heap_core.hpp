@@ -25,21 +25,29 @@ public:
     void attach(Thread& thread) {
         world.safepoints.attach(thread);
         world.synchronize(thread);
+        reclaimer.attach(thread.local);
     }
 
     void detach(Thread& thread) {
         require(thread.roots.empty(), "a mutator was destroyed before its Roots");
         require(!thread.is_blocked(), "a mutator was destroyed inside Blocked");
         world.flush_satb(thread);
+        reclaimer.retire(thread.local);
         world.safepoints.detach(thread);
+    }
+
+    void poll(Thread& self) {
+        if (self.needs_attention()) [[unlikely]] {
+            world.safepoints.poll(self);
+        }
+        if (Config::limits.can_stress && world.options.stress)
+            scheduler.evacuate(self, CollectionCause::requested);
     }
 
     /// Whatever the inlined path cannot do. The header is not written yet.
     [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
                                        AllocationOptions options, OnFailure on_failure) {
-        if (self.needs_attention()) [[unlikely]] {
-            world.safepoints.poll(self);
-        }
+        poll(self);
         if (requested > world.options.max_bytes) [[unlikely]] {
             return refuse(OutOfMemory::Cause::too_large, requested, on_failure);
         }
@@ -65,11 +73,10 @@ public:
     [[nodiscard]] HeapStats stats() const {
         HeapStats stats;
         scheduler.ledger().fill(stats);
-        const Occupancy now = reclaimer.occupancy();
         stats.max_bytes = world.options.max_bytes;
         stats.committed_bytes = world.space.committed_bytes();
-        stats.used_bytes = now.used;
-        stats.allocated_bytes = now.allocated;
+        stats.used_bytes = reclaimer.occupancy().used;
+        stats.allocated_bytes = reclaimer.allocated_bytes();
         stats.side_table_bytes = world.table_bytes() + reclaimer.table_bytes();
         const auto& observer = world.reporter.observer();
         if constexpr (requires { observer.fill(stats); }) observer.fill(stats);
@@ -83,7 +90,12 @@ public:
 private:
     Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
         scheduler.pace(self, bytes);
-        return attempt() == Refill::done ? Refill::done : scheduler.make_room(self, attempt);
+        Refill outcome = Refill::needs_pause;
+        while (outcome == Refill::needs_pause) {
+            outcome = scheduler.with_pauses(self, attempt);
+            if (outcome != Refill::done) outcome = scheduler.make_room(self, attempt);
+        }
+        return outcome;
     }
 
     /// Loops because a pause can retire a buffer that was got while this thread was blocked.
@@ -91,7 +103,7 @@ private:
                                                  AllocationOptions options, Address& object) {
         while (object == nullptr) {
             const Refill outcome =
-                obtain(self, bytes, [&] { return reclaimer.refill(self.local, bytes); });
+                obtain(self, bytes, [&] { return reclaimer.refill(self.local, bytes, options); });
             if (outcome != Refill::done) return outcome;
             object = reclaimer.allocate(self.local, bytes, options);
         }
@@ -105,16 +117,14 @@ private:
             const auto run = reclaimer.claim_regions(bytes);
             object = run.range.begin;
             dirty = run.dirty;
-            return object != nullptr ? Refill::done
-                   : run.os_refused  ? Refill::os_refused
-                                     : Refill::no_room;
+            return run.outcome;
         });
         if (outcome != Refill::done) return outcome;
         if (!options.uninitialized && !dirty.empty()) {
             const BlockedScope blocked(world.safepoints, self);  // zeroing must not hold up a pause
             std::memset(object, 0, std::min(bytes, dirty.size()));
         }
-        reclaimer.publish_large({object, object + bytes});
+        reclaimer.publish_large(self.local, {object, object + bytes}, options);
         return Refill::done;
     }
 

@@ -56,11 +56,17 @@ public:
     }
 
     /// The same for the whole life of an object, whatever its tag. Any other value hashes by its
-    /// bits.
+    /// bits. Where objects move and the model lends no header bits, it can throw `OutOfMemory`.
     [[nodiscard]] std::uint64_t identity_hash(Value value) {
         Address object = address_of<Encoding>(value);
         if (object == nullptr) return mix_bits(Cell<Value>::to_bits(value));
-        const std::uint64_t of_address = mix_bits(to_integer(object));
+        const bool may_move = Config::moves_objects && this->core_.world.layout.contains(object);
+        // Where objects move, many are hashed at the same address.
+        const std::uint64_t of_address =
+            mix_bits(to_integer(object) + (may_move ? mix_bits(++hashes_) : 0));
+        if constexpr (Config::moves_objects && Objects::hash_mask == 0) {
+            if (may_move) return hash_in_table(object, of_address);
+        }
         if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object))
             return of_address;
         const std::uint64_t header = swap_header(object, [&](std::uint64_t old) {
@@ -72,11 +78,7 @@ public:
     }
 
     /// A safepoint. Call it in loops that do not allocate.
-    void poll() {
-        if (this->thread_.needs_attention()) [[unlikely]] {
-            this->core_.world.safepoints.poll(this->thread_);
-        }
-    }
+    void poll() { this->core_.poll(this->thread_); }
 
     /// One whole collection, started after this call, in a pause on all pause workers.
     void collect() { this->core_.scheduler.collect(this->thread_); }
@@ -91,8 +93,12 @@ public:
     /// For shutdown: lets `next_finalizable` give every object that is still registered. A
     /// safepoint.
     void queue_all_finalizers() {
-        this->core_.scheduler.between_cycles(
-            this->thread_, [this] { this->core_.world.references.queue_all_finalizers(); });
+        this->core_.scheduler.between_cycles(this->thread_, [this] {
+            this->core_.world.references.queue_all_finalizers();
+            if constexpr (Config::is_generational) {
+                this->core_.reclaimer.young_references().queue_all_finalizers();
+            }
+        });
     }
 
 private:
@@ -115,7 +121,8 @@ private:
 
         AllocationBuffer& buffer = this->thread_.local.buffer;
         Address object = nullptr;
-        if (!this->thread_.needs_attention() && buffer.fits(bytes)) [[likely]] {
+        if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
+            buffer.fits(bytes)) [[likely]] {
             object = buffer.take(align_up(bytes, Objects::alignment));
         } else {
             object = this->core_.allocate(this->thread_, bytes, options, IfFull);
@@ -123,6 +130,13 @@ private:
         }
         header_word(object) = header & ~Objects::hash_mask;
         return static_cast<T*>(static_cast<void*>(object));
+    }
+
+    std::uint64_t hash_in_table(Address object, std::uint64_t fresh) {
+        const std::optional<std::uint64_t> hash =
+            this->core_.reclaimer.hashes().find_or_add(object, fresh);
+        if (!hash) this->core_.raise_out_of_memory(OutOfMemory(sizeof fresh));
+        return *hash;
     }
 
     template <class Change>
@@ -134,6 +148,8 @@ private:
             if (changed == old || word.compare_exchange_weak(old, changed, acq_rel)) return changed;
         }
     }
+
+    std::uint64_t hashes_ = to_integer(this);
 };
 
 }  // namespace tricolor::detail

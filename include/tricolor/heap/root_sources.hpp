@@ -45,26 +45,40 @@ class StableRootSource {
 public:
     template <class Callback>
     StableRootSource(Mutator<Config>& mutator, Callback visit_all)
-        : world_(Access::core(mutator).world), source_(1, in_one_part(std::move(visit_all))) {
-        world_.roots.stable_sources.add(source_);
+        : core_(Access::core(mutator)),
+          source_(1, in_one_part(std::move(visit_all))),
+          code_root_(source_) {
+        list().add(source_);
+        will_change(mutator);
     }
-    ~StableRootSource() { world_.roots.stable_sources.remove(source_, scan_now()); }
+    ~StableRootSource() {
+        const auto unregister = [this] { list().remove(source_, scan_now()); };
+        if constexpr (Config::is_generational) {
+            core_.reclaimer.code_roots().remove(code_root_, unregister);
+        } else {
+            unregister();
+        }
+    }
 
     /// Call this before changing anything that the callback reads, with no safepoint in between.
     void will_change(Mutator<Config>& /*running*/) {
-        world_.roots.stable_sources.settle(source_, scan_now());
+        list().settle(source_, scan_now());
+        if constexpr (Config::is_generational) core_.reclaimer.code_roots().note_change(code_root_);
     }
 
 private:
+    Sources& list() { return core_.world.roots.stable_sources; }
+
     /// A running marking has to see the values as they were when it began.
     auto scan_now() {
         return [this] {
-            world_.marker.grey_as_guest([this](auto& visitor) { source_.scan(visitor, 0); });
+            core_.world.marker.grey_as_guest([this](auto& visitor) { source_.scan(visitor, 0); });
         };
     }
 
-    World<Config>& world_;
+    HeapCore<Config>& core_;
     typename Sources::Source source_;
+    [[no_unique_address]] typename Config::Reclaimer::CodeRoot code_root_;
 };
 
 /// `Heap::WeakRootSource`: for a table of `WeakCell`s, in `parts` that workers visit in parallel.

@@ -99,7 +99,8 @@ private:
         world_.roots.visit_all(strong);
         world_.roots.weak_sources.scan_all(weak);
         world_.roots.weak_globals.for_each(reach_cell);
-        world_.references.for_each_held([this](void* object) { reach(to_address(object)); });
+        world_.references.update_held(
+            [this](void* object) { return reach(to_address(object)), object; });
         while (!unscanned_.empty()) {
             Address object = unscanned_.back();
             unscanned_.pop_back();

@@ -37,6 +37,7 @@ public:
                std::memory_order order = std::memory_order_release) {
         touch(slot);
         Access::cell(slot).store(this->encode(&slot, value), Base::for_store(order));
+        this->after_store(&slot, value);
     }
 
     template <Strength S, OnClear C>
@@ -59,6 +60,9 @@ public:
     void store(WeakCell<Encoding>& cell, Value value) {
         this->check_value(value);
         Access::cell(cell).store(value);
+        if constexpr (Config::is_generational) {
+            this->core_.reclaimer.after_weak_cell_store(address_of<Encoding>(value));
+        }
     }
 
     void store(Ephemeron<Encoding>& ephemeron, Value key, Value value) {
@@ -69,6 +73,8 @@ public:
         // The value first: whoever sees the new key, which is live, must not get the old value.
         Access::value(ephemeron).store(this->encode(&ephemeron, value));
         Access::key(ephemeron).store(this->encode(&ephemeron, key));
+        this->after_store(&ephemeron, key);
+        this->after_store(&ephemeron, value);
     }
 
     [[nodiscard]] Value key(const Ephemeron<Encoding>& ephemeron) {
@@ -92,20 +98,24 @@ public:
     void register_finalizer(Value object) {
         this->check_value(object);
         if (!this->core_.world.layout.contains(address_of<Encoding>(object))) return;
-        if (!references().register_finalizer(object)) {
+        auto* processor = &references();
+        if constexpr (Config::is_generational)
+            processor = &this->core_.reclaimer.finalizers_for(address_of<Encoding>(object));
+        if (!processor->register_finalizer(object)) {
             this->core_.raise_out_of_memory(OutOfMemory(sizeof(Value)));
         }
     }
 
     [[nodiscard]] std::optional<Value> next_finalizable() {
-        const std::optional<Value> object = references().next_finalizable();
+        const std::optional<Value> object =
+            take([](auto& from) { return from.next_finalizable(); });
         if (object) this->keep_alive(*object);
         return object;
     }
 
     /// An object one of whose `OnClear::notify` slots was cleared, once for each clearing.
     [[nodiscard]] std::optional<void*> next_cleared() {
-        const std::optional<void*> holder = references().next_cleared();
+        const std::optional<void*> holder = take([](auto& from) { return from.next_cleared(); });
         if constexpr (Config::concurrent_marking) {
             if (holder) this->core_.world.marker.log(this->thread_.satb, to_address(*holder));
         }
@@ -127,6 +137,15 @@ private:
     }
 
     [[nodiscard]] auto& references() const { return this->core_.world.references; }
+    /// From the queues of either generation.
+    auto take(auto next_of) {
+        auto next = next_of(references());
+        if constexpr (Config::is_generational) {
+            if (!next) next = next_of(this->core_.reclaimer.young_references());
+        }
+        return next;
+    }
+
     [[nodiscard]] bool hides_dead() const {
         return Config::concurrent_marking && this->thread_.hides_dead_referents;
     }

@@ -5,6 +5,7 @@
 #include <bit>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <tricolor/base/contract.hpp>

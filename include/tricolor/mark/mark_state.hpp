@@ -10,6 +10,7 @@
 #include <tricolor/mark/mark_task.hpp>
 #include <tricolor/mark/rescan_set.hpp>
 #include <tricolor/model/encoding.hpp>
+#include <tricolor/work/work_stack.hpp>
 
 namespace tricolor::detail {
 
@@ -23,20 +24,11 @@ public:
     using Record = CycleRecord<Config>;
     using Queues = typename Config::template TaskQueueSet<MarkTask>;
 
-    static constexpr std::size_t stack_capacity = std::min<std::size_t>(Queues::capacity, 1024);
-
-    /// Its private stack takes no atomic operation, and is empty whenever it is not at work.
-    struct alignas(cache_line_bytes) Worker {
-        unsigned id = 0;
-        MarkTask* top = stack.data();
+    /// Its stack is empty whenever it is not at work.
+    struct alignas(cache_line_bytes) Worker : WorkStack<MarkTask, Queues> {
         AddressRange unswept;  // from its local finger to the TAMS of that region
         std::uint64_t scanned = 0;
         std::array<Address, 8> uncounted{};  // marked ahead of a finger, and being fetched
-        std::array<MarkTask, stack_capacity> stack;
-
-        [[nodiscard]] std::size_t depth() const {
-            return static_cast<std::size_t>(top - stack.data());
-        }
     };
 
     MarkState(const Layout& heap_layout, typename Config::Objects heap_objects,
@@ -55,19 +47,15 @@ public:
 
     /// Makes room on a full stack, and returns the new top.
     [[gnu::noinline]] MarkTask* spill(Worker& worker) {
-        publish(worker, worker.depth() / 2);
+        worker.publish(queues, worker.depth() / 2, LeaveToRescan{this, worker.id});
         return worker.top;
     }
 
-    /// Keeps something in the worker's deque for others to steal. The oldest tasks go, because
-    /// they tend to lead to the most work.
-    void share(Worker& worker) {
-        if (queues.size(worker.id) == 0) publish(worker, std::min(worker.depth() / 2, batch));
-    }
+    void share(Worker& worker) { worker.share(queues, LeaveToRescan{this, worker.id}); }
 
     /// Leaves the worker with nothing.
     void hand_over(Worker& worker) {
-        publish(worker, worker.depth());
+        worker.publish(queues, worker.depth(), LeaveToRescan{this, worker.id});
         if (!worker.unswept.empty()) rescans.add(worker.unswept.begin);
         worker.unswept = {};
     }
@@ -75,20 +63,7 @@ public:
     /// Puts tasks on an empty stack, or at least moves a finger on. Returns false if it found no
     /// work.
     bool refill(Worker& worker) {
-        // It takes only half of its deque, or it would take back at once all that it has shared.
-        const std::size_t wanted = std::clamp<std::size_t>(queues.size(worker.id) / 2, 1, batch);
-        while (worker.depth() < wanted) {
-            const auto task = queues.pop(worker.id);
-            if (!task) break;
-            *worker.top++ = *task;
-        }
-        if (worker.depth() == 0 && !sweep_bitmap(worker)) {
-            const auto task = queues.steal(worker.id);
-            if (!task) return false;
-            *worker.top++ = *task;
-        }
-        std::reverse(worker.stack.data(), worker.top);
-        return true;
+        return worker.take_own(queues) || sweep_bitmap(worker) || worker.steal(queues);
     }
 
     [[nodiscard]] bool has_bitmap_work() const {
@@ -117,25 +92,19 @@ public:
     std::atomic<bool> slicing = true;
 
 private:
-    static constexpr std::size_t batch = std::min<std::size_t>(stack_capacity / 2, 64);
+    struct LeaveToRescan {
+        MarkState* state;
+        unsigned worker;
 
-    void publish(Worker& worker, std::size_t oldest) {
-        MarkTask* bottom = worker.stack.data();
-        for (const MarkTask task : std::span(bottom, oldest)) {
-            if (!queues.push(worker.id, task)) [[unlikely]] {
-                leave_to_rescan(worker, task);
-            }
+        [[gnu::cold]] void operator()(MarkTask task) const {
+            state->slicing.store(false, relaxed);
+            Address object = task.is_slice()
+                                 ? state->layout.heap().begin + task.slice().object_offset
+                                 : task.object();
+            if (task.is_newly_marked()) state->count(worker, object, state->objects.size(object));
+            state->rescans.add(object);
         }
-        if (oldest != 0) worker.top = std::copy(bottom + oldest, worker.top, bottom);
-    }
-
-    [[gnu::cold]] void leave_to_rescan(Worker& worker, MarkTask task) {
-        slicing.store(false, relaxed);
-        Address object =
-            task.is_slice() ? layout.heap().begin + task.slice().object_offset : task.object();
-        if (task.is_newly_marked()) count(worker.id, object, objects.size(object));
-        rescans.add(object);
-    }
+    };
 
     bool sweep_bitmap(Worker& worker) {
         AddressRange& unswept = worker.unswept;
@@ -152,9 +121,10 @@ private:
             record->snapshot.marks().for_each_marked(unswept, [&](Address object) {
                 *worker.top++ = MarkTask::found(object);
                 unswept.begin = object + Config::Objects::alignment;
-                return worker.depth() < batch;
+                return worker.depth() < worker.batch;
             });
         if (reached_end) unswept = {};
+        std::reverse(worker.bottom(), worker.top);
         return true;
     }
 };

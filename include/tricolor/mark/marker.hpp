@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <utility>
 
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/mark/census.hpp>

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 #include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
@@ -121,7 +122,7 @@ private:
         MarkTask last = MarkTask::newly_marked(nullptr);
         while (work_ < Config::work_quantum) {
             MarkTask task;
-            if (top_ == worker_.stack.data()) [[unlikely]] {
+            if (top_ == worker_.bottom()) [[unlikely]] {
                 if (left == entered) break;
                 last = task = ring[left++ % ring_size];
             } else if (task = *--top_;
@@ -289,7 +290,7 @@ private:
     }
 
     void push(MarkTask task) {
-        if (top_ == worker_.stack.data() + State::stack_capacity) [[unlikely]] {
+        if (top_ == worker_.limit()) [[unlikely]] {
             commit_batch();
             worker_.top = top_;
             top_ = state_.spill(worker_);

@@ -45,6 +45,7 @@ public:
         if (log_.shows(Topic::phases)) write_phases(event, times);
         if (log_.shows(Topic::refs)) write_references(event);
         if (log_.shows(Topic::queues)) write_queues(event);
+        if (log_.shows(Topic::remset) && event.is_evacuation()) write_cards(event);
     }
 
 private:
@@ -63,10 +64,30 @@ private:
 
     void write_summary(const CollectionEvent& event, const Interruptions& held) const {
         LogLine line = start_line(event);
-        line.add("%s (%s) %.1fM -> %.1fM of %.1fM, live %.1fM, took %.2f ms", name_of(event.kind),
-                 name_of(event.cause), mebibytes(event.used_before), mebibytes(event.used_after),
-                 mebibytes(event.max_bytes), mebibytes(event.live_bytes),
-                 millis(event.end - event.begin));
+        line.add("%s (%s) %.1fM -> %.1fM of %.1fM, ", name_of(event.kind), name_of(event.cause),
+                 mebibytes(event.used_before), mebibytes(event.used_after),
+                 mebibytes(event.max_bytes));
+        if (event.is_evacuation()) {
+            add_evacuation(line, event.evacuation);
+        } else {
+            line.add("live %.1fM", mebibytes(event.live_bytes));
+        }
+        line.add(", took %.2f ms", millis(event.end - event.begin));
+        // The evacuation that begins a marking is part of that cycle's start pause.
+        if (event.cause != CollectionCause::marking_start) add_interruptions(line, held);
+        log_.write(line);
+    }
+
+    static void add_evacuation(LogLine& line, const EvacuationSummary& done) {
+        line.add("copied %.1fM from %zu young", mebibytes(done.copied_bytes), done.young_regions);
+        if (done.old_regions != 0) line.add(" and %zu old", done.old_regions);
+        line.add(" regions");
+        if (done.promoted_regions != 0) line.add(", promoted %zu in place", done.promoted_regions);
+        if (done.retained_regions != 0) line.add(", could not free %zu", done.retained_regions);
+        line.add(", tenuring age %u", done.tenuring_age);
+    }
+
+    static void add_interruptions(LogLine& line, const Interruptions& held) {
         line.add("; longest pause %.3f ms (", millis(held.longest_pause));
         const char* separator = "";
         for (const PauseKind kind : all_of<PauseKind>()) {
@@ -83,16 +104,31 @@ private:
         }
         if (held.assists != Duration{}) line.add("; mutators helped %.2f ms", millis(held.assists));
         if (held.stalls != Duration{}) line.add(", %.2f ms out of room", millis(held.stalls));
-        log_.write(line);
+    }
+
+    void write_cards(const CollectionEvent& event) const {
+        const EvacuationSummary& done = event.evacuation;
+        log_.write(start_line(event).add(
+            "  remembered sets: %.2fM, %zu candidates left, %" PRIu64 " cards refined",
+            mebibytes(done.remembered_set_bytes), done.candidates, done.cards_refined));
+        log_.write(start_line(event).add("  %-12s %10s %10s %10s %10s", "cards", "claimed",
+                                         "scanned", "dead", "hot"));
+        for (std::size_t worker = 0; worker < done.cards.size(); ++worker) {
+            const CardCounts& row = done.cards[worker];
+            log_.write(start_line(event).add(
+                "    worker %-3zu %10" PRIu64 " %10" PRIu64 " %10" PRIu64 " %10" PRIu64, worker,
+                row.claimed, row.scanned, row.skipped, row.hot));
+        }
     }
 
     void write_phases(const CollectionEvent& event, const PhaseTimes& times) const {
         log_.write(start_line(event).add("  %-22s %9s %9s %9s %9s %7s %10s", "phase (ms)", "sum",
                                          "min", "avg", "max", "workers", "items"));
         for (const Phase phase : all_of<Phase>()) {
-            if (times.elapsed(phase) == Duration{}) continue;
-            log_.write(start_line(event).add("  %-22s %9.3f elapsed", name_of(phase),
-                                             millis(times.elapsed(phase))));
+            if (times.elapsed(phase) != Duration{}) {
+                log_.write(start_line(event).add("  %-22s %9.3f elapsed", name_of(phase),
+                                                 millis(times.elapsed(phase))));
+            }
             for (const Activity activity : all_of<Activity>()) {
                 write_activity(event, times, phase, activity);
             }

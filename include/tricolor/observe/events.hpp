@@ -11,14 +11,24 @@
 
 namespace tricolor {
 
-/// The parts of a collection, in their order.
-enum class Phase { idle, starting, marking, closing, references, sweeping };
+/// The parts of a marking cycle, in their order; and the pauses of a generational heap, which can
+/// come during any of them.
+enum class Phase { idle, starting, marking, closing, references, sweeping, evacuating };
 
 /// The kinds of work within phases.
 enum class Activity {
-    safepoint,     ///< waiting for threads to stop
+    refinement,  ///< turning dirty cards into entries of remembered sets
+    safepoint,   ///< waiting for threads to stop
+    choosing,    ///< retiring buffers, and choosing the regions to evacuate
+    hot_cards,
+    set_update,    ///< merging logs and remembered sets into the card table
     thread_roots,  ///< `Root`s, pins and root sources
     shared_roots,  ///< `GlobalRoot`s, stable root sources and the queues of references
+    code_roots,    ///< the stable root sources that point to what moves
+    promoting,     ///< eden regions, where they stand
+    card_scan,
+    object_copy,
+    termination,
     tracing,
     handshake,
     balancing,
@@ -31,19 +41,25 @@ enum class Activity {
     reviving,     ///< marking them, and what they reach
     phantom,
     enqueueing,
-    sweeping
+    card_clearing,
+    freeing,
+    compacting,
+    sweeping  ///< or, where objects move, rebuilding remembered sets
 };
 
-enum class CollectionKind { concurrent, full };
+enum class CollectionKind { concurrent, full, young, mixed };
 
 enum class CollectionCause {
     allocation_rate,     ///< started early enough to finish before the heap fills
     allocation_failure,  ///< an allocation found no room
-    last_resort,         ///< the same again, clearing all soft references
-    requested            ///< `collect` or `start_collection`
+    last_resort,         ///< the same again, clearing soft slots and moving all that can move
+    requested,           ///< `collect`, `start_collection`, or the stress option
+    eden_full,
+    marking_start  ///< a marking begins with nothing young
+
 };
 
-enum class PauseKind { start, closing, publish, full };
+enum class PauseKind { start, closing, publish, full, evacuation };
 
 /// `root` is for `WeakRoot`s and the cells of weak root sources.
 enum class ReferenceKind { soft, weak, ephemeron, root, final, phantom };
@@ -53,21 +69,45 @@ namespace detail {
 template <class Enum>
 inline constexpr std::array<const char*, 0> names{};
 template <>
-inline constexpr std::array names<Phase>{"idle",    "starting",   "marking",
-                                         "closing", "references", "sweeping"};
+inline constexpr std::array names<Phase>{"idle",       "starting", "marking",   "closing",
+                                         "references", "sweeping", "evacuating"};
 template <>
-inline constexpr std::array names<Activity>{
-    "time to safepoint", "thread roots", "shared roots", "tracing",
-    "handshake",         "balancing",    "soft",         "weak",
-    "ephemerons",        "weak roots",   "weak tables",  "finalizers",
-    "reviving",          "phantom",      "enqueueing",   "sweeping"};
+inline constexpr std::array names<Activity>{"refinement",
+                                            "time to safepoint",
+                                            "choosing",
+                                            "hot card cache",
+                                            "remset update",
+                                            "thread roots",
+                                            "shared roots",
+                                            "code roots",
+                                            "promoting in place",
+                                            "remset scan",
+                                            "object copy",
+                                            "termination",
+                                            "tracing",
+                                            "handshake",
+                                            "balancing",
+                                            "soft",
+                                            "weak",
+                                            "ephemerons",
+                                            "weak roots",
+                                            "weak tables",
+                                            "finalizers",
+                                            "reviving",
+                                            "phantom",
+                                            "enqueueing",
+                                            "card clearing",
+                                            "freeing",
+                                            "compacting",
+                                            "sweeping"};
 template <>
-inline constexpr std::array names<CollectionKind>{"concurrent", "full"};
+inline constexpr std::array names<CollectionKind>{"concurrent", "full", "young", "mixed"};
 template <>
 inline constexpr std::array names<CollectionCause>{"allocation rate", "allocation failure",
-                                                   "last resort", "requested"};
+                                                   "last resort",     "requested",
+                                                   "eden full",       "marking start"};
 template <>
-inline constexpr std::array names<PauseKind>{"start", "closing", "publish", "full"};
+inline constexpr std::array names<PauseKind>{"start", "closing", "publish", "full", "evacuation"};
 template <>
 inline constexpr std::array names<ReferenceKind>{"soft", "weak",  "ephemeron",
                                                  "root", "final", "phantom"};
@@ -185,6 +225,27 @@ struct AssistEvent {
     bool out_of_room;  ///< it could not have gone on allocating
 };
 
+/// The dirty cards that one worker of an evacuating pause dealt with.
+struct CardCounts {
+    std::uint64_t claimed = 0;
+    std::uint64_t scanned = 0;
+    std::uint64_t skipped = 0;  ///< because the last marking found nothing alive on them
+    std::uint64_t hot = 0;      ///< taken from the hot card cache, for any worker to claim
+};
+
+struct EvacuationSummary {
+    std::size_t young_regions = 0;
+    std::size_t old_regions = 0;
+    std::size_t promoted_regions = 0;  ///< of eden, where they stood
+    std::size_t retained_regions = 0;  ///< because of a pin, or for want of room
+    std::size_t copied_bytes = 0;
+    unsigned tenuring_age = 0;
+    std::size_t candidates = 0;  ///< left for later pauses
+    std::size_t remembered_set_bytes = 0;
+    std::uint64_t cards_refined = 0;  ///< since the last pause
+    std::span<const CardCounts> cards{};
+};
+
 /// A collection has ended. The spans have a row for each worker, and last only for the call.
 struct CollectionEvent {
     std::uint64_t number = 0;  ///< from 1
@@ -196,8 +257,13 @@ struct CollectionEvent {
     std::size_t used_after = 0;
     std::size_t live_bytes = 0;
     std::size_t max_bytes = 0;
-    std::span<const QueueStats> queues;
-    std::span<const ReferenceStats> references;
+    std::span<const QueueStats> queues{};
+    std::span<const ReferenceStats> references{};
+    EvacuationSummary evacuation{};  ///< of a young or mixed one, which leaves `live_bytes` zero
+
+    [[nodiscard]] bool is_evacuation() const {
+        return kind == CollectionKind::young || kind == CollectionKind::mixed;
+    }
 };
 
 }  // namespace tricolor

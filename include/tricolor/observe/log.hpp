@@ -41,7 +41,7 @@ private:
     std::size_t size_ = 0;
 };
 
-enum class Topic { gc, phases, refs, queues };
+enum class Topic { gc, phases, refs, queues, remset };
 
 class Log {
 public:
@@ -78,9 +78,10 @@ private:
 
     template <class Complain>
     void enable(std::string_view list, Complain complain) {
-        const std::array known{Known{"gc", bit(Topic::gc)}, Known{"phases", bit(Topic::phases)},
-                               Known{"refs", bit(Topic::refs)}, Known{"queues", bit(Topic::queues)},
-                               Known{"all", ~0U}};
+        const std::array known{
+            Known{"gc", bit(Topic::gc)},         Known{"phases", bit(Topic::phases)},
+            Known{"refs", bit(Topic::refs)},     Known{"queues", bit(Topic::queues)},
+            Known{"remset", bit(Topic::remset)}, Known{"all", ~0U}};
         while (!list.empty()) {
             const std::string_view word = list.substr(0, list.find_first_of(", \t\r\n"));
             list.remove_prefix(std::min(list.size(), word.size() + 1));

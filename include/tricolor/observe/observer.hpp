@@ -10,7 +10,7 @@
 namespace tricolor {
 
 struct LogOptions {
-    /// Any of `gc`, `phases`, `refs`, `queues` and `all`, with commas between them.
+    /// Any of `gc`, `phases`, `refs`, `queues`, `remset` and `all`, with commas between them.
     std::string topics{};
     /// Gets each line, without its line end, on any thread but one line at a time. It must not
     /// use the heap or throw. Without a sink, lines go to standard error.

@@ -14,24 +14,29 @@ namespace tricolor {
 class StatisticsObserver {
 public:
     explicit StatisticsObserver(const ObserverSetup& setup)
-        : log_(setup), running_(setup.workers), finished_(setup.workers) {}
+        : log_(setup),
+          cycle_(setup.workers),
+          evacuation_(setup.workers),
+          finished_(setup.workers) {}
 
-    void on(const WorkEvent& event) { running_.add(event); }
-    void on(const PhaseEvent& event) { running_.add(event); }
+    void on(const WorkEvent& event) { times_of(event.phase).add(event); }
+    void on(const PhaseEvent& event) { times_of(event.phase).add(event); }
     void on(const StuckThreadEvent& event) { log_.write(event); }
 
     void on(const PauseEvent& event) {
         const std::lock_guard lock(mutex_);
         const Duration length = event.resumed - event.requested;
         pauses_.add(length);
-        ++held_.pauses[event.kind].count;
-        held_.pauses[event.kind].total += length;
-        held_.longest_pause = std::max(held_.longest_pause, length);
+        detail::Interruptions& held =
+            event.kind == PauseKind::evacuation ? held_by_evacuation_ : held_;
+        ++held.pauses[event.kind].count;
+        held.pauses[event.kind].total += length;
+        held.longest_pause = std::max(held.longest_pause, length);
         const Duration wait = event.stopped - event.requested;
-        if (event.last_to_stop.id != 0 && wait > held_.longest_wait) {
-            held_.longest_wait = wait;
-            held_.slowest_thread = {};
-            detail::CollectionLog::add_thread(held_.slowest_thread, event.last_to_stop);
+        if (event.last_to_stop.id != 0 && wait > held.longest_wait) {
+            held.longest_wait = wait;
+            held.slowest_thread = {};
+            detail::CollectionLog::add_thread(held.slowest_thread, event.last_to_stop);
         }
     }
 
@@ -49,10 +54,12 @@ public:
             for (const auto kind : detail::all_of<ReferenceKind>())
                 references_[kind] += worker[kind];
         }
-        std::swap(running_, finished_);
-        const detail::Interruptions held = std::exchange(held_, {});
+        PhaseTimes& running = event.is_evacuation() ? evacuation_ : cycle_;
+        std::swap(running, finished_);
+        const detail::Interruptions held =
+            std::exchange(event.is_evacuation() ? held_by_evacuation_ : held_, {});
         lock.unlock();  // a slow sink must not hold up `stats()` or a mutator
-        running_.clear();
+        running.clear();
         log_.write(event, held, finished_);
     }
 
@@ -70,12 +77,19 @@ public:
     }
 
 private:
+    /// Refinement, which is all that runs when idle, goes with the next evacuation.
+    PhaseTimes& times_of(Phase phase) {
+        return phase == Phase::evacuating || phase == Phase::idle ? evacuation_ : cycle_;
+    }
+
     detail::CollectionLog log_;
-    PhaseTimes running_;
+    PhaseTimes cycle_;
+    PhaseTimes evacuation_;
 
     mutable std::mutex mutex_;  // guards what follows
     PhaseTimes finished_;
     detail::Interruptions held_;
+    detail::Interruptions held_by_evacuation_;
     PauseHistogram pauses_;
     Duration assist_time_{};
     ReferenceStats references_;

@@ -75,6 +75,16 @@ public:
         if (!other.empty()) chunks_.splice(chunks_.end(), other.chunks_);
     }
 
+    /// Passes on the chunks whose entries all `qualify`.
+    template <class Qualifies>
+    void move_whole_chunks(ChunkList& to, Qualifies qualify) {
+        for (std::size_t left = chunks(); left != 0; --left) {
+            Chunk* chunk = take();
+            const std::span<Entry> entries = chunk->entries();
+            std::all_of(entries.begin(), entries.end(), qualify) ? to.absorb(chunk) : link(chunk);
+        }
+    }
+
     template <class Visit>
     void for_each(Visit&& visit) {
         for (Chunk& chunk : chunks_) std::for_each_n(chunk.storage.begin(), chunk.size, visit);

@@ -38,7 +38,10 @@ public:
     bool wait(unsigned worker, Field& ephemeron, void* key) {
         Waiter* waiter = waiters[worker].push({&ephemeron, key, nullptr});
         if (waiter == nullptr) return false;
-        if (!any_.load(seq_cst)) any_.store(true, seq_cst);
+        if (!any_.load(seq_cst)) {
+            any_.store(true, seq_cst);
+            used_.store(true, relaxed);
+        }
         if (!zone_of(key).load(seq_cst)) zone_of(key).store(true, seq_cst);
         const auto chain = chain_of(key);
         waiter->next = chain.load(relaxed);
@@ -85,7 +88,10 @@ public:
         return std::unique_lock(locks_[to_integer(&ephemeron) / zone_span % locks_.size()]);
     }
 
-    [[nodiscard]] std::size_t table_bytes() const { return zones_.bytes() + chains_.bytes(); }
+    /// The tables cost nothing until an ephemeron has had to wait.
+    [[nodiscard]] std::size_t table_bytes() const {
+        return used_.load(relaxed) ? zones_.bytes() + chains_.bytes() : 0;
+    }
 
     WorkerLists<Waiter, ChunkEntries, Os> waiters;
 
@@ -102,6 +108,7 @@ private:
 
     std::array<std::mutex, 16> locks_;
     alignas(cache_line_bytes) std::atomic<bool> any_ = false;
+    std::atomic<bool> used_ = false;
     AddressRange heap_;
     Codec<Encoding> codec_;
     Table<Waiter*, Os> chains_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include <tricolor/base/contract.hpp>
 #include <tricolor/refs/ready_queue.hpp>
 #include <tricolor/refs/referent.hpp>
 #include <tricolor/refs/worker_lists.hpp>
@@ -78,10 +79,24 @@ public:
         ready.add([this](auto& queue) { queue.append(registered_); });
     }
 
-    template <class Visit>
-    void for_each_registered(Visit&& visit) {
+    /// Registered or queued.
+    void relocate_all(KeepAlive locate) {
+        const auto update = [&](Bits& entry) { relocate(entry, locate); };
         const std::lock_guard lock(mutex_);
-        registered_.for_each([&](Bits entry) { visit(Cell<Value>::from_bits(entry)); });
+        for (Lists* in_process : {&candidates, &judged, &revived}) {
+            require(in_process->chunks() == 0, "finalizers were moved while being processed");
+        }
+        registered_.for_each(update);
+        ready.for_each(update);
+    }
+
+    void promote_to(FinalizerTable& old, FunctionRef<bool(void*)> is_old) {
+        const auto qualify = [&](Bits entry) {
+            return is_old(Encoding::address_of(Cell<Value>::from_bits(entry)));
+        };
+        ready.move_whole_chunks(old.ready, qualify);
+        const std::scoped_lock lock(mutex_, old.mutex_);
+        registered_.move_whole_chunks(old.registered_, qualify);
     }
 
     /// Stores back the address that `locate` gives, unless that is null: then it returns false.

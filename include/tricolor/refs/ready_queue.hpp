@@ -49,6 +49,13 @@ public:
         return true;
     }
 
+    /// While no scan of this one is under way.
+    template <class Qualifies>
+    void move_whole_chunks(ReadyQueue& to, Qualifies qualify) {
+        const std::scoped_lock lock(mutex_, to.mutex_);
+        scanned_.move_whole_chunks(to.scanned_, qualify);
+    }
+
     template <class Visit>
     void for_each(Visit&& visit) {
         const std::lock_guard lock(mutex_);

@@ -213,13 +213,20 @@ public:
         return entry ? std::optional(entry->holder) : std::nullopt;
     }
 
-    /// Calls `visit(object)` for each queued or registered object, between collections.
-    template <class Visit>
-    void for_each_held(Visit&& visit) {
-        finalizers_.for_each_registered([&](Value value) { visit(Encoding::address_of(value)); });
-        cleared_.for_each([&](const Reference& entry) { visit(entry.holder); });
-        finalizers_.ready.for_each(
-            [&](auto bits) { visit(Encoding::address_of(detail::Cell<Value>::from_bits(bits))); });
+    // Between collections.
+
+    /// Gives each queued or registered object the address that `locate` returns for it.
+    void update_held(detail::KeepAlive locate) {
+        cleared_.for_each([&](Reference& entry) { entry.holder = locate(entry.holder); });
+        finalizers_.relocate_all(locate);
+    }
+
+    /// For a generational heap, which has a processor for each generation. Passes on the queued and
+    /// registered objects that are old, in whole chunks: all of them if none is young.
+    void promote_to(RefProcessorT& old, detail::FunctionRef<bool(void*)> is_old) {
+        cleared_.move_whole_chunks(old.cleared_,
+                                   [&](const Reference& entry) { return is_old(entry.holder); });
+        finalizers_.promote_to(old.finalizers_, is_old);
     }
 
 private:

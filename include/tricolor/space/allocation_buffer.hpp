@@ -33,7 +33,7 @@ struct AllocationBuffer {
 };
 
 /// How an attempt to get more memory from the shared space ended.
-enum class Refill { done, no_room, os_refused };
+enum class Refill { no_room, os_refused, needs_pause, done };
 
 }  // namespace detail
 }  // namespace tricolor

@@ -103,6 +103,19 @@ public:
     [[nodiscard]] Address find_marked(AddressRange range) const { return find(range, 0); }
     [[nodiscard]] Address find_unmarked(AddressRange range) const { return find(range, all_bits); }
 
+    /// The last marked address in a range that starts where a word does, or null.
+    [[nodiscard]] Address find_last_marked(AddressRange range) const {
+        if (range.empty()) return nullptr;
+        const std::size_t last = bit_of(range.end - 1);
+        std::size_t index = last / word_bits;
+        Word bits = word(index).load(relaxed) & (all_bits >> (word_bits - 1 - last % word_bits));
+        for (; bits == 0; bits = word(--index).load(relaxed)) {
+            if (index == bit_of(range.begin) / word_bits) return nullptr;
+        }
+        return begin_ +
+               (index * word_bits + static_cast<std::size_t>(std::bit_width(bits)) - 1) * Granule;
+    }
+
     /// Calls `visit(address)` for each mark in order, those set ahead of it meanwhile included.
     /// It may return nothing; false to stop; or the object's size, to skip past the object.
     /// Returns false if it was stopped.

@@ -1,64 +1,92 @@
-// The heap's memory: which regions are free, how far each is used, and how much is committed.
+// The heap's memory: which regions are free, how far each is used, and which are committed.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 
 #include <tricolor/base/mapping.hpp>
+#include <tricolor/space/allocation_buffer.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor::detail {
 
-/// The lowest free regions are taken first, so the committed part is a prefix of the heap.
-/// The reclamation policy serialises the calls that change it.
+/// It may have more addresses than `max_bytes`, so that a few objects which cannot move do not deny
+/// a large one its adjacent regions. No more than `max_bytes` are ever taken or committed. The
+/// lowest free regions go first. The reclamation policy serialises the calls that change it.
 template <std::size_t RegionBytes, class Os>
 class RegionSpace {
 public:
     using Layout = RegionLayout<RegionBytes>;
 
+    struct Sizes {
+        std::size_t addresses;
+        std::size_t max;
+        std::size_t min;
+    };
+
     /// Regions that have been taken. Only the `dirty` part can hold anything but zeros.
     struct Run {
         AddressRange range;
         AddressRange dirty;
-        bool os_refused = false;
+        Refill outcome = Refill::no_room;
     };
 
-    RegionSpace(std::size_t max_bytes, std::size_t min_bytes, bool pretouch, const Os& os)
-        : memory_(max_bytes, RegionBytes, Use::dense, os),
-          layout_({memory_.begin(), memory_.begin() + max_bytes}),
+    RegionSpace(Sizes sizes, bool pretouch, const Os& os)
+        // A region that shares a page cannot be given back alone, so there are no spare ones then.
+        : memory_(os.page_bytes() <= RegionBytes ? sizes.addresses : sizes.max, RegionBytes,
+                  Use::dense, os),
+          layout_(
+              {memory_.begin(),
+               memory_.begin() + (os.page_bytes() <= RegionBytes ? sizes.addresses : sizes.max)}),
           taken_(layout_.heap(), os),
+          committed_(layout_.heap(), os),
           used_(layout_.regions(), Use::dense, os),
+          max_bytes_(sizes.max),
           lowest_free_(memory_.begin()),
           high_water_(memory_.begin()) {
-        if (!commit_up_to(min_bytes)) raise(OutOfMemory(min_bytes));
-        if (pretouch) memory_.touch(min_bytes);
+        if (!commit({memory_.begin(), memory_.begin() + align_up(sizes.min, RegionBytes)}))
+            raise(OutOfMemory(sizes.min));
+        if (pretouch) memory_.touch(sizes.min);
     }
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
-    [[nodiscard]] std::size_t committed_bytes() const { return committed_.load(relaxed); }
-    [[nodiscard]] std::size_t table_bytes() const { return taken_.table_bytes() + used_.bytes(); }
+    [[nodiscard]] std::size_t committed_bytes() const { return committed_bytes_.load(relaxed); }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return 2 * taken_.table_bytes() + used_.bytes();
+    }
+
+    /// Any thread may ask.
+    [[nodiscard]] std::size_t free_regions() const {
+        return (max_bytes_ - taken_bytes_.load(relaxed)) / RegionBytes;
+    }
 
     /// No region at or above this position has ever been taken.
     [[nodiscard]] std::size_t regions_touched() const {
         return to_position(layout_.region_of(high_water_));
     }
 
-    /// Adjacent free regions, whose tops are at their bottoms; an empty range if there are none.
-    Run take(std::size_t regions) {
-        const AddressRange range = find_free(regions * RegionBytes);
+    /// Adjacent free regions, whose tops are at their bottoms; from `from` on if there are any.
+    Run take(std::size_t regions, Address from = nullptr) {
+        if (regions > free_regions()) return {};
+        lowest_free_ = taken_.find_unmarked({lowest_free_, layout_.heap().end});
+        AddressRange range = find_free(regions * RegionBytes, std::max(from, lowest_free_));
+        if (range.empty() && from != nullptr)
+            range = find_free(regions * RegionBytes, lowest_free_);
         if (range.empty()) return {};
-        if (!commit_up_to(layout_.offset_of(range.end))) return {{}, {}, true};
+        if (!commit(range)) return {{}, {}, Refill::os_refused};
         taken_.template set_range<Sharing::alone>(range);
+        taken_bytes_.store(taken_bytes_.load(relaxed) + range.size(), relaxed);
         const AddressRange dirty{range.begin, std::min(range.end, high_water_)};
         high_water_ = std::max(high_water_, range.end);
-        return {range, dirty};
+        return {range, dirty, Refill::done};
     }
 
     void give_back(RegionIndex region) {
         const AddressRange range = layout_.range_of(region);
         used_[to_position(region)] = 0;
         taken_.template clear_range<Sharing::alone>(range);
+        taken_bytes_.store(taken_bytes_.load(relaxed) - RegionBytes, relaxed);
         lowest_free_ = std::min(lowest_free_, range.begin);
     }
 
@@ -73,10 +101,9 @@ public:
     }
 
 private:
-    AddressRange find_free(std::size_t bytes) {
+    [[nodiscard]] AddressRange find_free(std::size_t bytes, Address from) const {
         Address end = layout_.heap().end;
-        lowest_free_ = taken_.find_unmarked({lowest_free_, end});
-        for (Address begin = lowest_free_; AddressRange{begin, end}.size() >= bytes;) {
+        for (Address begin = from; AddressRange{begin, end}.size() >= bytes;) {
             Address obstacle = taken_.find_marked({begin, begin + bytes});
             if (obstacle == begin + bytes) return {begin, obstacle};
             begin = taken_.find_unmarked({obstacle, end});
@@ -84,22 +111,46 @@ private:
         return {};
     }
 
-    /// In whole huge pages, because the kernel gives one only to a mapping that covers it.
-    bool commit_up_to(std::size_t offset) {
-        if (offset <= committed_bytes()) return true;
-        offset = std::min(align_up(offset, huge_page_bytes), layout_.heap().size());
-        if (!memory_.commit(committed_bytes(), offset)) return false;
-        committed_.store(offset, relaxed);
+    [[nodiscard]] std::size_t committed_with(AddressRange range) const {
+        return committed_bytes() + range.size() - committed_.count_marked(range) * RegionBytes;
+    }
+
+    bool commit(AddressRange range) {
+        if (committed_with(range) == committed_bytes()) return true;
+        // In whole huge pages if it can, because the kernel gives one only to a mapping that covers
+        // it.
+        const std::size_t end =
+            std::min(align_up(layout_.offset_of(range.end), huge_page_bytes), max_bytes_);
+        const AddressRange rounded{range.begin, std::max(range.end, memory_.begin() + end)};
+        if (committed_with(rounded) <= max_bytes_) range = rounded;
+        if (!memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end)))
+            return false;
+
+        std::size_t total = committed_with(range);
+        for (std::size_t i = layout_.regions(); total > max_bytes_;) {
+            const AddressRange spare = layout_.range_of(RegionIndex{--i});
+            const bool is_wanted = taken_.is_marked(spare.begin) ||
+                                   offset_from(range.begin, spare.begin) < range.size();
+            if (is_wanted || !committed_.is_marked(spare.begin)) continue;
+            memory_.decommit(spare);
+            committed_.template clear_range<Sharing::alone>(spare);
+            total -= RegionBytes;
+        }
+        committed_.template set_range<Sharing::alone>(range);
+        committed_bytes_.store(total, relaxed);
         return true;
     }
 
     Reservation<Os> memory_;
     Layout layout_;
     MarkBitmapT<RegionBytes, Os> taken_;
+    MarkBitmapT<RegionBytes, Os> committed_;
     Table<std::size_t, Os> used_;  // each region's top, from its bottom
-    Address lowest_free_;          // no free region lies below
+    std::size_t max_bytes_;
+    Address lowest_free_;  // no free region lies below
     Address high_water_;
-    std::atomic<std::size_t> committed_ = 0;
+    std::atomic<std::size_t> taken_bytes_ = 0;
+    std::atomic<std::size_t> committed_bytes_ = 0;
 };
 
 }  // namespace tricolor::detail

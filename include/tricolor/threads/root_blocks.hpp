@@ -25,6 +25,8 @@ class RootBlocks : Stationary {
         RootBlocks* owner = nullptr;
         Block* older = nullptr;
         Block* next_with_room = nullptr;
+        Block* next_remembered = nullptr;
+        std::atomic<bool> remembered = false;
     };
 
 public:
@@ -46,6 +48,13 @@ public:
 
         explicit operator bool() const { return block_ != nullptr; }
         [[nodiscard]] Cell<Value>& cell() const { return block_->cells[index_]; }
+        /// Has `scan_one_remembered` visit the cell's block.
+        void remember() const {
+            if (block_->remembered.load(relaxed)) return;
+            const std::lock_guard lock(block_->owner->mutex_);
+            block_->owner->remember(*block_);
+        }
+
         [[nodiscard]] bool belongs_to(const RootBlocks& blocks) const {
             return block_->owner == &blocks;
         }
@@ -115,7 +124,41 @@ public:
         }
     }
 
+    // A heap that evacuates looks only at the blocks that may point to what it moves. These three
+    // are for its pauses.
+
+    void remember_all() {
+        const std::lock_guard lock(mutex_);
+        for (Block* block = newest_; block != nullptr; block = block->older) remember(*block);
+    }
+
+    void begin_remembered_scan() {
+        const std::lock_guard lock(mutex_);
+        remembered_unscanned_ = std::exchange(remembered_, nullptr);
+    }
+
+    /// Like `scan_one`. The block stays remembered if `visit` returns true for any cell.
+    template <class Visit>
+    std::size_t scan_one_remembered(Visit&& visit) {
+        std::unique_lock lock(mutex_);
+        Block* block = remembered_unscanned_;
+        if (block == nullptr) return 0;
+        remembered_unscanned_ = block->next_remembered;
+        block->remembered.store(false, relaxed);
+        lock.unlock();
+        bool still_matters = false;
+        for (Cell<Value>& cell : block->cells) still_matters |= visit(cell);
+        lock.lock();
+        if (still_matters) remember(*block);
+        return cells_per_block;
+    }
+
 private:
+    void remember(Block& block) {
+        if (!block.remembered.exchange(true, relaxed))
+            block.next_remembered = std::exchange(remembered_, &block);
+    }
+
     bool grow() {
         void* memory = os_.allocate(sizeof(Block));
         if (memory == nullptr) return false;
@@ -129,7 +172,8 @@ private:
         with_room_ = nullptr;
         for (Block** link = &newest_; *link != nullptr;) {
             Block* block = *link;
-            if (block->free == all_free) {
+            if (block->free == all_free && !block->remembered.load(relaxed)) {
+                --empty_blocks_;
                 *link = block->older;
                 os_.deallocate(block);
                 --blocks_;
@@ -138,7 +182,6 @@ private:
             if (block->free != 0) block->next_with_room = std::exchange(with_room_, block);
             link = &block->older;
         }
-        empty_blocks_ = 0;
     }
 
     void release(Block& block, unsigned index) {
@@ -153,6 +196,8 @@ private:
     std::mutex mutex_;
     Block* newest_ = nullptr;
     Block* with_room_ = nullptr;
+    Block* remembered_ = nullptr;
+    Block* remembered_unscanned_ = nullptr;
     std::size_t blocks_ = 0;
     std::size_t empty_blocks_ = 0;
     std::atomic<Block*> unscanned_ = nullptr;

@@ -23,6 +23,10 @@ public:
 
     using Participant::Participant;
 
+    void visit_roots(auto& visit) {
+        for (ScopedRoot& root : roots) visit(root.value);
+    }
+
     boost::intrusive::slist<ScopedRoot, boost::intrusive::linear<true>,
                             boost::intrusive::constant_time_size<false>>
         roots;
@@ -39,6 +43,7 @@ public:
     using Thread = RootedThread<Value>;
     using Blocks = RootBlocks<Value, Os>;
     using Visitor = RootVisitor<Encoding>;
+    using Scan = FunctionRef<void(Visitor&)>;
     using Sources = SourceList<Visitor>;
     using WeakSources = SourceList<WeakRootVisitor<Encoding>>;
 
@@ -47,25 +52,39 @@ public:
 
     /// In a pause. Returns about how many pieces of work `scan_thread_roots` has to share out.
     std::size_t begin_scan() {
-        for (Participant& thread : safepoints_.stopped_threads()) {
-            static_cast<Thread&>(thread).roots_unscanned.store(true, relaxed);
-        }
-        sources.begin_scan();
         globals.begin_scan();
         stable_sources.begin_scan();
-        return safepoints_.stopped_threads().size() + sources.size() + pins.begin_scan() / 16;
+        return begin_thread_scan() + pins.begin_scan() / 16;
     }
 
     /// In the same pause, on any number of workers.
     void scan_thread_roots(Visitor& visit) {
+        claim_thread_roots([&](Scan scan) { scan(visit); });
+        while (pins.scan_one(cell_visitor(visit)) != 0) {
+        }
+    }
+
+    /// Offers the scoped roots and the ordinary sources to `claim_thread_roots`, in a pause.
+    std::size_t begin_thread_scan() {
+        for (Participant& thread : safepoints_.stopped_threads()) {
+            static_cast<Thread&>(thread).roots_unscanned.store(true, relaxed);
+        }
+        sources.begin_scan();
+        return safepoints_.stopped_threads().size() + sources.size();
+    }
+
+    /// Passes to `handle` a way to scan each thread or source that this worker gets.
+    void claim_thread_roots(FunctionRef<void(Scan)> handle) {
         for (Participant& participant : safepoints_.stopped_threads()) {
             auto& thread = static_cast<Thread&>(participant);
             if (thread.roots_unscanned.load(relaxed) &&
                 thread.roots_unscanned.exchange(false, relaxed)) {
-                for (auto& root : thread.roots) visit(root.value);
+                handle([&](Visitor& visit) { thread.visit_roots(visit); });
             }
         }
-        while (sources.scan_one(visit) || pins.scan_one(cell_visitor(visit)) != 0) {
+        while (sources.claim_one([&](const auto& source, std::size_t part) {
+            handle([&](Visitor& visit) { source.scan(visit, part); });
+        })) {
         }
     }
 
@@ -80,13 +99,16 @@ public:
 
     /// Every strong root, in a pause, without taking part in a scan.
     void visit_all(Visitor& visit) {
-        for (Participant& thread : safepoints_.stopped_threads()) {
-            for (auto& root : static_cast<Thread&>(thread).roots) visit(root.value);
-        }
-        sources.scan_all(visit);
-        stable_sources.scan_all(visit);
+        visit_all_but_cells(visit);
         pins.for_each(cell_visitor(visit));
         globals.for_each(cell_visitor(visit));
+    }
+
+    void visit_all_but_cells(Visitor& visit) {
+        for (Participant& thread : safepoints_.stopped_threads())
+            static_cast<Thread&>(thread).visit_roots(visit);
+        sources.scan_all(visit);
+        stable_sources.scan_all(visit);
     }
 
     Blocks pins;

@@ -1,6 +1,7 @@
 // What the callback of a root source is given.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include <tricolor/base/function_ref.hpp>
@@ -8,25 +9,35 @@
 
 namespace tricolor {
 
-/// Values are taken by reference, because a heap that moves objects rewrites them.
+/// Values are taken by reference, because a heap that moves objects rewrites them. Each is visited
+/// once, by one source; only the base of a derived pointer may come again.
 template <class Encoding>
 class RootVisitor {
 public:
     using Value = typename Encoding::Value;
 
-    explicit RootVisitor(detail::FunctionRef<void(std::span<Value>)> visit) : visit_(visit) {}
+    using VisitValues = detail::FunctionRef<void(std::span<Value>)>;
+    using VisitDerived = detail::FunctionRef<void(Value& base, Address& pointer)>;
+
+    explicit RootVisitor(VisitValues visit,
+                         std::optional<VisitDerived> visit_derived = std::nullopt)
+        : visit_(visit), visit_derived_(visit_derived) {}
 
     void operator()(Value& value) { visit_(std::span(&value, 1)); }
     void operator()(std::span<Value> values) { visit_(values); }
 
     /// `pointer` points into, or just past, the object `base`, and keeps its distance from it.
     template <class T>
-    void derived(Value& base, T*& /*pointer*/) {
-        (*this)(base);
+    void derived(Value& base, T*& pointer) {
+        if (!visit_derived_) return (*this)(base);
+        Address address = detail::to_address(pointer);
+        (*visit_derived_)(base, address);
+        pointer = static_cast<T*>(static_cast<void*>(address));
     }
 
 private:
-    detail::FunctionRef<void(std::span<Value>)> visit_;
+    VisitValues visit_;
+    std::optional<VisitDerived> visit_derived_;
 };
 
 template <class Encoding>

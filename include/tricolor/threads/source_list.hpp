@@ -77,6 +77,12 @@ public:
 
     /// Claims and scans one part of one source. Returns false if there was none.
     bool scan_one(Visitor& visitor) {
+        return claim_one(
+            [&](const Source& source, std::size_t part) { source.scan(visitor, part); });
+    }
+
+    template <class Scan>
+    bool claim_one(Scan&& scan) {
         if (!has_unscanned()) return false;
         std::unique_lock lock(mutex_);
         if (unscanned_.empty()) return false;
@@ -85,7 +91,7 @@ public:
         if (source.parts_claimed_ == source.parts_) retire(source);
         ++source.scanners_;
         lock.unlock();
-        source.scan(visitor, part);
+        scan(source, part);
         lock.lock();
         if (--source.scanners_ == 0) scan_ended_.notify_all();
         return true;

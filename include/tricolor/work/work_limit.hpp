@@ -17,20 +17,21 @@ class WorkLimit {
 public:
     static constexpr Duration unlimited = Duration::max();
 
-    WorkLimit(Duration budget, WhenIdle when_idle, const std::atomic<bool>& cancelled, const Os& os)
-        : os_(os), cancelled_(cancelled), when_idle_(when_idle) {
+    WorkLimit(Duration budget, WhenIdle when_idle, const std::atomic<bool>& must_yield,
+              const Os& os)
+        : os_(os), must_yield_(must_yield), when_idle_(when_idle) {
         if (budget < unlimited / 2) deadline_ = os.now() + budget;
     }
 
     [[nodiscard]] bool reached() const {
-        return cancelled_.load(relaxed) || (deadline_ != unlimited && os_.now() >= deadline_);
+        return must_yield_.load(relaxed) || (deadline_ != unlimited && os_.now() >= deadline_);
     }
 
     [[nodiscard]] bool ends_idling() const { return when_idle_ == WhenIdle::leave || reached(); }
 
 private:
     [[no_unique_address]] Os os_;
-    const std::atomic<bool>& cancelled_;
+    const std::atomic<bool>& must_yield_;
     WhenIdle when_idle_;
     Duration deadline_ = unlimited;
 };

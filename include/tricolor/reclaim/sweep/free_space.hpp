@@ -26,8 +26,7 @@ public:
           layout_(world.layout),
           holes_(layout_, world.os),
           large_(layout_.regions(), Use::sparse, world.os),
-          free_regions_(layout_.regions()),
-          available_(layout_.heap().size()) {}
+          available_(world.options.max_bytes) {}
 
     [[nodiscard]] std::size_t available_bytes() const { return available_.load(relaxed); }
     [[nodiscard]] std::uint64_t allocated_bytes() const { return allocated_.load(relaxed); }
@@ -64,7 +63,7 @@ public:
     auto claim_regions(std::size_t bytes) {
         const std::lock_guard lock(mutex_);
         const auto run = world_.space.take(divide_up(bytes, region_bytes));
-        free_regions_ -= run.range.size() / region_bytes;
+
         spend(run.range.size());
         return run;
     }
@@ -82,7 +81,7 @@ public:
     /// In a pause. Until a region has been swept, none of its holes is used.
     void forget_holes() {
         holes_.unlist_all();
-        available_.store(free_regions_ * region_bytes, relaxed);
+        available_.store(world_.space.free_regions() * region_bytes, relaxed);
     }
 
     [[nodiscard]] bool is_large(RegionIndex region) const { return large_[to_position(region)]; }
@@ -92,7 +91,7 @@ public:
         const std::lock_guard lock(mutex_);
         large_[to_position(region)] = false;
         world_.space.give_back(region);
-        ++free_regions_;
+
         available_.store(available_bytes() + region_bytes, relaxed);
     }
 
@@ -120,11 +119,9 @@ private:
         const auto fresh = world_.space.take(1);
         if (fresh.range.empty()) {
             run = holes_.find(bytes, /*thoroughly=*/true);
-            return run != nullptr     ? Refill::done
-                   : fresh.os_refused ? Refill::os_refused
-                                      : Refill::no_room;
+            return run != nullptr ? Refill::done : fresh.outcome;
         }
-        --free_regions_;
+
         run = fresh.range.begin;
         holes_.lines.template set_range<Sharing::alone>(fresh.range);
         holes_.list(layout_.region_of(run), region_bytes);
@@ -159,7 +156,7 @@ private:
     std::mutex mutex_;
     HoleIndex<Layout, LineBytes, typename Config::Os> holes_;
     Table<bool, typename Config::Os> large_;
-    std::size_t free_regions_;
+
     std::atomic<std::size_t> available_;
     std::atomic<std::uint64_t> allocated_ = 0;
 };

@@ -15,9 +15,11 @@ struct Sweep {
                   "LineBytes must be a power of two from 16 to 1024");
 
     static constexpr bool moves_objects = false;
+    static constexpr bool is_generational = false;
     static constexpr std::size_t hole_granule = LineBytes;
 
-    /// One mutator's share of the heap. Assigning `{}` retires it.
+    /// One mutator's share of the heap.
+    template <class Config>
     struct Local {
         detail::AllocationBuffer buffer;  // zeroed: the fast path takes from it
         detail::AllocationBuffer medium;  // for objects that would skip too many holes
@@ -27,13 +29,22 @@ struct Sweep {
     template <class Config>
     class Reclaimer {
         using Refill = detail::Refill;
+        using Claims = Local<Config>;
 
     public:
+        /// Nothing moves, so a stable root source need not be listed anywhere.
+        struct CodeRoot {
+            explicit CodeRoot(const auto& /*source*/) {}
+        };
+
         explicit Reclaimer(detail::World<Config>& world)
             : world_(world), free_(world), sweeper_(world, free_) {}
 
+        static void attach(Claims& /*local*/) {}
+        static void retire(Claims& local) { local = {}; }
+
         /// From what the thread has already claimed; or null.
-        static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
+        static Address allocate(Claims& local, std::size_t bytes, AllocationOptions options) {
             if (bytes <= max_small_bytes) {
                 return local.holes.advance(local.buffer, bytes) ? local.buffer.take(bytes)
                                                                 : nullptr;
@@ -45,7 +56,7 @@ struct Sweep {
         }
 
         /// If it succeeds, so does the next `allocate` of that size.
-        Refill refill(Local& local, std::size_t bytes) {
+        Refill refill(Claims& local, std::size_t bytes, AllocationOptions /*options*/) {
             if (bytes > max_small_bytes) return free_.claim_run(local.medium, bytes);
             local.buffer = {};  // or it could run on into the next region
             return free_.claim_holes(local.holes, bytes);
@@ -53,19 +64,23 @@ struct Sweep {
 
         static bool is_large(std::size_t bytes) { return bytes > Config::Layout::region_bytes; }
         auto claim_regions(std::size_t bytes) { return free_.claim_regions(bytes); }
-        void publish_large(AddressRange object) { free_.publish_large(object); }
+        void publish_large(Claims& /*local*/, AddressRange object, AllocationOptions /*options*/) {
+            free_.publish_large(object);
+        }
 
         /// `left_free` is what the last sweep came to.
-        void begin_sweep(CollectionCause cause, std::size_t left_free) {
+        void begin_sweep(CollectionKind /*kind*/, CollectionCause cause, std::size_t left_free) {
             const bool failed = cause == CollectionCause::allocation_failure ||
                                 cause == CollectionCause::last_resort;
             sweeper_.begin(/*closely=*/failed || left_free < world_.options.max_bytes / 2);
         }
-        std::size_t sweep_some() { return sweeper_.sweep_some(); }
+        std::size_t sweep_some(unsigned /*worker*/) { return sweeper_.sweep_some(); }
+        static void end_sweep() {}
         [[nodiscard]] std::size_t live_bytes() const { return sweeper_.live_bytes(); }
 
         [[nodiscard]] std::size_t available_bytes() const { return free_.available_bytes(); }
         [[nodiscard]] std::uint64_t allocated_bytes() const { return free_.allocated_bytes(); }
+        [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
         [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
         [[nodiscard]] detail::Occupancy occupancy() const {
             const std::size_t available = available_bytes();

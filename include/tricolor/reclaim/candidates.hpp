@@ -1,0 +1,80 @@
+// The regions that are worth evacuating, in the order in which to do it.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include <tricolor/space/region_layout.hpp>
+
+namespace tricolor::detail {
+
+template <class Layout>
+class Candidates {
+public:
+    struct Candidate {
+        RegionIndex region;
+        std::size_t live_bytes;
+        double cost = 0;  // of evacuating it
+
+        [[nodiscard]] std::size_t yield() const { return Layout::region_bytes - live_bytes; }
+    };
+
+    explicit Candidates(const Layout& layout) : heap_bytes_(layout.heap().size()) {
+        list_.reserve(layout.regions());
+    }
+
+    void offer(RegionIndex region, std::size_t live_bytes) {
+        if (live_bytes <= Layout::region_bytes / 8 * 7) list_.push_back({region, live_bytes});
+    }
+
+    /// Keeps the regions that are mostly garbage, and fuller ones for as long as the heap would
+    /// otherwise be short of room. Keeps none if all they yield is not worth the effort.
+    void choose(std::size_t free_bytes) {
+        sort_by([](const Candidate& candidate) { return candidate.live_bytes; });
+        std::size_t yield = 0;
+        auto first = list_.end();
+        for (; first != list_.begin(); --first) {
+            const Candidate& next = *std::prev(first);
+            if (next.live_bytes > Layout::region_bytes / 2 && free_bytes + yield >= heap_bytes_ / 3)
+                break;
+            yield += next.yield();
+        }
+        list_.erase(list_.begin(),
+                    yield >= std::max(free_bytes / 16, Layout::region_bytes) ? first : list_.end());
+    }
+
+    /// Puts those first that yield the most for what `cost_of(candidate)` says they cost.
+    template <class CostOf>
+    void rank(CostOf cost_of) {
+        for (Candidate& candidate : list_) candidate.cost = cost_of(candidate);
+        sort_by([](const Candidate& candidate) {
+            return candidate.cost / static_cast<double>(candidate.yield());
+        });
+    }
+
+    [[nodiscard]] bool empty() const { return list_.empty(); }
+    /// The worst first.
+    [[nodiscard]] std::span<const Candidate> all() const { return list_; }
+    [[nodiscard]] const Candidate& best() const { return list_.back(); }
+    void drop_best() { list_.pop_back(); }
+    void clear() { list_.clear(); }
+
+    [[nodiscard]] std::size_t yield() const {
+        std::size_t sum = 0;
+        for (const Candidate& candidate : list_) sum += candidate.yield();
+        return sum;
+    }
+
+private:
+    template <class Badness>
+    void sort_by(Badness badness) {
+        std::sort(list_.begin(), list_.end(),
+                  [&](const Candidate& a, const Candidate& b) { return badness(a) > badness(b); });
+    }
+
+    std::size_t heap_bytes_;
+    std::vector<Candidate> list_;
+};
+
+}  // namespace tricolor::detail

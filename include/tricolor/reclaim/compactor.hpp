@@ -1,0 +1,198 @@
+// Slides the marked objects towards the start of the heap, needing no free region to do it.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+
+#include <tricolor/cycle/world.hpp>
+#include <tricolor/reclaim/fields.hpp>
+#include <tricolor/reclaim/moving_roots.hpp>
+
+namespace tricolor::detail {
+
+/// Runs in the pause of a full collection, on the completed marks. The other record's bitmap, which
+/// is clear then, gets a bit for each live granule. An object's new address is that of its block,
+/// from a side table, plus the live bytes before it in the block. Headers are never touched.
+template <class Config>
+class Compactor {
+    using Layout = typename Config::Layout;
+    using Encoding = typename Config::Encoding;
+    using Value = typename Config::Value;
+    static constexpr std::size_t region_bytes = Layout::region_bytes;
+    static constexpr std::size_t block_bytes = 2 * kib;
+
+public:
+    enum class Role : std::uint8_t {
+        space,  ///< its marked objects move, if it has any, and others may move in
+        large,  ///< part of one object that moves as a whole
+        fixed
+    };
+
+    explicit Compactor(World<Config>& world)
+        : world_(world),
+          layout_(world.layout),
+          roles_(layout_.regions(), Use::sparse, world.os),
+          bases_(layout_.heap().size() / block_bytes, Use::sparse, world.os) {}
+
+    /// Gives each region its role, and then fixes those that hold pins. The bases of derived
+    /// pointers count as pinned, because a base is visited more than once.
+    void assign_roles(FunctionRef<Role(RegionIndex)> role_of) {
+        regions_ = world_.space.regions_touched();
+        for (std::size_t i = 0; i < regions_; ++i) roles_[i] = role_of(RegionIndex{i});
+        const auto fix = [this](Value value) {
+            Address object = address_of<Encoding>(value);
+            if (!layout_.contains(object)) return;
+            layout_.for_each_piece(extent_of(object),
+                                   [this](RegionIndex region, AddressRange /*piece*/) {
+                                       roles_[to_position(region)] = Role::fixed;
+                                   });
+        };
+        const auto skip = [](std::span<Value> /*values*/) {};
+        const auto fix_base = [&](Value& base, Address& /*pointer*/) { fix(base); };
+        RootVisitor<Encoding> visitor(skip, fix_base);
+        world_.roots.sources.scan_all(visitor);
+        world_.roots.stable_sources.scan_all(visitor);
+        world_.roots.pins.for_each([&](Cell<Value>& cell) { fix(cell.load()); });
+    }
+
+    [[nodiscard]] Role role(RegionIndex region) const { return roles_[to_position(region)]; }
+
+    /// Decides every new address, and writes them into all roots and fields. Nothing moves yet.
+    void prepare() {
+        in_parallel([this](RegionIndex region) {
+            if (role(region) != Role::space) return;
+            marked().for_each_object(layout_.range_of(region), [this](AddressRange object) {
+                live().template set_range<Sharing::alone>(object);
+            });
+        });
+        plan();
+        update_roots();
+        in_parallel([this](RegionIndex region) { update_fields(region); });
+    }
+
+    /// Between `prepare` and `move`. Null for a dead object.
+    [[nodiscard]] void* survivor(void* object) const {
+        return marks().is_marked(object) ? new_address(to_address(object)) : nullptr;
+    }
+
+    /// In address order, so nothing is overwritten before it has moved. Calls `vacated(region)` for
+    /// each region that is not fixed, before anything moves into it, and `placed(extent,
+    /// is_large)`.
+    void move(FunctionRef<void(RegionIndex)> vacated,
+              FunctionRef<void(AddressRange, bool)> placed) {
+        for (std::size_t i = 0; i < regions_; ++i) {
+            if (roles_[i] != Role::fixed) vacated(RegionIndex{i});
+        }
+        for (std::size_t i = 0; i < regions_; ++i) {
+            if (roles_[i] == Role::fixed) continue;
+            const AddressRange region = layout_.range_of(RegionIndex{i});
+            marked().for_each_object(region, [&](AddressRange object) {
+                Address to = new_address(object.begin);
+                if (to != object.begin) std::memmove(to, object.begin, object.size());
+                placed({to, to + object.size()}, roles_[i] == Role::large);
+            });
+            live().wipe(region);
+        }
+    }
+
+    [[nodiscard]] std::size_t table_bytes() const { return roles_.bytes() + bases_.bytes(); }
+
+private:
+    [[nodiscard]] const auto& marked() const { return world_.completed->marked; }
+    [[nodiscard]] const auto& marks() const { return world_.completed->snapshot.marks(); }
+    [[nodiscard]] auto live() const { return world_.building->snapshot.marks().view(); }
+    [[nodiscard]] AddressRange extent_of(Address object) const {
+        return {object, object + world_.objects.size(object)};
+    }
+    [[nodiscard]] std::size_t live_bytes(AddressRange range) const {
+        return live().count_marked(range) * Config::Objects::alignment;
+    }
+    [[nodiscard]] std::uintptr_t& base_of(Address address) const {
+        return bases_[layout_.offset_of(address) / block_bytes];
+    }
+
+    [[nodiscard]] Address new_address(Address object) const {
+        if (!layout_.contains(object) || role(layout_.region_of(object)) == Role::fixed)
+            return object;
+        return from_integer(base_of(object) +
+                            live_bytes({align_down(object, block_bytes), object}));
+    }
+
+    void in_parallel(FunctionRef<void(RegionIndex)> work) {
+        std::atomic<std::size_t> next = 0;
+        world_.pool.run([&](unsigned /*worker*/) {
+            for (std::size_t i = 0; (i = next.fetch_add(1, relaxed)) < regions_;)
+                work(RegionIndex{i});
+        });
+    }
+
+    /// The next `count` adjacent regions that may be moved into. The object's own always qualify.
+    AddressRange take_regions(std::size_t& next, std::size_t count) const {
+        for (std::size_t found = 0; found < count; ++next)
+            found = roles_[next] == Role::fixed ? 0 : found + 1;
+        Address begin = layout_.range_of(RegionIndex{next - count}).begin;
+        return {begin, begin + count * region_bytes};
+    }
+
+    /// The objects that start in one block stay together, so they land in one region.
+    void plan() {
+        std::size_t next = 0;
+        AddressRange room;
+        for (std::size_t i = 0; i < regions_; ++i) {
+            const AddressRange region = layout_.range_of(RegionIndex{i});
+            Address first = roles_[i] == Role::fixed ? region.end : marks().find_marked(region);
+            if (roles_[i] == Role::large && first != region.end) {
+                base_of(first) = to_integer(
+                    take_regions(next, divide_up(extent_of(first).size(), region_bytes)).begin);
+                continue;
+            }
+            while (first != region.end) {
+                Address block = align_down(first, block_bytes);
+                Address following = marks().find_marked({block + block_bytes, region.end});
+                const std::size_t bytes = live_bytes({first, following});
+                if (bytes > room.size()) room = take_regions(next, 1);
+                base_of(first) = to_integer(room.begin) - live_bytes({block, first});
+                room.begin += bytes;
+                first = following;
+            }
+        }
+    }
+
+    void update_roots() {
+        const auto locate = [this](void* object) -> void* {
+            return new_address(to_address(object));
+        };
+        const auto update = [&](Cell<Value>& cell) {
+            return !update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, locate);
+        };
+        auto& roots = world_.roots;
+        relocate_roots<Encoding>([&](auto& visit) { roots.visit_all_but_cells(visit); }, locate);
+        roots.globals.for_each(update);
+        roots.weak_globals.for_each(update);
+        WeakRootVisitor<Encoding> weak(update);
+        roots.weak_sources.scan_all(weak);
+        world_.references.update_held(locate);
+    }
+
+    void update_fields(RegionIndex region) {
+        const Codec<Encoding> codec(layout_.heap());
+        auto update = every_cell<Encoding>([&](StoredCell<Encoding>& cell, Address /*field*/) {
+            const Value value = codec.decode(cell.load(relaxed));
+            Address object = address_of<Encoding>(value);
+            if (Address to = new_address(object); to != object) {
+                cell.store(codec.encode(Encoding::with_address(value, to)), relaxed);
+            }
+        });
+        marks().for_each_marked(layout_.range_of(region), [&](Address object) {
+            world_.objects.trace(object, load_header(object), update);
+        });
+    }
+
+    World<Config>& world_;
+    Layout layout_;
+    Table<Role, typename Config::Os> roles_;
+    Table<std::uintptr_t, typename Config::Os> bases_;
+    std::size_t regions_ = 0;
+};
+
+}  // namespace tricolor::detail

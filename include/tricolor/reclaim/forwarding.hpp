@@ -1,0 +1,69 @@
+// What the two low bits of a header say while objects move, and the fillers between objects.
+#pragma once
+
+#include <tricolor/model/header.hpp>
+
+namespace tricolor::detail {
+
+/// One compare-and-swap on the header decides whether an object moves, and where to.
+class HeaderState {
+public:
+    static HeaderState of(Address object, std::memory_order order = relaxed) {
+        return HeaderState(as_atomic(header_word(object)).load(order));
+    }
+
+    static HeaderState forwarded_to(Address copy) {
+        return HeaderState(to_integer(copy) | forwarded);
+    }
+    [[nodiscard]] HeaderState as_staying() const { return HeaderState(word_ | staying); }
+
+    [[nodiscard]] bool is_normal() const { return tag() == 0; }
+    [[nodiscard]] bool is_filler() const { return tag() == filler; }
+
+    /// The user's bits, unless it is forwarded; or a filler's size.
+    [[nodiscard]] std::uint64_t bits() const { return word_ & ~Header::reserved_bits; }
+
+    /// Where an object that is forwarded or staying is from now on.
+    [[nodiscard]] Address destination(Address object) const {
+        return tag() == forwarded ? from_integer(bits()) : object;
+    }
+
+    /// On failure this becomes the state that won. Sequentially consistent, because it is the
+    /// "marking" that waiting ephemerons rely on.
+    bool try_change(Address object, HeaderState next) {
+        return as_atomic(header_word(object)).compare_exchange_strong(word_, next.word_, seq_cst);
+    }
+
+    /// For a thread that no other is racing with.
+    void write(Address object) const { as_atomic(header_word(object)).store(word_, relaxed); }
+
+    /// Makes `gap` something that a walk over its region can step across.
+    static void fill(AddressRange gap) {
+        if (!gap.empty()) header_word(gap.begin) = gap.size() | filler;
+    }
+
+private:
+    static constexpr std::uint64_t forwarded = 1;
+    static constexpr std::uint64_t staying = 2;
+    static constexpr std::uint64_t filler = 3;
+
+    explicit HeaderState(std::uint64_t word) : word_(word) {}
+    [[nodiscard]] std::uint64_t tag() const { return word_ & Header::reserved_bits; }
+
+    std::uint64_t word_;
+};
+
+/// Calls `visit(extent, state)` for the objects and fillers that follow each other from
+/// `range.begin` on, up to the last that starts in `range`.
+template <class Objects, class Visit>
+void walk(const Objects& objects, AddressRange range, Visit&& visit) {
+    while (!range.empty()) {
+        const HeaderState state = HeaderState::of(range.begin);
+        const std::size_t bytes =
+            state.is_filler() ? state.bits() : objects.size(range.begin, state.bits());
+        visit(AddressRange{range.begin, range.begin + bytes}, state);
+        range.begin += bytes;
+    }
+}
+
+}  // namespace tricolor::detail

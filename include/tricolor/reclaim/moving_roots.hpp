@@ -1,0 +1,44 @@
+// Rewriting roots when their objects move.
+#pragma once
+
+#include <tricolor/refs/referent.hpp>
+#include <tricolor/threads/root_visitor.hpp>
+
+namespace tricolor::detail {
+
+/// Lets `scan(visitor)` go over roots, and gives each the address that `locate` returns for it.
+/// `locate` must leave alone an address that it has already returned. Returns the number of roots.
+///
+/// A base may be visited before the pointers derived from it, so a first pass turns those into
+/// offsets.
+template <class Encoding>
+std::uint64_t relocate_roots(FunctionRef<void(RootVisitor<Encoding>&)> scan, KeepAlive locate) {
+    using Value = typename Encoding::Value;
+    const auto skip = [](std::span<Value> /*values*/) {};
+    const auto to_offset = [](Value& base, Address& pointer) {
+        pointer = from_integer(offset_from(Encoding::address_of(base), pointer));
+    };
+    RootVisitor<Encoding> first(skip, to_offset);
+    scan(first);
+
+    std::uint64_t roots = 0;
+    const auto relocate = [&](std::span<Value> values) {
+        roots += values.size();
+        for (Value& value : values) {
+            void* object = Encoding::address_of(value);
+            if (object == nullptr) continue;
+            if (void* current = locate(object); current != object) {
+                value = Encoding::with_address(value, current);
+            }
+        }
+    };
+    const auto from_offset = [&](Value& base, Address& pointer) {
+        relocate({&base, 1});
+        pointer = from_integer(to_integer(Encoding::address_of(base)) + to_integer(pointer));
+    };
+    RootVisitor<Encoding> second(relocate, from_offset);
+    scan(second);
+    return roots;
+}
+
+}  // namespace tricolor::detail

@@ -1,0 +1,110 @@
+// The scan of the card table in a pause.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include <tricolor/reclaim/paused/old_objects.hpp>
+
+namespace tricolor::detail {
+
+/// Remembered sets are first merged into the table, so each card is found once, by whoever claims
+/// its block. Nothing writes this table during the scan: new cards go into the other one.
+template <class Config>
+class CardScan {
+    using Cards = typename Generations<Config>::Cards;
+    static constexpr std::size_t block_cards = std::min<std::size_t>(128, Cards::cards_per_region);
+
+public:
+    explicit CardScan(Generations<Config>& regions)
+        : regions_(regions), old_(regions), next_block_(regions.layout.regions()) {
+        listed_.reserve(regions.layout.regions());
+    }
+
+    /// On any number of workers at once. Returns how many cards the set had.
+    std::size_t merge(RegionIndex region) {
+        const auto table = regions_.current_cards().view();
+        regions_.remembered[region].for_each(
+            [&](CardIndex card) { table.set(card, Cards::dirty); });
+        return regions_.remembered[region].cards();
+    }
+
+    void list_regions() {
+        listed_.clear();
+        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
+            if (!regions_.current_cards().is_listed(region)) return;
+            next_block_[listed_.size()].store(0, relaxed);
+            listed_.push_back(region);
+        });
+        next_to_clear_.store(0, relaxed);
+    }
+
+    /// Workers start at different regions. `between_runs()` lets the caller work off what it found.
+    template <class Handler, class BetweenRuns>
+    void scan(unsigned worker, unsigned workers, Handler& handler, CardCounts& counts,
+              BetweenRuns between_runs) {
+        for (std::size_t i = 0; i < listed_.size(); ++i) {
+            const std::size_t place = (listed_.size() * worker / workers + i) % listed_.size();
+            const RegionIndex region = listed_[place];
+            Address bottom = regions_.layout.range_of(region).begin;
+            Address top = regions_[region].scan_top;
+            if (top == nullptr || regions_.tracking(region) == Tracking::evacuated) continue;
+            const std::size_t cards = divide_up(offset_from(bottom, top), card_bytes);
+            std::atomic<std::size_t>& next = next_block_[place];
+            while (next.load(relaxed) < cards) {
+                const std::size_t first = next.fetch_add(block_cards, relaxed);
+                if (first >= cards) break;
+                scan_block(Cards::card_in(region, first), std::min(block_cards, cards - first),
+                           handler, counts, between_runs);
+            }
+        }
+    }
+
+    [[nodiscard]] std::size_t listed() const { return listed_.size(); }
+
+    /// On any number of workers. Returns how many regions this one cleaned.
+    std::size_t clear() {
+        std::size_t cleaned = 0;
+        for (std::size_t i = 0; (i = next_to_clear_.fetch_add(1, relaxed)) < listed_.size();
+             ++cleaned) {
+            regions_.current_cards().clear(listed_[i]);
+        }
+        return cleaned;
+    }
+
+private:
+    /// Each run is fetched while the one before it is scanned.
+    template <class Handler, class BetweenRuns>
+    void scan_block(CardIndex first, std::size_t count, Handler& handler, CardCounts& counts,
+                    BetweenRuns& between_runs) {
+        AddressRange fetched;
+        const auto scan_fetched = [&] {
+            for (; !fetched.empty(); fetched.begin += max_run * card_bytes) {
+                const std::size_t cards = std::min(max_run, fetched.size() / card_bytes);
+                counts.claimed += cards;
+                (old_.scan({fetched.begin, fetched.begin + cards * card_bytes}, handler)
+                     ? counts.scanned
+                     : counts.skipped) += cards;
+                between_runs();
+            }
+        };
+        regions_.current_cards().for_each_run(first, count, [&](CardIndex run, std::size_t cards) {
+            Address begin = Cards::range_of(regions_.layout, run).begin;
+            for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes)
+                __builtin_prefetch(begin + line);
+            scan_fetched();
+            fetched = {begin, begin + cards * card_bytes};
+        });
+        scan_fetched();
+    }
+
+    static constexpr std::size_t max_run = 8;  // so that one run cannot flood the copy queue
+
+    Generations<Config>& regions_;
+    OldObjects<Config> old_;
+    std::vector<RegionIndex> listed_;
+    std::vector<std::atomic<std::size_t>> next_block_;  // for each listed region
+    std::atomic<std::size_t> next_to_clear_ = 0;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,121 @@
+// Stable root sources, listed with the regions that they point into.
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include <boost/intrusive/list.hpp>
+
+#include <tricolor/cycle/world.hpp>
+#include <tricolor/reclaim/moving_roots.hpp>
+
+namespace tricolor::detail {
+
+/// A pause scans only the sources that have changed, and those listed with a region that it needs.
+template <class Config>
+class CodeRoots {
+    using Hook = boost::intrusive::list_base_hook<
+        boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+    template <class T>
+    using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+    using Source = typename World<Config>::Roots::Sources::Source;
+
+public:
+    /// Linked itself while the next pause has to scan it.
+    class Entry : public Hook {
+    public:
+        explicit Entry(const Source& source) : source_(source) {}
+
+    private:
+        friend CodeRoots;
+        struct Listing : Hook {
+            Entry* entry = nullptr;
+        };
+
+        const Source& source_;
+        std::vector<Listing> listings_;
+        std::vector<RegionIndex> regions_;
+    };
+
+    explicit CodeRoots(const typename Config::Layout& layout)
+        : layout_(layout), by_region_(layout.regions()) {}
+
+    /// Held for a whole pause, because any thread may destroy a source at any time.
+    [[nodiscard]] std::unique_lock<std::mutex> exclude_changes() {
+        return std::unique_lock(changes_);
+    }
+
+    void note_change(Entry& entry) {
+        const auto lock = exclude_changes();
+        want(entry);
+    }
+
+    /// `unregister()` takes the source out of the root set, and no object moves in between.
+    void remove(Entry& entry, FunctionRef<void()> unregister) {
+        const auto lock = exclude_changes();
+        entry.unlink();
+        entry.listings_.clear();
+        unregister();
+    }
+
+    // In a pause.
+
+    void want_those_of(RegionIndex region) {
+        for (auto& listing : by_region_[to_position(region)]) want(*listing.entry);
+    }
+
+    void begin_scan() { unscanned_.splice(unscanned_.end(), wanted_); }
+
+    /// Claims one source, relocates its values, and lists it anew. Returns how many roots it had.
+    std::optional<std::uint64_t> scan_one(KeepAlive locate) {
+        std::unique_lock lock(lists_);
+        if (unscanned_.empty()) return std::nullopt;
+        Entry& entry = unscanned_.front();
+        unscanned_.pop_front();
+        lock.unlock();
+
+        auto& regions = entry.regions_;
+        regions.clear();
+        bool listable = true;
+        const std::uint64_t roots = relocate_roots<typename Config::Encoding>(
+            [&](auto& visit) { entry.source_.scan(visit, 0); },
+            [&](void* object) {
+                void* current = locate(object);
+                if (layout_.contains(current) &&
+                    (regions.empty() || regions.back() != layout_.region_of(current))) {
+                    listable = listable &&
+                               finds_memory([&] { regions.push_back(layout_.region_of(current)); });
+                }
+                return current;
+            });
+        std::sort(regions.begin(), regions.end());
+        regions.erase(std::unique(regions.begin(), regions.end()), regions.end());
+
+        lock.lock();
+        entry.listings_.clear();
+        if (!listable || !finds_memory([&] { entry.listings_.resize(regions.size()); })) {
+            want(entry);  // so every pause scans it
+            return roots;
+        }
+        for (std::size_t i = 0; i < regions.size(); ++i) {
+            entry.listings_[i].entry = &entry;
+            by_region_[to_position(regions[i])].push_back(entry.listings_[i]);
+        }
+        return roots;
+    }
+
+private:
+    void want(Entry& entry) {
+        if (!entry.is_linked()) wanted_.push_back(entry);
+    }
+
+    typename Config::Layout layout_;
+    std::mutex changes_;
+    std::mutex lists_;  // among the workers of a pause
+    List<Entry> wanted_;
+    List<Entry> unscanned_;
+    std::vector<List<typename Entry::Listing>> by_region_;
+};
+
+}  // namespace tricolor::detail

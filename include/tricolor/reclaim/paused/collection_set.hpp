@@ -1,0 +1,145 @@
+// Which regions a pause evacuates, and what becomes of them afterwards.
+#pragma once
+
+#include <vector>
+
+#include <tricolor/reclaim/candidates.hpp>
+#include <tricolor/reclaim/paused/copier.hpp>
+
+namespace tricolor::detail {
+
+template <class Config>
+class CollectionSet {
+    static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
+
+public:
+    explicit CollectionSet(Generations<Config>& regions) : regions_(regions) {
+        for (auto* list : {&evacuated, &promoted, &large}) list->reserve(regions.layout.regions());
+    }
+
+    /// Takes every young region. With `in_place`, most of eden becomes old where it stands.
+    void add_young(bool in_place, PauseWork& work) {
+        for (auto* list : {&evacuated, &promoted, &large}) list->clear();
+        std::size_t eden_seen = 0;
+        for (const RegionIndex region : regions_.young) {
+            const std::size_t bytes = used(region).size();
+            const std::uint8_t age = regions_[region].age;
+            if (in_place && age == 0 && eden_seen++ % Predictor::sample_interval != 0) {
+                regions_.track(region, Tracking::none);
+                promoted.push_back(region);
+                work.promoted_in_place += bytes;
+            } else {
+                add(region);
+                work.evacuated[age] += bytes;
+            }
+        }
+        young_count = evacuated.size();
+        retained_count = 0;
+        regions_.young.clear();
+        regions_.end_eden();
+    }
+
+    /// Adds the best candidates that fit in `time_left` and `room`, and more if they have not yet
+    /// yielded `wanted`. With no room even for the best, all are given up.
+    void add_old(Candidates<typename Config::Layout>& candidates, double time_left,
+                 std::size_t wanted, std::size_t room) {
+        for (std::size_t yield = 0; !candidates.empty(); candidates.drop_best()) {
+            const auto& best = candidates.best();
+            const bool has_some = evacuated.size() > young_count;
+            if (has_some && (best.live_bytes > room || (best.cost > time_left && yield >= wanted)))
+                break;
+            if (best.live_bytes > room || !regions_.remembered[best.region].is_complete()) {
+                regions_.untrack(best.region);
+                continue;
+            }
+            add(best.region);
+            time_left -= best.cost;
+            room -= best.live_bytes;
+            yield += best.yield();
+        }
+    }
+
+    /// A large object is freed if the pause finds no reference to it. That is given up for one that
+    /// many cards point to, or that has lasted. A running marking must not need the object.
+    void add_large() {
+        regions_.for_each_region([this](RegionIndex region, RegionState& state) {
+            if (state.kind != RegionKind::large || regions_.tracking(region) == Tracking::none)
+                return;
+            const auto& set = regions_.remembered[region];
+            if (++state.age > max_large_age || set.cards() > max_large_cards ||
+                !set.is_complete()) {
+                return regions_.untrack(region);
+            }
+            const auto marks = regions_.world.building->snapshot.view();
+            if (regions_.world.records_new_objects && marks.is_old(state.large_object) &&
+                (!state.pointer_free || marks.is_live(state.large_object))) {
+                return;
+            }
+            regions_.track(region, Tracking::unreached);
+            large.push_back(region);
+        });
+    }
+
+    /// Once nothing more is copied, and no reference is left to update.
+    void dissolve(const CopyState<Config>& state, Survivor survivor) {
+        for (const RegionIndex region : evacuated) regions_.hashes.relocate(region, survivor);
+        for (const RegionIndex region : evacuated) {
+            regions_[region].retained ? retain(region, state.staying())
+                                      : regions_.free_region(region);
+        }
+        for (const RegionIndex region : promoted) regions_.make_old(region);
+        for (const RegionIndex head : large) {
+            if (regions_.tracking(head) != Tracking::unreached) continue;
+            Address object = regions_[head].large_object;
+            regions_.layout.for_each_piece({object, object + regions_.world.objects.size(object)},
+                                           [this](RegionIndex region, AddressRange /*piece*/) {
+                                               regions_.free_region(region);
+                                           });
+        }
+    }
+
+    [[nodiscard]] AddressRange used(RegionIndex region) const {
+        return {regions_.layout.range_of(region).begin, regions_.world.space.top(region)};
+    }
+
+    std::vector<RegionIndex> evacuated;  // the young ones first
+    std::size_t young_count = 0;
+    std::size_t retained_count = 0;
+    std::vector<RegionIndex> promoted;
+    std::vector<RegionIndex> large;
+
+private:
+    static constexpr unsigned max_large_age = 8;
+    static constexpr std::size_t max_large_cards = 8;
+
+    void add(RegionIndex region) {
+        regions_.track(region, Tracking::evacuated);
+        evacuated.push_back(region);
+    }
+
+    /// The region becomes old, with fillers in place of all that died or moved.
+    void retain(RegionIndex region, auto staying) {
+        ++retained_count;
+        const AddressRange all = used(region);
+        Address end_of_last = all.begin;
+        const auto fill_up_to = [&](Address next) {
+            if constexpr (Config::checked) poison({end_of_last, next});
+            HeaderState::fill({end_of_last, next});
+            regions_.offsets.record({end_of_last, next});
+        };
+        staying.for_each_marked(all, [&](Address object) {
+            header_word(object) = HeaderState::of(object).bits();
+            fill_up_to(object);
+            end_of_last = object + regions_.world.objects.size(object);
+            regions_.offsets.record({object, end_of_last});
+        });
+        fill_up_to(all.end);
+        staying.wipe(all);
+        regions_.world.completed->clear(region);
+        regions_.make_old(region);
+    }
+
+    Generations<Config>& regions_;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,67 @@
+// For `checked`: a pause must be able to find every reference that it has to update.
+#pragma once
+
+#include <set>
+
+#include <tricolor/reclaim/fields.hpp>
+#include <tricolor/reclaim/forwarding.hpp>
+#include <tricolor/reclaim/paused/generations.hpp>
+
+namespace tricolor::detail {
+
+/// At the start of a pause, with all logs gathered. It goes through the old regions from their
+/// bottoms, without the block offsets, and checks those on the way. `sets_are_complete` is false
+/// while those of the candidates are being rebuilt.
+template <class Config>
+void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
+    using Encoding = typename Config::Encoding;
+    using Cards = typename Generations<Config>::Cards;
+    const auto& layout = regions.layout;
+    const auto& world = regions.world;
+    const Codec<Encoding> codec(layout.heap());
+
+    std::set<std::pair<RegionIndex, CardIndex>> remembered;
+    regions.for_each_region([&](RegionIndex region, const RegionState& /*state*/) {
+        regions.remembered[region].for_each(
+            [&](CardIndex card) { remembered.emplace(region, card); });
+    });
+
+    auto check = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
+        Address object = address_of<Encoding>(codec.decode(cell.load()));
+        if (regions.tracking_of(object) == Tracking::none) return;
+        const RegionIndex target = layout.region_of(object);
+        const CardIndex card = Cards::card_of(layout, field);
+        if (target == layout.region_of(field)) return;
+        if (regions.current_cards().view()[card].load(relaxed) != Cards::clean &&
+            regions.current_cards().is_listed(layout.region_of(field))) {
+            return;
+        }
+        require(regions.tracking(target) != Tracking::young,
+                "verifier: a reference from old to young has no card");
+        const bool must_be_known = regions.remembered[target].is_complete() &&
+                                   (sets_are_complete || regions[target].kind == RegionKind::large);
+        require(!must_be_known || remembered.contains({target, card}),
+                "verifier: a reference into a candidate has neither a card nor a remembered entry");
+    });
+    const auto check_object = [&](Address object) {
+        world.objects.trace(object, load_header(object), check);
+    };
+
+    regions.for_each_region([&](RegionIndex region, const RegionState& state) {
+        const AddressRange marked = world.completed->snapshot.old_part(region);
+        if (state.large_object == marked.begin) check_object(state.large_object);
+        if (state.large_object != nullptr || state.scan_top == nullptr) return;
+        world.completed->snapshot.marks().for_each_marked(marked, check_object);
+        walk(world.objects, {marked.end, state.scan_top},
+             [&](AddressRange block, HeaderState header) {
+                 if (!header.is_filler()) check_object(block.begin);
+                 for (Address card = align_up(block.begin, card_bytes); card < block.end;
+                      card += card_bytes) {
+                     require(regions.offsets.block_over(card) == block.begin,
+                             "verifier: a block offset is wrong");
+                 }
+             });
+    });
+}
+
+}  // namespace tricolor::detail

@@ -1,0 +1,278 @@
+// The parallel work of an evacuating pause: roots, cards, copying and references.
+#pragma once
+
+#include <deque>
+
+#include <tricolor/reclaim/paused/card_scan.hpp>
+#include <tricolor/reclaim/paused/code_roots.hpp>
+#include <tricolor/reclaim/paused/collection_set.hpp>
+#include <tricolor/reclaim/paused/pause_clock.hpp>
+
+namespace tricolor::detail {
+
+/// The driver is worker 0, and charges its own steps to that worker's clock.
+template <class Config>
+class Evacuation {
+    using Encoding = typename Config::Encoding;
+    using Value = typename Config::Value;
+    using Clock = PauseClock<typename Config::Os>;
+
+public:
+    /// Each worker keeps some regions open, so a small heap uses fewer of them.
+    explicit Evacuation(Generations<Config>& regions)
+        : workers(static_cast<unsigned>(std::min<std::size_t>(regions.world.pause_workers,
+                                                              regions.layout.regions() / 64 + 1))),
+          state(regions, workers),
+          set(regions),
+          code_roots(regions.layout),
+          clocks(workers, Clock(regions.world.os)),
+          cards(workers),
+          regions_(regions),
+          world_(regions.world),
+          scan_(regions) {
+        for (unsigned worker = 0; worker < workers; ++worker) copiers.emplace_back(state, worker);
+    }
+
+    /// Evacuates `set`, and leaves every reference up to date. Returns the time of the parallel
+    /// part.
+    Duration run(SoftRule soft_rule) {
+        prepare(soft_rule);
+        const Duration begin = world_.os.now();
+        in_parallel([this](unsigned worker) {
+            scan_roots(worker);
+            promote_in_place(worker);
+            scan_cards(worker);
+        });
+        scan_staying_objects();
+        const Duration parallel = world_.os.now() - begin;
+        process_references();
+        for (Copier<Config>& copier : copiers) copier.end_pause();
+        on_workers(scan_.listed() > many_regions, [this](unsigned worker) {
+            clocks[worker].lap(Activity::card_clearing, scan_.clear());
+        });
+        set.dissolve(state, [this](void* object) { return copiers[0].survivor(object); });
+        state.references.promote_to(world_.references, [this](void* object) {
+            return regions_.tracking_of(object) != Tracking::young;
+        });
+        return parallel;
+    }
+
+    const unsigned workers;
+    CopyState<Config> state;
+    CollectionSet<Config> set;
+    CodeRoots<Config> code_roots;
+    std::deque<Copier<Config>> copiers;
+    std::vector<Clock> clocks;
+    std::vector<CardCounts> cards;
+    std::size_t remembered_cards = 0;
+    /// Some cell of a weak root source may point into a tracked region.
+    std::atomic<bool> weak_cells_matter = false;
+
+private:
+    /// The queue is worked down to this between cards and roots, which leaves time to prefetch.
+    static constexpr std::size_t partial_drain =
+        std::min<std::size_t>(32, CopyState<Config>::Queues::capacity / 4);
+    /// Less work than this is done before another worker could wake.
+    static constexpr std::size_t many_regions = 256;
+
+    void on_workers(bool all, FunctionRef<void(unsigned)> job) {
+        if (!all) return job(0);
+        world_.pool.run([&](unsigned worker) {
+            if (worker >= workers) return;
+            if (worker != 0) clocks[worker].start();
+            job(worker);
+        });
+        clocks[0].lap(Activity::termination);
+    }
+
+    /// Runs `find_work` on the workers, and then has them copy until nothing is left.
+    void in_parallel(FunctionRef<void(unsigned)> find_work) {
+        next_.store(0, relaxed);
+        on_workers(/*all=*/true, [&](unsigned worker) {
+            state.queues.enter();
+            state.census.join();
+            find_work(worker);
+            for (;;) {
+                copiers[worker].drain();
+                state.census.leave();
+                clocks[worker].lap(Activity::object_copy);
+                const Termination outcome = state.queues.offer_termination();
+                clocks[worker].lap(Activity::termination, 1);
+                if (outcome != Termination::more_work) return;
+                state.census.join();
+            }
+        });
+    }
+
+    template <class Visit>
+    void claim_each(std::span<const RegionIndex> list, Visit visit) {
+        for (std::size_t i = 0; (i = next_.fetch_add(1, relaxed)) < list.size();) visit(list[i]);
+    }
+
+    void drain_partly(unsigned worker, Activity interrupted) {
+        if (copiers[worker].depth() <= 4 * partial_drain) return;
+        clocks[worker].lap(interrupted);
+        copiers[worker].drain_to(partial_drain);
+        clocks[worker].lap(Activity::object_copy);
+    }
+
+    void prepare(SoftRule soft_rule) {
+        const auto old = std::span<const RegionIndex>(set.evacuated).subspan(set.young_count);
+        std::atomic<std::size_t> merged = 0;
+        for (const RegionIndex region : set.large) merged += scan_.merge(region);
+        next_.store(0, relaxed);
+        on_workers(old.size() > 8, [&](unsigned worker) {
+            std::size_t own = 0;
+            claim_each(old, [&](RegionIndex region) { own += scan_.merge(region); });
+            merged += own;
+            clocks[worker].lap(Activity::set_update, own);
+        });
+        remembered_cards = merged;
+        scan_.list_regions();
+        std::fill(cards.begin(), cards.end(), CardCounts{});
+        clocks[0].lap(Activity::set_update);
+
+        state.queues.reset();
+        state.references.begin_discovery(soft_rule);
+        for (Copier<Config>& copier : copiers) copier.begin_pause();
+        for (const auto* list : {&set.evacuated, &set.large}) {
+            for (const RegionIndex region : *list) code_roots.want_those_of(region);
+        }
+        code_roots.begin_scan();
+        world_.roots.begin_thread_scan();
+        world_.roots.globals.begin_remembered_scan();
+        world_.roots.weak_globals.begin_remembered_scan();
+        world_.roots.pins.for_each(
+            [this](Cell<Value>& cell) { copiers[0].pin(address_of<Encoding>(cell.load())); });
+        clocks[0].lap(Activity::thread_roots);
+    }
+
+    /// Returns whether later pauses have to look at the cell again.
+    bool update_root(Cell<Value>& cell, Survivor locate) const {
+        update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, locate);
+        return regions_.tracking_of(address_of<Encoding>(cell.load())) != Tracking::none;
+    }
+
+    void scan_roots(unsigned worker) {
+        Copier<Config>& copier = copiers[worker];
+        const auto keep = [&](void* object) { return copier.keep(object); };
+        std::uint64_t roots = 0;
+        world_.roots.claim_thread_roots([&](auto scan) {
+            roots += relocate_roots<Encoding>(scan, keep);
+            drain_partly(worker, Activity::thread_roots);
+        });
+        clocks[worker].lap(Activity::thread_roots, roots);
+
+        roots = 0;
+        while (const std::size_t cells = world_.roots.globals.scan_one_remembered(
+                   [&](Cell<Value>& cell) { return update_root(cell, keep); })) {
+            roots += cells;
+        }
+        while (state.references.scan_some_queued(keep)) {
+        }
+        if (worker == 0 && set.evacuated.size() > set.young_count)
+            world_.references.update_held(keep);
+        clocks[worker].lap(Activity::shared_roots, roots);
+
+        roots = 0;
+        while (const auto values = code_roots.scan_one(keep)) roots += *values;
+        clocks[worker].lap(Activity::code_roots, roots);
+    }
+
+    /// All that such a region holds counts as live, and as a root.
+    void promote_in_place(unsigned worker) {
+        if (set.promoted.empty()) return;
+        std::uint64_t promoted = 0;
+        claim_each(set.promoted, [&](RegionIndex region) {
+            copiers[worker].adopt(set.used(region));
+            drain_partly(worker, Activity::promoting);
+            ++promoted;
+        });
+        clocks[worker].lap(Activity::promoting, promoted);
+    }
+
+    [[gnu::flatten]] void scan_cards(unsigned worker) {
+        CardCounts counts;
+        scan_.scan(worker, workers, copiers[worker], counts,
+                   [&] { drain_partly(worker, Activity::card_scan); });
+        cards[worker] = counts;
+        clocks[worker].lap(Activity::card_scan, counts.scanned);
+    }
+
+    void scan_staying_objects() {
+        while (state.needs_rescan.exchange(false, relaxed)) {
+            in_parallel([this](unsigned worker) {
+                claim_each(set.evacuated, [&](RegionIndex region) {
+                    if (!as_atomic(regions_[region].retained).load(relaxed)) return;
+                    state.staying().for_each_marked(set.used(region), [&](Address object) {
+                        copiers[worker].scan_in_place(object);
+                        copiers[worker].drain_to(0);
+                    });
+                });
+            });
+        }
+    }
+
+    void process_references() {
+        auto& references = state.references;
+        for (const Activity step : references.steps) {
+            if (step == Activity::finalizers) clear_weak_roots();
+            if (!references.begin_step(step)) continue;
+            clocks[0].lap(Activity::balancing, references.balance(step, workers));
+            const auto work = [&](unsigned worker) {
+                Copier<Config>& copier = copiers[worker];
+                std::uint64_t items = 0;
+                while (const std::size_t done = references.work(
+                           step, worker, [&](void* object) { return copier.survivor(object); },
+                           [&](void* object) { return copier.keep(object); })) {
+                    items += done;
+                }
+                clocks[worker].lap(step, items);
+            };
+            if (step == Activity::reviving) {
+                in_parallel(work);
+                scan_staying_objects();
+            } else {
+                on_workers(/*all=*/true, work);
+            }
+        }
+        references.end_discovery();
+    }
+
+    void clear_weak_roots() {
+        const auto survivor = [this](void* object) { return copiers[0].survivor(object); };
+        ReferenceCounts counts;
+        bool any_tracked = false;
+        const auto update = [&](Cell<Value>& cell) {
+            if (regions_.tracking_of(address_of<Encoding>(cell.load())) == Tracking::none)
+                return false;
+            const bool tracked = update_root(cell, survivor);
+            ++counts.discovered;
+            if (address_of<Encoding>(cell.load()) == nullptr) ++counts.cleared;
+            return tracked;
+        };
+        while (world_.roots.weak_globals.scan_one_remembered(update) != 0) {
+        }
+        const std::uint64_t handles = counts.discovered;
+        clocks[0].lap(Activity::weak_roots, handles);
+        if (weak_cells_matter.load(relaxed)) {
+            const auto keeps = [&](Cell<Value>& cell) {
+                const std::uint64_t cleared = counts.cleared;
+                any_tracked |= update(cell);
+                return counts.cleared == cleared;
+            };
+            WeakRootVisitor<Encoding> visitor(keeps);
+            world_.roots.weak_sources.scan_all(visitor);
+            weak_cells_matter.store(any_tracked, relaxed);
+            clocks[0].lap(Activity::weak_tables, counts.discovered - handles);
+        }
+        state.references.count_roots(0, counts);
+    }
+
+    Generations<Config>& regions_;
+    World<Config>& world_;
+    CardScan<Config> scan_;
+    std::atomic<std::size_t> next_ = 0;  // in whichever list is being claimed
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,367 @@
+// The reclaimer of a generational heap: its barrier, its pauses, and its part in marking cycles.
+#pragma once
+
+#include <tricolor/cycle/pacer.hpp>
+#include <tricolor/reclaim/paused/coverage_check.hpp>
+#include <tricolor/reclaim/paused/evacuation.hpp>
+#include <tricolor/reclaim/paused/nursery.hpp>
+#include <tricolor/reclaim/paused/old_space.hpp>
+
+namespace tricolor::detail {
+
+/// A mutator's claims, and copies of all that its barrier reads.
+template <class Config, class Refinement>
+struct GenerationalLocal : NurseryClaim {
+    typename Config::Layout layout{{}};
+    const Tracking* tracking = nullptr;
+    typename CardTable<typename Config::Layout, typename Config::Os>::View cards;
+    [[no_unique_address]] typename Refinement::template Local<typename Config::Os> log;
+};
+
+template <class Config, class Refinement>
+class Generational {
+    using Local = GenerationalLocal<Config, Refinement>;
+    using Thread = MutatorThread<Config>;
+    using Cards = typename Generations<Config>::Cards;
+    static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
+
+public:
+    explicit Generational(World<Config>& world)
+        : world_(world),
+          regions_(world),
+          nursery_(regions_),
+          refiner_(regions_),
+          old_(regions_),
+          evacuation_(regions_),
+          predictor_(world.options.pause_goal),
+          queue_stats_(evacuation_.workers),
+          reference_stats_(evacuation_.workers) {
+        plan_eden();
+    }
+
+    // For mutators.
+
+    void attach(Local& local) {
+        local.layout = regions_.layout;
+        local.tracking = regions_.tracking_table();
+        local.cards = regions_.current_cards().view();
+        refiner_.attach(local.log);
+    }
+    void retire(Local& local) {
+        local.retire();
+        refiner_.gather(local.log);
+    }
+
+    static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
+        return is_large(bytes) ? nullptr : local.allocate(bytes, options);
+    }
+    Refill refill(Local& local, std::size_t bytes, AllocationOptions options) {
+        return nursery_.refill(local, bytes, options);
+    }
+    static bool is_large(std::size_t bytes) { return Nursery<Config>::is_large(bytes); }
+    auto claim_regions(std::size_t bytes) { return nursery_.claim_regions(bytes); }
+    void publish_large(Local& local, AddressRange object, AllocationOptions options) {
+        nursery_.publish_large(object, options);
+        local.may_be_old = true;
+    }
+
+    /// The barrier. Only a reference into another region, and one that a pause may need, costs a
+    /// card.
+    [[gnu::always_inline]] void after_store(Local& local, const void* field, Address object) {
+        if ((to_integer(field) ^ to_integer(object)) < region_bytes ||
+            !local.layout.contains(object))
+            return;
+        if (as_atomic(local.tracking[to_position(local.layout.region_of(object))]).load(relaxed) ==
+            Tracking::none)
+            return;
+        refiner_.record(local.log, local.cards, Cards::card_of(local.layout, field));
+    }
+
+    void after_root_store(auto& handle, Address object) {
+        if (regions_.tracking_of(object) != Tracking::none) handle.remember();
+    }
+    void after_weak_cell_store(Address object) {
+        if (regions_.tracking_of(object) == Tracking::none ||
+            evacuation_.weak_cells_matter.load(relaxed))
+            return;
+        evacuation_.weak_cells_matter.store(true, relaxed);
+    }
+
+    /// The processor with which to register a finalizer. Young pauses look only at their own.
+    auto& finalizers_for(Address object) {
+        const RegionIndex region = regions_.layout.region_of(object);
+        if (regions_.tracking(region) == Tracking::young) return young_references();
+        if (regions_[region].large_object != nullptr) regions_.track(region, Tracking::none);
+        return world_.references;
+    }
+    auto& young_references() { return evacuation_.state.references; }
+    auto& code_roots() { return evacuation_.code_roots; }
+    auto& hashes() { return regions_.hashes; }
+    using CodeRoot = typename CodeRoots<Config>::Entry;
+
+    // Refinement, which runs as a stage of its own between cycles.
+
+    [[nodiscard]] bool wants_refinement() const {
+        return refiner_.is_due(nursery_.has_candidates.load(relaxed), nursery_.eden_target());
+    }
+    void begin_refinement() {
+        refiner_.begin_round([this] {
+            world_.handshake(Phase::idle, [this](Thread& thread) {
+                thread.local.cards = regions_.current_cards().view();
+            });
+        });
+    }
+    std::optional<std::size_t> refine_some(unsigned worker) {
+        const std::optional<std::size_t> cards = refiner_.refine_some(worker);
+        refined_.fetch_add(cards.value_or(0), relaxed);
+        return cards;
+    }
+
+    // In pauses.
+
+    /// A young or mixed collection. `for_marking`, it leaves nothing young.
+    CollectionEvent evacuate(bool for_marking) {
+        const auto excluded = code_roots().exclude_changes();
+
+        auto& clock = evacuation_.clocks[0];
+        for (auto& each : evacuation_.clocks) each.reset();
+        clock.start();
+        CollectionEvent event{.begin = clock.last(), .used_before = occupancy().used};
+        const std::size_t hot_cards = gather_cards(clock);
+        if constexpr (Config::checked)
+            check_coverage(regions_, nursery_.has_candidates.load(relaxed));
+
+        PauseWork work;
+        choose_collection_set(for_marking, work);
+        clock.lap(Activity::choosing, evacuation_.set.evacuated.size());
+        const bool clears_soft = world_.options.soft_policy == SoftPolicy::always_clear;
+        const Duration parallel =
+            evacuation_.run({.lifetime = clears_soft ? Duration::zero() : Duration::max()});
+        evacuation_.cards[0].hot = hot_cards;
+        regions_.raise_scan_tops();
+        swap_cards();
+        learn(work, parallel, world_.os.now() - event.begin);
+        plan_eden();
+        clock.lap(Activity::freeing, evacuation_.set.evacuated.size());
+        return describe(event);
+    }
+
+    [[nodiscard]] bool has_young() const { return !regions_.young.empty(); }
+
+    /// A marking starts with nothing young, so that its snapshot has no roots but the usual ones.
+    /// The cycle evacuates first; a full collection, which compacts anyway, just calls it all old.
+    void before_marking(CollectionKind kind) {
+        old_.drop_candidates();
+        nursery_.has_candidates.store(false, relaxed);
+        yield_.store(0, relaxed);
+        if (kind != CollectionKind::full) return;
+        gather_cards(evacuation_.clocks[0]);
+        regions_.for_each_region([this](RegionIndex region, const RegionState& state) {
+            if (state.kind == RegionKind::young) regions_.make_old(region);
+            regions_.untrack(region);
+            if (regions_.current_cards().is_listed(region)) regions_.current_cards().clear(region);
+        });
+        regions_.young.clear();
+        regions_.end_eden();
+        young_references().promote_to(world_.references, [](void* /*object*/) { return true; });
+    }
+
+    void begin_sweep(CollectionKind kind, CollectionCause cause, std::size_t /*left_free*/) {
+        for (auto& copier : evacuation_.copiers) copier.drop_old_buffer();
+        live_bytes_ = old_.free_dead_regions();
+        nursery_.check_immovable_region();
+        if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
+        old_.choose_candidates();
+        if (old_.candidates.empty()) return;
+        world_.roots.globals.remember_all();
+        world_.roots.weak_globals.remember_all();
+        evacuation_.weak_cells_matter.store(true, relaxed);
+    }
+
+    std::size_t sweep_some(unsigned worker) { return old_.rebuild_some(worker); }
+
+    /// By the driver, once the remembered sets are complete.
+    void end_sweep() {
+        rank_candidates();
+        nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
+    }
+
+    [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
+
+    // For the pacer, which watches the old generation: eden is room for it, less a margin.
+
+    /// No marking is due while the last one's candidates are being collected.
+    [[nodiscard]] std::size_t available_bytes() const {
+        return nursery_.has_candidates.load(relaxed) ? world_.options.max_bytes : room_for_old();
+    }
+    [[nodiscard]] std::uint64_t pressure() const {
+        return promoted_.load(relaxed) + nursery_.born_old_bytes();
+    }
+    [[nodiscard]] Occupancy occupancy() const {
+        return {world_.os.now(), pressure(), room_for_old() + yield_.load(relaxed),
+                world_.options.max_bytes - regions_.free_regions() * region_bytes};
+    }
+
+    [[nodiscard]] std::uint64_t allocated_bytes() const { return nursery_.allocated_bytes(); }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return regions_.table_bytes() + refiner_.table_bytes() + old_.table_bytes() +
+               evacuation_.state.references.table_bytes();
+    }
+
+private:
+    [[nodiscard]] std::size_t room_for_old() const {
+        const std::size_t regions = regions_.free_regions() + regions_.eden_regions();
+        return (regions - std::min(regions, regions_.layout.regions() / 10)) * region_bytes;
+    }
+
+    /// Returns how many came from the hot card cache.
+    std::size_t gather_cards(auto& clock) {
+        world_.for_each_stopped_thread([this](Thread& thread) { retire(thread.local); });
+        regions_.raise_scan_tops();
+        clock.lap(Activity::choosing);
+        const std::size_t hot = refiner_.take_hot_cards();
+        clock.lap(Activity::hot_cards, hot);
+        clock.lap(Activity::set_update, refiner_.take_backlog());
+        return hot;
+    }
+
+    void swap_cards() {
+        regions_.swap_cards();
+        world_.for_each_stopped_thread(
+            [this](Thread& thread) { thread.local.cards = regions_.current_cards().view(); });
+    }
+
+    void choose_collection_set(bool for_marking, PauseWork& work) {
+        const bool stress = world_.options.stress;
+        const std::size_t eden_bytes = regions_.eden_regions() * region_bytes;
+        const bool in_place = predictor_.promotes_in_place() && !stress;
+        evacuation_.set.add_young(in_place, work);
+        evacuation_.state.tenuring_age = for_marking || in_place ? 0
+                                         : stress                ? max_age + 1
+                                                  : predictor_.tenuring_age(eden_bytes);
+        if (nursery_.has_candidates.load(relaxed)) {
+            const auto survivors = static_cast<std::size_t>(static_cast<double>(work.evacuated[0]) *
+                                                            predictor_.survival());
+            const std::size_t free = regions_.free_regions() * region_bytes;
+            // Short of room, the old regions have to make up for what is promoted, goal or no goal.
+            const std::size_t wanted = room_for_old() == 0 ? survivors + work.promoted_in_place : 0;
+            evacuation_.set.add_old(old_.candidates, predictor_.time_left(eden_bytes), wanted,
+                                    free - std::min(free, survivors));
+            nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
+        }
+        evacuation_.set.add_large();
+    }
+
+    void learn(PauseWork& work, Duration parallel, Duration total) {
+        Duration busy{1};
+        for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
+            const auto& copier = evacuation_.copiers[worker];
+            const auto& clock = evacuation_.clocks[worker];
+            for (std::size_t age = 0; age < work.survived.size(); ++age) {
+                work.survived[age] += copier.survived[age];
+                work.survivors += copier.survived[age];
+            }
+            work.survivors -= copier.promoted;
+            promoted_.fetch_add(copier.promoted, relaxed);
+            work.cards += evacuation_.cards[worker].claimed;
+            work.copying += clock.time(Activity::object_copy);
+            work.scanning += clock.time(Activity::card_scan);
+            work.promoting += clock.time(Activity::promoting);
+            busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots) +
+                    clock.time(Activity::code_roots);
+        }
+        promoted_.fetch_add(work.promoted_in_place, relaxed);
+        busy += work.copying + work.scanning + work.promoting;
+        const double share = std::chrono::duration<double>(parallel) / busy;
+        for (Duration* part : {&work.copying, &work.scanning, &work.promoting}) {
+            *part = std::chrono::duration_cast<Duration>(*part * share);
+        }
+        work.remembered_cards = evacuation_.remembered_cards;
+        work.total = total;
+        predictor_.learn(work);
+        if (nursery_.has_candidates.load(relaxed) || yield_.load(relaxed) != 0) rank_candidates();
+    }
+
+    void rank_candidates() {
+        old_.candidates.rank([this](const auto& candidate) {
+            return predictor_.old_region_cost(candidate.live_bytes,
+                                              regions_.remembered[candidate.region].cards());
+        });
+        yield_.store(old_.candidates.yield(), relaxed);
+    }
+
+    /// As large as the goal allows, and as leaves room to copy what is expected to survive.
+    void plan_eden() {
+        double reclaim_cost = 0;
+        if (nursery_.has_candidates.load(relaxed)) {
+            reclaim_cost =
+                old_.candidates.best().cost / static_cast<double>(old_.candidates.best().yield());
+        }
+        const std::size_t free =
+            regions_.free_regions() - std::min(regions_.free_regions(), nursery_.reserve);
+        const auto fits =
+            static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
+        const std::size_t at_least = std::min(min_eden_bytes, world_.options.max_bytes / 16);
+        nursery_.begin_eden(
+            std::min(fits, std::max(predictor_.eden_bytes(reclaim_cost), at_least) / region_bytes));
+    }
+
+    void compact(bool thoroughly) {
+        const auto excluded = code_roots().exclude_changes();
+        world_.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
+            old_.compact(thoroughly);
+            return world_.space.regions_touched();
+        });
+        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
+            code_roots().want_those_of(region);
+        });
+        plan_eden();
+    }
+
+    CollectionEvent describe(CollectionEvent event) {
+        const auto& set = evacuation_.set;
+        for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
+            evacuation_.clocks[worker].report(world_.reporter, worker);
+            queue_stats_[worker] = evacuation_.state.queues.stats(worker);
+            reference_stats_[worker] = young_references().stats(worker);
+            for (const std::size_t bytes : evacuation_.copiers[worker].survived)
+                event.evacuation.copied_bytes += bytes;
+        }
+        event.kind =
+            set.evacuated.size() > set.young_count ? CollectionKind::mixed : CollectionKind::young;
+        event.end = evacuation_.clocks[0].last();
+        event.used_after = occupancy().used;
+        event.queues = queue_stats_;
+        event.references = reference_stats_;
+        event.evacuation.young_regions = set.young_count;
+        event.evacuation.old_regions = set.evacuated.size() - set.young_count;
+        event.evacuation.promoted_regions = set.promoted.size();
+        event.evacuation.retained_regions = set.retained_count;
+        event.evacuation.tenuring_age = evacuation_.state.tenuring_age;
+        event.evacuation.candidates = old_.candidates.all().size();
+        event.evacuation.remembered_set_bytes = regions_.remembered.set_bytes();
+        event.evacuation.cards_refined = refined_.exchange(0, relaxed);
+        event.evacuation.cards = evacuation_.cards;
+        world_.reporter.report(PhaseEvent{Phase::evacuating, event.begin, event.end});
+        return event;
+    }
+
+    /// Below this the fixed costs of pauses take over, whatever the goal.
+    static constexpr std::size_t min_eden_bytes = mib;
+
+    World<Config>& world_;
+    Generations<Config> regions_;
+    Nursery<Config> nursery_;
+    typename Refinement::template Refiner<Config> refiner_;
+    OldSpace<Config> old_;
+    Evacuation<Config> evacuation_;
+    Predictor predictor_;
+    std::size_t live_bytes_ = 0;
+    std::atomic<std::size_t> yield_ = 0;  // of the candidates
+    std::atomic<std::uint64_t> promoted_ = 0;
+    std::atomic<std::uint64_t> refined_ = 0;
+    std::vector<QueueStats> queue_stats_;
+    std::vector<ReferenceStats> reference_stats_;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,168 @@
+// Where new objects go in a generational heap: eden, unless they are large or immovable.
+#pragma once
+
+#include <cstring>
+
+#include <tricolor/reclaim/forwarding.hpp>
+#include <tricolor/reclaim/paused/generations.hpp>
+
+namespace tricolor::detail {
+
+/// One mutator's claims.
+struct NurseryClaim {
+    AllocationBuffer buffer;     // the zeroed start of what is left of its piece of eden
+    Address end = nullptr;       // of that piece
+    AllocationBuffer immovable;  // room for exactly the object that is being allocated
+    bool may_be_old = false;     // its newest object, so `init` needs the barrier
+
+    /// From what has been claimed; or null. Memory is zeroed a little at a time, to stay in the
+    /// cache.
+    Address allocate(std::size_t bytes, AllocationOptions options) {
+        may_be_old = options.immovable;
+        if (options.immovable) {
+            return immovable.fits(bytes) ? to_address(std::memset(immovable.take(bytes), 0, bytes))
+                                         : nullptr;
+        }
+        const std::size_t room = offset_from(buffer.top, end);
+        if (bytes > room) return nullptr;
+        Address limit = std::max(
+            buffer.limit,
+            buffer.top + std::min(room, options.uninitialized ? bytes : bytes + zeroed_ahead));
+        if (!options.uninitialized) std::memset(buffer.limit, 0, offset_from(buffer.limit, limit));
+        buffer.limit = limit;
+        return buffer.take(bytes);
+    }
+
+    void retire() {
+        HeaderState::fill({buffer.top, end});
+        HeaderState::fill({immovable.top, immovable.limit});
+        buffer = immovable = {};
+        end = nullptr;
+    }
+
+    static constexpr std::size_t zeroed_ahead = 4 * kib;
+};
+
+template <class Config>
+class Nursery {
+    static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
+
+public:
+    explicit Nursery(Generations<Config>& regions)
+        : reserve(1 + regions.layout.regions() / 50),
+          regions_(regions),
+          space_(regions.world.space) {}
+
+    static bool is_large(std::size_t bytes) { return bytes > region_bytes / 2; }
+
+    Refill refill(NurseryClaim& claim, std::size_t bytes, AllocationOptions options) {
+        const std::lock_guard lock(regions_.mutex);
+        AllocationBuffer& open = options.immovable ? immovable_ : eden_;
+        if (!open.fits(bytes)) {
+            const bool is_short = regions_.free_regions() <= reserve && pause_would_help();
+            if (is_short || (!options.immovable && regions_.eden_regions() >= eden_target()))
+                return Refill::needs_pause;
+            const auto run =
+                regions_.take(1, options.immovable ? RegionKind::immovable : RegionKind::young, 0);
+            if (run.outcome != Refill::done)
+                return pause_would_help() ? Refill::needs_pause : run.outcome;
+            open = {run.range.begin, run.range.end};
+        }
+        const bool exact = options.immovable || regions_.world.options.stress;
+        const std::size_t size =
+            exact ? bytes
+                  : std::min(std::max(bytes, piece_bytes), offset_from(open.top, open.limit));
+        Address begin = open.take(size);
+        const RegionIndex region = regions_.layout.region_of(begin);
+        space_.raise_top(region, open.top);
+        count(allocated_, size);
+        if (options.immovable) {
+            regions_.offsets.record({begin, open.top});
+            count(born_old_, size);
+            claim.immovable = {begin, open.top};
+            return Refill::done;
+        }
+        if (begin != claim.end || begin == regions_.layout.range_of(region).begin) {
+            claim.retire();
+            claim.buffer = {begin, begin};
+        }
+        claim.end = open.top;
+        return Refill::done;
+    }
+
+    /// Whole regions for one object. They look empty to a collection until `publish_large`.
+    auto claim_regions(std::size_t bytes) {
+        const std::lock_guard lock(regions_.mutex);
+        const std::size_t needed = divide_up(bytes, region_bytes);
+        // Large objects count against eden, so that pauses come and free the short-lived ones.
+        const bool wants_pause =
+            large_regions_ != 0 && large_regions_ + regions_.eden_regions() >= eden_target();
+        auto run = wants_pause ? decltype(space_.take(0)){}
+                               : regions_.take(needed, RegionKind::reserved, 0);
+        if (run.outcome != Refill::done && pause_would_help()) run.outcome = Refill::needs_pause;
+        if (run.outcome != Refill::done) return run;
+        large_regions_ += needed;
+        count(allocated_, run.range.size());
+        count(born_old_, run.range.size());
+        return run;
+    }
+
+    void publish_large(AddressRange object, AllocationOptions options) {
+        const std::lock_guard lock(regions_.mutex);
+        regions_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
+            RegionState& state = regions_[region];
+            state.kind = options.immovable ? RegionKind::immovable : RegionKind::large;
+            state.pointer_free = options.pointer_free;
+            state.large_object = object.begin;
+            space_.raise_top(region, piece.end);
+        });
+        // No barrier sees the references that `visit.immovable` names.
+        if (!options.immovable)
+            regions_.track(regions_.layout.region_of(object.begin), Tracking::remembered);
+    }
+
+    [[nodiscard]] std::uint64_t allocated_bytes() const { return allocated_.load(relaxed); }
+    [[nodiscard]] std::uint64_t born_old_bytes() const { return born_old_.load(relaxed); }
+    [[nodiscard]] std::size_t eden_target() const { return eden_target_.load(relaxed); }
+
+    // For the driver.
+
+    void begin_eden(std::size_t target_regions) {
+        eden_ = {};
+        large_regions_ = 0;
+        eden_target_.store(std::max<std::size_t>(target_regions, 1), relaxed);
+    }
+
+    /// After regions have been freed or compacted.
+    void check_immovable_region() {
+        if (immovable_.limit == nullptr) return;
+        if (regions_[regions_.layout.region_of(immovable_.limit - 1)].kind != RegionKind::immovable)
+            immovable_ = {};
+    }
+
+    std::atomic<bool> has_candidates = false;  // with complete remembered sets
+    /// Regions that mutators leave free for copying, for as long as a pause could free others.
+    const std::size_t reserve;
+
+private:
+    static constexpr std::size_t piece_bytes = 32 * kib;
+
+    static void count(std::atomic<std::uint64_t>& total, std::size_t bytes) {
+        total.store(total.load(relaxed) + bytes, relaxed);
+    }
+
+    [[nodiscard]] bool pause_would_help() const {
+        return regions_.eden_regions() != 0 || large_regions_ != 0 || has_candidates.load(relaxed);
+    }
+
+    Generations<Config>& regions_;
+    RegionSpace<region_bytes, typename Config::Os>& space_;
+    AllocationBuffer eden_;
+    AllocationBuffer immovable_;
+    std::size_t large_regions_ = 0;  // since the last pause
+    std::atomic<std::size_t> eden_target_ = 1;
+    std::atomic<std::uint64_t> allocated_ = 0;
+    std::atomic<std::uint64_t> born_old_ = 0;
+};
+
+}  // namespace tricolor::detail

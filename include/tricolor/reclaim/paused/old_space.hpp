@@ -1,0 +1,138 @@
+// What a completed marking does for the old regions: frees, chooses and rebuilds, or compacts.
+#pragma once
+
+#include <atomic>
+
+#include <tricolor/reclaim/candidates.hpp>
+#include <tricolor/reclaim/compactor.hpp>
+#include <tricolor/reclaim/paused/old_objects.hpp>
+
+namespace tricolor::detail {
+
+template <class Config>
+class OldSpace {
+    using Layout = typename Config::Layout;
+    using Role = typename Compactor<Config>::Role;
+    static constexpr std::size_t region_bytes = Layout::region_bytes;
+
+public:
+    explicit OldSpace(Generations<Config>& regions)
+        : candidates(regions.layout),
+          regions_(regions),
+          world_(regions.world),
+          refiner_(regions),
+          compactor_(regions.world) {}
+
+    void drop_candidates() {
+        for (const auto& candidate : candidates.all()) regions_.untrack(candidate.region);
+        candidates.clear();
+    }
+
+    /// In the pause that publishes a marking. Returns the live bytes of the old regions.
+    std::size_t free_dead_regions() {
+        regions_.raise_scan_tops();
+        std::size_t total = 0;
+        regions_.for_each_region([&](RegionIndex region, const RegionState& state) {
+            if (state.scan_top == nullptr || state.kind == RegionKind::reserved) return;
+            const std::size_t live = world_.completed->live_bytes(region);
+            total += live;
+            if (live == 0) {
+                regions_.free_region(region);
+            } else if (state.kind == RegionKind::large && !state.pointer_free) {
+                regions_.untrack(region);  // the queue of notices may now be all that holds it
+            }
+        });
+        next_.store(0, relaxed);
+        return total;
+    }
+
+    /// In the same pause. From now on the barrier notes stores that point into the candidates.
+    void choose_candidates() {
+        regions_.for_each_region([this](RegionIndex region, const RegionState& state) {
+            if (state.kind == RegionKind::old)
+                candidates.offer(region, world_.completed->live_bytes(region));
+        });
+        candidates.choose((regions_.free_regions() + regions_.young.size()) * region_bytes);
+        for (const auto& candidate : candidates.all())
+            regions_.track(candidate.region, Tracking::remembered);
+    }
+
+    /// Beside the mutators: clears one region of the older record, and enters what its objects
+    /// point to in the candidates' sets. Returns 0 if no region was left.
+    std::size_t rebuild_some(unsigned worker) {
+        const RegionIndex region{next_.fetch_add(1, relaxed)};
+        if (to_position(region) >= world_.completed->snapshot.regions()) return 0;
+        world_.building->clear(region);
+        if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(region));
+        return 1;
+    }
+
+    /// After `free_dead_regions`, in a full collection. Unless `thoroughly`, large objects and
+    /// regions that are nearly all live stay where they are.
+    void compact(bool thoroughly) {
+        has_compacted_.store(true, relaxed);
+        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
+            world_.building->clear(region);
+        });
+        next_.store(world_.completed->snapshot.regions(), relaxed);
+        compactor_.assign_roles([&](RegionIndex region) {
+            switch (regions_[region].kind) {
+            case RegionKind::free: return Role::space;
+            case RegionKind::large: return thoroughly ? Role::large : Role::fixed;
+            case RegionKind::old:
+                return thoroughly || world_.completed->live_bytes(region) < region_bytes / 16 * 15
+                           ? Role::space
+                           : Role::fixed;
+            default: return Role::fixed;
+            }
+        });
+        compactor_.prepare();
+        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
+            regions_.hashes.relocate(region,
+                                     [this](void* object) { return compactor_.survivor(object); });
+        });
+        const auto vacate = [this](RegionIndex region) {
+            if (regions_[region].kind == RegionKind::free) return;
+            vacated_end_ = regions_.layout.range_of(region).end;
+            regions_.release(region);
+        };
+        vacated_end_ = nullptr;
+        compactor_.move(vacate,
+                        [this](AddressRange object, bool is_large) { place(object, is_large); });
+        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
+            if (compactor_.role(region) == Role::fixed) return;
+            world_.completed->clear(region);
+            Address end = regions_.layout.range_of(region).end;
+            if (Config::checked && end <= vacated_end_) poison({world_.space.top(region), end});
+        });
+        regions_.raise_scan_tops();
+    }
+
+    [[nodiscard]] std::size_t table_bytes() const {
+        return has_compacted_.load(relaxed) ? compactor_.table_bytes() : 0;
+    }
+
+    Candidates<Layout> candidates;
+
+private:
+    void place(AddressRange object, bool is_large) {
+        if (!is_large) regions_.offsets.record(object);
+        regions_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
+            if (regions_[region].kind == RegionKind::free) {
+                regions_.take(1, is_large ? RegionKind::large : RegionKind::old, 0, piece.begin);
+                regions_[region].large_object = is_large ? object.begin : nullptr;
+            }
+            world_.space.raise_top(region, piece.end);
+        });
+    }
+
+    Generations<Config>& regions_;
+    World<Config>& world_;
+    CardRefiner<Config> refiner_;
+    Compactor<Config> compactor_;
+    std::atomic<std::size_t> next_ = 0;
+    std::atomic<bool> has_compacted_ = false;
+    Address vacated_end_ = nullptr;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,24 @@
+// The reclamation policy that copies young objects, and the emptiest old regions, in short pauses.
+#pragma once
+
+#include <tricolor/reclaim/paused/generational.hpp>
+#include <tricolor/reclaim/paused/queued_refinement.hpp>
+#include <tricolor/reclaim/paused/swept_refinement.hpp>
+
+namespace tricolor {
+
+/// `Refinement` is `SweptRefinement` or `QueuedRefinement<>`.
+template <class Refinement = SweptRefinement>
+struct PausedEvacuation {
+    static constexpr bool moves_objects = true;
+    /// It has pauses of its own, and needs to hear of every reference that is stored.
+    static constexpr bool is_generational = true;
+    static constexpr std::size_t hole_granule = 0;
+
+    template <class Config>
+    using Local = detail::GenerationalLocal<Config, Refinement>;
+    template <class Config>
+    using Reclaimer = detail::Generational<Config, Refinement>;
+};
+
+}  // namespace tricolor

@@ -1,0 +1,151 @@
+// Refinement from a log: mutators queue the cards that they dirty, and workers take them.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include <tricolor/mark/satb_queue_set.hpp>
+#include <tricolor/reclaim/paused/old_objects.hpp>
+
+namespace tricolor {
+
+/// A dirty card is in one thread's log, in a buffer, or in the hot card cache; or else its region
+/// is listed. A mutator stores and then sets the dirty bit; a worker clears the bit and then scans.
+/// Both change it with `acq_rel`, so the worker sees the store or the mutator queues the card
+/// again.
+template <std::size_t HotCards = 1024>
+struct QueuedRefinement {
+    /// The log is the same structure as that of the marking, and as tightly bounded.
+    template <class Os>
+    using Log = SATBQueueSetT<128, 256, Os>;
+
+    template <class Os>
+    struct Local {
+        typename Log<Os>::Queue queue;
+    };
+
+    template <class Config>
+    class Refiner {
+        using Os = typename Config::Os;
+        using Cards = typename detail::Generations<Config>::Cards;
+        using Entries = typename Log<Os>::Entries;
+        using CardIndex = detail::CardIndex;
+
+    public:
+        explicit Refiner(detail::Generations<Config>& regions)
+            : regions_(regions),
+              refiner_(regions),
+              log_(regions.world.os),
+              counts_(regions.layout.heap().size() / detail::card_bytes, detail::Use::sparse,
+                      regions.world.os) {
+            log_.set_active(true);
+        }
+
+        void attach(Local<Os>& local) const { log_.synchronize(local.queue); }
+
+        /// Takes a partial log, in a pause or when its thread detaches.
+        void gather(Local<Os>& local) { log_.flush(local.queue, keep_all, LeaveToPause{this}); }
+
+        [[gnu::noinline]] void record(Local<Os>& local, typename Cards::View cards,
+                                      CardIndex card) {
+            Address begin = Cards::range_of(regions_.layout, card).begin;
+            if (regions_.tracking_of(begin) == detail::Tracking::young) return;
+            if (cards[card].fetch_or(Cards::dirty, detail::acq_rel) != Cards::clean) return;
+            log_.enqueue(local.queue, begin, keep_all, LeaveToPause{this});
+        }
+
+        [[nodiscard]] bool is_due(bool /*has_candidates*/, std::size_t /*eden_target*/) const {
+            return log_.waiting() >= backlog_for_round;
+        }
+
+        static void begin_round(detail::FunctionRef<void()> /*synchronize*/) {}
+
+        /// Takes one buffer. Returns how many cards it refined, or nothing if none was left.
+        std::optional<std::size_t> refine_some(unsigned worker) {
+            const auto cards = regions_.current_cards().view();
+            std::size_t refined = 0;
+            const bool found = log_.consume([&](Entries entries) {
+                for (void* entry : entries) {
+                    if (is_hot(card_of(entry))) entry = put_off(entry);
+                    if (entry == nullptr) continue;
+                    const CardIndex card = card_of(entry);
+                    cards[card].fetch_and(Cards::awaited, detail::acq_rel);
+                    ++refined;
+                    if (!refiner_.refine(worker, card)) continue;
+                    cards[card].fetch_or(Cards::awaited, detail::relaxed);
+                    cards.list_region_of(card);
+                }
+            });
+            return found ? std::optional(refined) : std::nullopt;
+        }
+
+        // In a pause, each leaves cards in the current table with their regions listed, and returns
+        // how many.
+
+        std::size_t take_hot_cards() {
+            std::size_t taken = 0;
+            for (std::atomic<void*>& place : hot_) {
+                if (place.load(detail::relaxed) == nullptr) continue;
+                void* entry = place.exchange(nullptr, detail::relaxed);
+                counts_[static_cast<std::size_t>(card_of(entry))] = 0;
+                LeaveToPause{this}({&entry, 1});
+                ++taken;
+            }
+            return taken;
+        }
+
+        std::size_t take_backlog() {
+            std::size_t taken = 0;
+            while (log_.consume([&](Entries entries) {
+                LeaveToPause{this}(entries);
+                taken += entries.size();
+            })) {
+            }
+            return taken;
+        }
+
+        [[nodiscard]] std::size_t table_bytes() const { return counts_.bytes(); }
+
+    private:
+        static constexpr std::size_t backlog_for_round = 8;
+        static constexpr std::uint8_t hot_count = 4;
+
+        static bool keep_all(void* /*entry*/) { return true; }
+
+        struct LeaveToPause {
+            Refiner* self;
+            void operator()(Entries entries) const {
+                const auto cards = self->regions_.current_cards().view();
+                for (void* entry : entries) cards.list_region_of(self->card_of(entry));
+            }
+        };
+
+        [[nodiscard]] CardIndex card_of(void* entry) const {
+            return Cards::card_of(regions_.layout, entry);
+        }
+
+        /// A lost count only makes a card hot a little later.
+        bool is_hot(CardIndex card) const {
+            const auto count = detail::as_atomic(counts_[static_cast<std::size_t>(card)]);
+            const std::uint8_t seen = count.load(detail::relaxed);
+            if (seen < hot_count) count.store(static_cast<std::uint8_t>(seen + 1), detail::relaxed);
+            return seen == hot_count;
+        }
+
+        /// A hot card stays dirty, so that further stores to it cost nothing. Returns the card that
+        /// it displaces. The exchange passes on the right to refine that one.
+        void* put_off(void* entry) {
+            return hot_[next_hot_.fetch_add(1, detail::relaxed) % HotCards].exchange(
+                entry, detail::acq_rel);
+        }
+
+        detail::Generations<Config>& regions_;
+        detail::CardRefiner<Config> refiner_;
+        Log<Os> log_;
+        detail::Table<std::uint8_t, Os> counts_;  // how often each card has been refined
+        std::array<std::atomic<void*>, HotCards> hot_{};
+        std::atomic<std::size_t> next_hot_ = 0;
+    };
+};
+
+}  // namespace tricolor

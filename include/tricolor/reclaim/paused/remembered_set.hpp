@@ -1,0 +1,180 @@
+// The cards that point into one region.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <span>
+#include <utility>
+
+#include <tricolor/reclaim/paused/card_table.hpp>
+
+namespace tricolor::detail {
+
+/// The memory that all of a heap's sets draw on.
+template <class Os>
+class SetMemory {
+public:
+    SetMemory(std::size_t budget, const Os& os) : os_(os), budget_(budget) {}
+
+    /// Zeroed. Null if the system refuses, or the total would pass `share` of the budget.
+    void* allocate(std::size_t bytes, double share) {
+        if (static_cast<double>(used() + bytes) > static_cast<double>(budget_) * share)
+            return nullptr;
+        void* memory = os_.allocate(bytes);
+        if (memory == nullptr) return nullptr;
+        used_.fetch_add(bytes, relaxed);
+        return std::memset(memory, 0, bytes);
+    }
+
+    void free(void* memory, std::size_t bytes) {
+        if (memory == nullptr) return;
+        os_.deallocate(memory);
+        used_.fetch_sub(bytes, relaxed);
+    }
+
+    [[nodiscard]] std::size_t used() const { return used_.load(relaxed); }
+
+private:
+    [[no_unique_address]] Os os_;
+    std::size_t budget_;
+    std::atomic<std::size_t> used_ = 0;
+};
+
+/// A hash table of the regions that point here. For each, the cards are first a short list, then a
+/// bitmap, and when that is nearly full or memory is short, the whole region. If even the table
+/// cannot grow, the set is incomplete. All zeros is the empty set. Not synchronised.
+template <std::size_t CardsPerRegion, class Os>
+class RememberedSet {
+public:
+    using Memory = SetMemory<Os>;
+
+    [[nodiscard]] bool is_complete() const { return !overflowed_; }
+    [[nodiscard]] std::size_t cards() const { return cards_; }
+
+    void add(CardIndex card, Memory& memory) {
+        const auto index = static_cast<std::size_t>(card);
+        if (Source* source =
+                find_or_add(static_cast<std::uint32_t>(index / CardsPerRegion + 1), memory)) {
+            add_to(*source, static_cast<Number>(index % CardsPerRegion), memory);
+        } else {
+            overflowed_ = true;
+        }
+    }
+
+    template <class Visit>
+    void for_each(Visit&& visit) const {
+        for (const Source& source : sources()) {
+            const auto offer = [&](std::size_t number) {
+                visit(CardIndex{(source.key - std::size_t{1}) * CardsPerRegion + number});
+            };
+            if (source.size <= short_list) {
+                std::for_each_n(source.list.begin(), source.size, offer);
+                continue;
+            }
+            for (std::size_t number = 0; number < CardsPerRegion; ++number) {
+                if (source.size == CardsPerRegion || has(*source.bitmap, number)) offer(number);
+            }
+        }
+    }
+
+    void clear(Memory& memory) {
+        for (const Source& source : sources()) {
+            if (source.size > short_list) memory.free(source.bitmap, sizeof(Bitmap));
+        }
+        memory.free(table_, capacity_ * sizeof(Source));
+        *this = {};
+    }
+
+private:
+    using Number = std::conditional_t<CardsPerRegion <= 0x10000, std::uint16_t, std::uint32_t>;
+    using Bitmap = std::array<std::uint64_t, divide_up(CardsPerRegion, 64)>;
+    static constexpr std::size_t short_list = sizeof(void*) / sizeof(Number);
+    static constexpr double bitmap_share = 0.75;  // the rest is kept for tables
+
+    struct Source {
+        std::uint32_t key;   // the region's position plus one, or 0 for an empty place
+        std::uint32_t size;  // which also tells the form: all the region's cards means coarse
+        union {
+            std::array<Number, short_list> list;
+            Bitmap* bitmap;  // null when coarse
+        };
+    };
+
+    static bool has(const Bitmap& bitmap, std::size_t number) {
+        return (bitmap[number / 64] >> (number % 64) & 1) != 0;
+    }
+    static void put(Bitmap& bitmap, std::size_t number) {
+        bitmap[number / 64] |= std::uint64_t{1} << (number % 64);
+    }
+
+    [[nodiscard]] std::span<Source> sources() const { return {table_, capacity_}; }
+
+    Source& place_of(std::uint32_t key) const {
+        std::size_t place = (key * std::uint64_t{0x9e3779b97f4a7c15}) >> 32;
+        while (table_[place & (capacity_ - 1)].key != 0 &&
+               table_[place & (capacity_ - 1)].key != key)
+            ++place;
+        return table_[place & (capacity_ - 1)];
+    }
+
+    Source* find_or_add(std::uint32_t key, Memory& memory) {
+        if (capacity_ != 0) {
+            if (Source& found = place_of(key); found.key == key) return &found;
+        }
+        if ((used_ + 1) * 4 > capacity_ * 3 && !grow(memory)) return nullptr;
+        ++used_;
+        Source& added = place_of(key);
+        added.key = key;
+        return &added;
+    }
+
+    bool grow(Memory& memory) {
+        const std::span<Source> old = sources();
+        const std::size_t capacity = std::max<std::size_t>(4, 2 * capacity_);
+        void* table = overflowed_ ? nullptr : memory.allocate(capacity * sizeof(Source), 1);
+        if (table == nullptr) return false;
+        table_ = static_cast<Source*>(table);
+        capacity_ = capacity;
+        for (const Source& source : old) {
+            if (source.key != 0) place_of(source.key) = source;
+        }
+        memory.free(old.data(), old.size_bytes());
+        return true;
+    }
+
+    void add_to(Source& source, Number number, Memory& memory) {
+        if (source.size <= short_list) {
+            const auto list = source.list;
+            if (std::count(list.begin(), list.begin() + source.size, number) != 0) return;
+            if (source.size < short_list) {
+                source.list[source.size] = number;
+                return resize(source, source.size + 1);
+            }
+            source.bitmap = static_cast<Bitmap*>(memory.allocate(sizeof(Bitmap), bitmap_share));
+            if (source.bitmap == nullptr) return resize(source, CardsPerRegion);
+            for (const Number listed : list) put(*source.bitmap, listed);
+        } else if (source.size == CardsPerRegion || has(*source.bitmap, number)) {
+            return;
+        }
+        put(*source.bitmap, number);
+        resize(source, source.size + 1);
+        if (source.size <= CardsPerRegion / 4 * 3) return;
+        memory.free(std::exchange(source.bitmap, nullptr), sizeof(Bitmap));
+        resize(source, CardsPerRegion);
+    }
+
+    void resize(Source& source, std::size_t size) {
+        cards_ += size - source.size;
+        source.size = static_cast<std::uint32_t>(size);
+    }
+
+    Source* table_ = nullptr;
+    std::size_t capacity_ = 0;
+    std::size_t used_ = 0;
+    std::size_t cards_ = 0;
+    bool overflowed_ = false;
+};
+
+}  // namespace tricolor::detail

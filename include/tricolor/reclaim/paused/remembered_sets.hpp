@@ -1,0 +1,72 @@
+// The remembered sets of all regions, which any number of workers add to.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <utility>
+
+#include <tricolor/reclaim/paused/remembered_set.hpp>
+
+namespace tricolor::detail {
+
+template <class Layout, class Os>
+class RememberedSets : Stationary {
+public:
+    using Set = RememberedSet<Layout::region_bytes / card_bytes, Os>;
+
+    RememberedSets(const Layout& layout, unsigned workers, const Os& os)
+        : regions_(layout.regions()),
+          workers_(workers),
+          memory_(std::max(layout.heap().size() / 50, 256 * kib), os),
+          sets_(regions_, Use::sparse, os),
+          last_added_(regions_ * workers, Use::sparse, os) {}
+
+    ~RememberedSets() {
+        for (std::size_t i = 0; i < regions_; ++i) clear(RegionIndex{i});
+    }
+
+    /// A card's fields often point into the same region, so each worker remembers the card that it
+    /// last added to each set, and spares itself the lock.
+    void add(unsigned worker, RegionIndex target, CardIndex card) {
+        std::size_t& last = last_added_[worker * regions_ + to_position(target)];
+        const std::size_t key = static_cast<std::size_t>(card) + 1;
+        if (std::exchange(last, key) != key) add_locked(target, card);
+    }
+
+    // The rest is for when nobody is adding.
+
+    [[nodiscard]] const Set& operator[](RegionIndex region) const {
+        return sets_[to_position(region)];
+    }
+
+    void clear(RegionIndex region) {
+        Set& set = sets_[to_position(region)];
+        if (set.cards() == 0 && set.is_complete()) return;
+        set.clear(memory_);
+        for (unsigned worker = 0; worker < workers_; ++worker)
+            last_added_[worker * regions_ + to_position(region)] = 0;
+    }
+
+    /// Any thread may ask these two.
+    [[nodiscard]] std::size_t set_bytes() const { return memory_.used(); }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return sets_.bytes() + last_added_.bytes() + set_bytes();
+    }
+
+private:
+    struct alignas(cache_line_bytes) Lock : std::mutex {};
+
+    [[gnu::noinline]] void add_locked(RegionIndex target, CardIndex card) {
+        const std::lock_guard<std::mutex> lock(locks_[to_position(target) % locks_.size()]);
+        sets_[to_position(target)].add(card, memory_);
+    }
+
+    std::array<Lock, 64> locks_;
+    std::size_t regions_;
+    unsigned workers_;
+    SetMemory<Os> memory_;
+    Table<Set, Os> sets_;
+    Table<std::size_t, Os> last_added_;  // the from-card cache: a row for each worker
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,106 @@
+// Refinement with two card tables: mutators write one while workers sweep the other.
+#pragma once
+
+#include <atomic>
+
+#include <tricolor/reclaim/paused/old_objects.hpp>
+
+namespace tricolor {
+
+/// The barrier has no fence and no queue. The handshake that swaps the tables publishes the stores.
+struct SweptRefinement {
+    template <class Os>
+    struct Local {};
+
+    template <class Config>
+    class Refiner {
+        using Os = typename Config::Os;
+        using Cards = typename detail::Generations<Config>::Cards;
+
+    public:
+        explicit Refiner(detail::Generations<Config>& regions)
+            : regions_(regions), refiner_(regions) {}
+
+        static void attach(Local<Os>& /*local*/) {}
+        static void gather(Local<Os>& /*local*/) {}
+
+        static void record(Local<Os>& /*local*/, typename Cards::View cards,
+                           detail::CardIndex card) {
+            cards.set(card, Cards::dirty);
+        }
+
+        /// Without candidates, a dirty card points to a young object and has to wait for the pause.
+        [[nodiscard]] bool is_due(bool has_candidates, std::size_t eden_target) const {
+            return has_candidates &&
+                   regions_.eden_regions() >=
+                       last_round_at_.load(detail::relaxed) + eden_target / rounds_per_pause + 1;
+        }
+
+        /// By the driver. `synchronize()` has every mutator take up the current table.
+        void begin_round(detail::FunctionRef<void()> synchronize) {
+            last_round_at_.store(regions_.eden_regions(), detail::relaxed);
+            regions_.swap_cards();
+            synchronize();
+            const std::lock_guard lock(regions_.mutex);
+            end_ = regions_.world.space.regions_touched();
+            next_.store(0, detail::relaxed);
+        }
+
+        /// Sweeps one region. Returns how many cards it refined, or nothing if none was left.
+        std::optional<std::size_t> refine_some(unsigned worker) {
+            Cards& swept = regions_.other_cards();
+            const std::optional<RegionIndex> region = claim(swept);
+            if (!region) return std::nullopt;
+            const auto current = regions_.current_cards().view();
+            std::size_t refined = 0;
+            swept.for_each_set(*region, [&](detail::CardIndex card) {
+                const bool is_dirty = swept.view()[card].load(detail::relaxed) == Cards::dirty;
+                refined += is_dirty ? 1 : 0;
+                if (!is_dirty || refiner_.refine(worker, card)) current.set(card, Cards::awaited);
+            });
+            swept.clear(*region);
+            return refined;
+        }
+
+        // In a pause, each leaves cards in the current table with their regions listed, and returns
+        // how many.
+
+        static std::size_t take_hot_cards() { return 0; }
+
+        /// What an interrupted round has not swept.
+        std::size_t take_backlog() {
+            last_round_at_.store(0, detail::relaxed);
+            Cards& unswept = regions_.other_cards();
+            const auto current = regions_.current_cards().view();
+            std::size_t merged = 0;
+            while (const std::optional<RegionIndex> region = claim(unswept)) {
+                unswept.for_each_set(*region, [&](detail::CardIndex card) {
+                    current.set(card, Cards::dirty);
+                    ++merged;
+                });
+                unswept.clear(*region);
+            }
+            return merged;
+        }
+
+        static std::size_t table_bytes() { return 0; }
+
+    private:
+        static constexpr std::size_t rounds_per_pause = 3;
+
+        std::optional<RegionIndex> claim(const Cards& table) {
+            for (std::size_t i = 0; (i = next_.fetch_add(1, detail::relaxed)) < end_;) {
+                if (table.is_listed(RegionIndex{i})) return RegionIndex{i};
+            }
+            return std::nullopt;
+        }
+
+        detail::Generations<Config>& regions_;
+        detail::CardRefiner<Config> refiner_;
+        std::atomic<std::size_t> last_round_at_ = 0;  // the size of eden then
+        std::atomic<std::size_t> next_ = 0;
+        std::size_t end_ = 0;
+    };
+};
+
+}  // namespace tricolor

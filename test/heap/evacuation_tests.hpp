@@ -1,0 +1,301 @@
+// Heaps that move objects in pauses: generations, remembered sets, failures and compaction.
+#pragma once
+
+#include "log_tests.hpp"
+#include "misuse_tests.hpp"
+#include "shadow_tests.hpp"
+
+namespace test {
+
+/// Allocates garbage until one more young or mixed pause has run.
+inline void evacuate(Rig& rig, Thread& m) {
+    const auto pauses = [&] {
+        return rig.count_of(tc::CollectionKind::young) + rig.count_of(tc::CollectionKind::mixed);
+    };
+    for (const std::uint64_t before = pauses(); pauses() == before;) m.churn(4000);
+}
+inline void evacuate(Rig& rig) {
+    evacuate(rig, rig.m);
+}
+
+inline std::uint64_t items_in_last_pause(Rig& rig, tc::Activity activity) {
+    return rig.heap.observer().phase_times().summary(tc::Phase::evacuating, activity).items;
+}
+
+/// An array of `length` nodes in old regions, with nine dead ones after each.
+inline Value scattered_old_nodes(Thread& m, std::size_t length) {
+    const Root all(m, m.array(length));
+    const Root filling(m, m.nodes(10 * length));
+    m.collect();
+    for (std::size_t i = 0; i < length; ++i) {
+        const Value kept = m.load(items(filling)[10 * i]);
+        as(kept)->id = i + 1;
+        m.store(items(all)[i], kept);
+    }
+    return all.get();
+}
+
+TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
+    TEST_CASE_FIXTURE(Stepped, "a young pause moves objects, but not pinned or immovable ones") {
+        const Root moving(m, m.list(50));
+        const Heap::Pin pinned(m, m.list(50));
+        auto* fixed = m.allocate<Node>(static_cast<std::uint64_t>(Kind::node), sizeof(Node),
+                                       {.immovable = true});
+        m.init(fixed->strong[0], moving.get());
+        const Root immovable(m, Model::reference(fixed));
+        const Value first_address = moving.get();
+        const Value pinned_address = pinned.get();
+        const std::uint64_t hash = m.identity_hash(moving.get());
+
+        for (int pause = 0; pause < 6; ++pause) {
+            evacuate(*this);
+            if (pause == 0) CHECK(moving.get() != first_address);
+            CHECK(m.load(fixed->strong[0]) == moving.get());
+        }
+        m.collect();
+        CHECK(m.identity_hash(moving.get()) == hash);
+        CHECK(pinned.get() == pinned_address);
+        CHECK(as(immovable) == fixed);
+        CHECK(m.is_list(moving.get(), 50));
+        CHECK(m.is_list(pinned.get(), 50));
+    }
+
+    TEST_CASE("a young pause costs what was dirtied, whatever is old") {
+        Stepped rig(16 * mib);
+        Thread& m = rig.m;
+        const Root old(m, m.nodes(30'000));
+        std::vector<Heap::GlobalRoot> globals;
+        std::vector<Value> constants(1000);
+        Heap::StableRootSource source(
+            m, [&](Heap::RootVisitor& visit) { visit(std::span(constants)); });
+        for (std::size_t i = 0; i < 1000; ++i) {
+            globals.emplace_back(m, constants[i] = m.load(items(old)[i]));
+        }
+        m.collect();
+        evacuate(rig);
+        evacuate(rig);
+        for (const auto activity :
+             {tc::Activity::card_scan, tc::Activity::shared_roots, tc::Activity::code_roots}) {
+            CHECK(items_in_last_pause(rig, activity) == 0);
+        }
+
+        const Value young = m.list(3);
+        for (int again = 0; again < 100; ++again) m.store(left(m.load(items(old)[20'000])), young);
+        globals[500].set(m, young);
+        source.will_change(m);
+        constants[0] = young;
+        evacuate(rig);
+        CHECK(items_in_last_pause(rig, tc::Activity::card_scan) == 1);
+        CHECK(items_in_last_pause(rig, tc::Activity::shared_roots) == 64);
+        CHECK(items_in_last_pause(rig, tc::Activity::code_roots) == 1000);
+        for (int pause = 0; pause < 5; ++pause) evacuate(rig);
+        CHECK(m.is_list(constants[0], 3));
+        CHECK(globals[500].get(m) == constants[0]);
+        CHECK(m.load(left(m.load(items(old)[20'000]))) == constants[0]);
+    }
+
+    TEST_CASE("a young pause at any moment of a cycle loses nothing, old or new") {
+        at_every_moment([](Stepped& rig, const auto& wait) {
+            Thread& m = rig.m;
+            const Root old(m, m.new_holder());
+            const Value list = m.list(20);
+            m.store(left(old), list);
+            m.register_finalizer(m.list(4));
+            wait();
+            Root young(m, m.node(1));
+            m.store(left(young), m.exchange(left(old), null));
+            m.store(right(old), young.get());
+            m.store(holder(old).weak, young.get());
+            young.set(null);
+            evacuate(rig);
+            m.finish_cycle();
+            evacuate(rig);
+            CHECK(m.load(holder(old).weak) == m.load(right(old)));
+            CHECK(m.is_list(m.load(left(m.load(right(old)))), 20));
+            CHECK(m.is_list(m.next_finalizable().value(), 4));
+        });
+    }
+
+    TEST_CASE_FIXTURE(Stepped, "young pauses settle their own references") {
+        tc::WeakTable<Heap> table(m);
+        const Root old(m, m.new_holder());
+        m.collect();
+        const Root young(m, m.new_holder());
+        const Root key(m, m.node(1));
+        const Root value(m, m.list(3));
+        const Value dead = table.intern(
+            m, 1, [](Value /*other*/) { return false; }, [&] { return m.list(5); });
+        const Heap::WeakRoot watcher(m, dead);
+        const Heap::WeakRoot faithful(m, key.get());
+        m.store(holder(old).weak, dead);
+        m.store(holder(old).ephemeron, key.get(), m.load(left(value)));
+        m.store(left(value), null);
+        m.store(holder(young).notifying, dead);
+        m.store(holder(young).ephemeron, dead, dead);
+        m.register_finalizer(dead);
+        evacuate(*this);
+
+        CHECK(count_of(tc::CollectionKind::young) == 1);
+        for (const Value gone :
+             {watcher.get(m), m.load(holder(old).weak), m.value(holder(young).ephemeron)})
+            CHECK(gone == null);
+        CHECK(table.size() == 0);
+        for (int pause = 0; pause < 5; ++pause) evacuate(*this);
+        CHECK(faithful.get(m) == key.get());
+        CHECK(m.is_list(m.value(holder(old).ephemeron), 2));
+        CHECK(m.next_cleared() == as(young));
+        CHECK(m.is_list(m.next_finalizable().value(), 5));
+    }
+
+    TEST_CASE("mixed pauses free old regions that are mostly garbage, while threads rewire them" *
+              doctest::skip(!concurrent || !Heap::moves_objects)) {
+        Lines lines;
+        tc::HeapOptions options = lines.options("remset");
+        options.max_bytes = 8 * mib;
+        Rig rig(options);
+        constexpr std::size_t length = 4000;
+        const Heap::GlobalRoot all(rig.m, scattered_old_nodes(rig.m, length));
+        const auto node = [&](Thread& m, std::size_t i) {
+            return m.load(items(all.get(m))[i % length]);
+        };
+        const Value address = node(rig.m, length / 2);
+        const Heap::GlobalRoot global(rig.m, address);
+        const Heap::WeakRoot weak(rig.m, address);
+        const std::uint64_t hash = rig.m.identity_hash(address);
+        rig.m.register_finalizer(address);
+        rig.m.start_collection();
+        rig.on_mutators(2, [&](Thread& m, unsigned index) {
+            for (std::size_t i = index; global.get(m) == address || i < 3 * length; i += 2) {
+                m.store(left(node(m, i)), node(m, i * 7));
+                m.churn(400);
+            }
+        });
+        CHECK(rig.count_of(tc::CollectionKind::mixed) >= 1);
+        CHECK(rig.count_of(tc::CollectionKind::full) == 1);
+        CHECK_CONTAINS(lines.text(), " old regions");
+        CHECK_CONTAINS(lines.text(), "cards refined");
+        CHECK(weak.get(rig.m) == node(rig.m, length / 2));
+        CHECK(rig.m.identity_hash(global.get(rig.m)) == hash);
+        CHECK(rig.m.are_nodes(all.get(rig.m)));
+        for (std::size_t i = 0; i < length; ++i)
+            REQUIRE(rig.m.load(left(node(rig.m, i))) == node(rig.m, i * 7));
+    }
+
+    TEST_CASE_FIXTURE(Stepped, "young pauses free the large objects that nothing refers to") {
+        const Root old(m, m.node(1));
+        m.collect();
+        const Heap::GlobalRoot rooted(m, m.bytes(40'000));
+        for (int round = 0; round < 200; ++round) {
+            const Value large = m.bytes(60'000);
+            m.store(left(old), large);
+        }
+        CHECK(heap.stats().collections == 1 + count_of(tc::CollectionKind::young));
+        CHECK(id_of(m.load(left(old))) == 60'000);
+        CHECK(id_of(rooted.get(m)) == 40'000);
+    }
+
+    TEST_CASE(
+        "eden is promoted in place while nearly all of it survives, and the log's parts add up") {
+        Lines lines;
+        tc::HeapOptions options = lines.options("phases");
+        options.max_bytes = 16 * mib;
+        options.pause_workers = 1;
+        options.pause_goal = 1ms;
+        Rig rig(options);
+        const Root list(rig.m, rig.m.list(100'000));
+        CHECK_CONTAINS(lines.text(), " in place, tenuring age 0");
+        CHECK(rig.m.is_list(list.get(), 100'000));
+
+        evacuate(rig);
+        const tc::PhaseTimes times = rig.heap.observer().phase_times();
+        tc::Duration parts{};
+        for (const auto activity : tc::detail::all_of<tc::Activity>()) {
+            if (activity != tc::Activity::safepoint)
+                parts += times.work(tc::Phase::evacuating, activity, 0).time;
+        }
+        CHECK(parts == times.elapsed(tc::Phase::evacuating));
+    }
+
+    TEST_CASE("when copying is refused memory, each object keeps one identity") {
+        Rig rig(with_workers(8 * mib, 3, 1));
+        constexpr std::size_t length = 2000;
+        const Heap::GlobalRoot all(rig.m, rig.m.nodes(length));
+        rig.os.commits_left = 0;
+        rig.os.records_left = 0;
+        rig.on_mutators(3, [&](Thread& m, unsigned index) {
+            bool same = true;
+            const Root links(m, m.array(length));
+            for (std::size_t round = 0; round < 8 * length; ++round) {
+                const std::size_t i = (round * 7 + index) % length;
+                const Value link = m.new_holder();
+                m.init(left(link), m.load(items(all.get(m))[i]));
+                const Value replaced = m.exchange(items(links)[i], link);
+                same &= replaced == null || m.load(left(replaced)) == m.load(left(link));
+                m.churn(100);
+            }
+            CHECK(same);
+        });
+        CHECK(rig.heap.stats().committed_bytes == 2 * mib);
+        CHECK(rig.m.are_nodes(all.get(rig.m)));
+    }
+
+    TEST_CASE_FIXTURE(Stepped, "compaction makes room for a large object between large ones") {
+        constexpr std::size_t length = 4 * Parts::region_bytes - 100;
+        const Root all(m, m.array(30));
+        for (std::size_t i = 0; i < 30; ++i) {
+            const Value large = m.bytes(length);
+            items<char>(large).back() = static_cast<char>(i);
+            m.store(items(all)[i], large);
+        }
+        for (std::size_t i = 0; i < 30; i += 2) m.store(items(all)[i], null);
+        CHECK(items<char>(m.bytes(15 * length)).back() == 0);
+        CHECK(heap.stats().collections_by_cause[tc::CollectionCause::last_resort] == 1);
+        for (std::size_t i = 1; i < 30; i += 2)
+            CHECK(items<char>(m.load(items(all)[i])).back() == static_cast<char>(i));
+    }
+
+    TEST_CASE("under stress every safepoint moves the young objects") {
+        tc::HeapOptions options = with_workers(4 * mib, 2, 1);
+        options.stress = true;
+        options.soft_policy = tc::SoftPolicy::always_clear;
+        {
+            Rig rig(options);
+            Root object(rig.m, rig.m.node(1));
+            for (int round = 0; round < 10; ++round) {
+                const Value before = object.get();
+                round % 2 == 0 ? rig.m.poll() : (void)rig.m.node(2);
+                REQUIRE(object.get() != before);
+            }
+            object.set(null);
+            const std::uint64_t run_seed = seed();
+            CAPTURE(run_seed);
+            Shadow shadow(1000, false);
+            const Heap::GlobalRoot board(rig.m, rig.m.array(50));
+            shadow.adopt(board.get(rig.m));
+            rig.on_mutators(2, [&](Thread& m, unsigned index) {
+                RandomProgram(m, shadow, board, run_seed + index).run(800);
+            });
+            settle(rig, shadow, board);
+        }
+        CHECK_CONTAINS(abort_message([&] {
+                           Rig rig(options);
+                           const Root parent(rig.m, rig.m.node(1));
+                           Slot& taken_too_early = left(parent);
+                           rig.m.store(taken_too_early, rig.m.node(2));
+                       }),
+                       "a slot of a dead object");
+    }
+
+    TEST_CASE("the verifier catches a store that sets no card") {
+        CHECK_STOPS("from old to young has no card", {
+            const Root old(m, m.node(1));
+            m.collect();
+            const Value young = m.node(2);
+            m.store(left(young), young);
+            std::memcpy(static_cast<void*>(&left(old)), &left(young), sizeof(Slot));
+            evacuate(rig);
+        });
+    }
+}
+
+}  // namespace test

@@ -1,0 +1,106 @@
+// Remembered sets and the pause predictor on their own.
+#include <set>
+
+#include <tricolor/reclaim/paused/predictor.hpp>
+#include <tricolor/reclaim/paused/remembered_set.hpp>
+
+#include "../support/harness.hpp"
+#include "../support/test_os.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using tricolor::detail::CardIndex;
+using tricolor::detail::PauseWork;
+using tricolor::detail::Predictor;
+
+struct Remembered {
+    static constexpr std::size_t per_region = 512;
+    using Set = tricolor::detail::RememberedSet<per_region, test::TestOs>;
+
+    test::OsControl os;
+    Set::Memory memory{1 << 20, test::TestOs(os)};
+    Set set;
+    std::set<CardIndex> added;
+
+    ~Remembered() {
+        set.clear(memory);
+        CHECK(memory.used() == 0);
+    }
+
+    void add(std::size_t region, std::size_t cards) {
+        for (std::size_t i = 0; i < 2 * cards; ++i) {
+            const CardIndex card{region * per_region + i % cards * 7 % per_region};
+            set.add(card, memory);
+            added.insert(card);
+        }
+    }
+
+    std::set<CardIndex> held() const {
+        std::set<CardIndex> cards;
+        set.for_each([&](CardIndex card) { cards.insert(card); });
+        CHECK(cards.size() == set.cards());
+        return cards;
+    }
+};
+
+TEST_CASE_FIXTURE(Remembered, "a remembered set is a list, then a bitmap, then a whole region") {
+    for (std::size_t region = 0; region < 100; ++region) add(region * 3, 4);
+    CHECK(os.records == 1);
+    add(0, 300);
+    CHECK(os.records == 2);
+    CHECK(held() == added);
+    add(0, 400);
+    CHECK(os.records == 1);
+    CHECK(held().size() == 99UL * 4 + per_region);
+    CHECK(set.is_complete());
+}
+
+TEST_CASE_FIXTURE(
+    Remembered, "a remembered set that is refused memory coarsens, or says that it is incomplete") {
+    add(1, 1);
+    os.records_left = 0;
+    add(1, 10);
+    CHECK(std::ranges::includes(held(), added));
+    CHECK(set.is_complete());
+    for (std::size_t region = 2; region < 10; ++region) add(region, 1);
+    CHECK_FALSE(set.is_complete());
+}
+
+/// Pauses on a machine that copies a byte in 2 ns, of which a share of eden survives.
+tricolor::Duration settle(Predictor& predictor, double survival) {
+    PauseWork work;
+    for (int pause = 0; pause < 40; ++pause) {
+        work.evacuated[0] = predictor.eden_bytes(0);
+        work.survived[0] =
+            static_cast<std::size_t>(static_cast<double>(work.evacuated[0]) * survival);
+        work.copying = 2ns * work.survived[0];
+        work.total = work.copying + 500us;
+        predictor.learn(work);
+    }
+    return work.total;
+}
+
+TEST_CASE("the predictor sizes eden so that pauses meet the goal") {
+    for (const tricolor::Duration goal : {2ms, 10ms, 50ms}) {
+        Predictor predictor(goal);
+        for (const double survival : {0.8, 0.3, 0.6}) {
+            const tricolor::Duration pause = settle(predictor, survival);
+            CHECK(pause <= goal * 1.02);
+            CHECK(pause >= goal * 0.9);
+        }
+        CHECK(predictor.eden_bytes(/*reclaim_cost=*/5) < predictor.eden_bytes(0) / 2);
+    }
+}
+
+TEST_CASE("survivors age only while few of them survive") {
+    Predictor predictor(10ms);
+    settle(predictor, 0.001);
+    CHECK(predictor.tenuring_age(predictor.eden_bytes(0)) == tricolor::detail::max_age);
+    CHECK_FALSE(predictor.promotes_in_place());
+    settle(predictor, 0.95);
+    CHECK(predictor.tenuring_age(predictor.eden_bytes(0)) == 0);
+    CHECK(predictor.promotes_in_place());
+}
+
+}  // namespace
