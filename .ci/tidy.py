@@ -9,9 +9,8 @@ from pathlib import Path
 
 
 def main(build: Path) -> int:
-    # The last build of a file is the one with the most options, so it reaches the most code.
-    commands = {entry["file"]: entry
-                for entry in json.loads((build / "compile_commands.json").read_text())}
+    entries = json.loads((build / "compile_commands.json").read_text())
+    commands = {entry["file"]: entry for entry in entries}
     database = build / "tidy"
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(list(commands.values())))

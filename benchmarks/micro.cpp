@@ -62,6 +62,24 @@ BENCHMARK_TEMPLATE(load, MarkRegion);
 BENCHMARK_TEMPLATE(hold, MarkRegion, MarkRegion::Root);
 BENCHMARK_TEMPLATE(hold, MarkRegion, MarkRegion::GlobalRoot);
 
+/// Stores into an old object, of one that is young or old, in another region.
+template <class Heap>
+void store_across(benchmark::State& state) {
+    Bench<Heap> bench;
+    typename Heap::Root target(bench.mutator, bench.make(100'000));
+    bench.mutator.collect();
+    if (state.range(0) != 0) target.set(bench.make(2));
+    for ([[maybe_unused]] auto turn : state) bench.mutator.store(bench.slot(), target.get());
+}
+
+using G1 = tc::G1Heap<Model>;
+using Queued = tc::HeapT<Model, tc::CardLiveness<>, tc::QueueTraversal<>,
+                         tc::PausedEvacuation<tc::QueuedRefinement<>>>;
+BENCHMARK_TEMPLATE(allocate, G1)->ArgName("slots")->Arg(2)->Arg(16)->Arg(128);
+BENCHMARK_TEMPLATE(store, G1)->ArgName("marking")->Arg(0)->Arg(1);
+BENCHMARK_TEMPLATE(store_across, G1)->ArgName("young")->Arg(0)->Arg(1);
+BENCHMARK_TEMPLATE(store_across, Queued)->ArgName("young")->Arg(0)->Arg(1);
+
 struct Marks {
     static constexpr std::size_t objects = 1 << 16;
     static constexpr std::size_t object_bytes = 24;

@@ -52,7 +52,7 @@ public:
 
     explicit Runtime(Heap& heap) : mutator_(heap) {}
 
-    Object* make(std::uint32_t refs, std::uint32_t words) {
+    [[gnu::always_inline]] Object* make(std::uint32_t refs, std::uint32_t words) {
         const std::uint64_t header = Model::header(refs, words);
         return mutator_.template allocate<Object>(
             header, Model::size(nullptr, header),

@@ -26,8 +26,8 @@ public:
     }
 
     /// A release, unless `order` asks for sequential consistency.
-    void store(Slot<Encoding>& slot, Value value,
-               std::memory_order order = std::memory_order_release) {
+    [[gnu::always_inline]] void store(Slot<Encoding>& slot, Value value,
+                                      std::memory_order order = std::memory_order_release) {
         auto& cell = Access::cell(slot);
         const auto stored = encode(&slot, value);
         if (is_marking()) [[unlikely]] {
@@ -163,7 +163,7 @@ private:
         after_store(field, value);
     }
 
-    void log(Value value) {
+    [[gnu::noinline]] void log(Value value) {
         if constexpr (Config::concurrent_marking) {
             Address object = address_of<Encoding>(value);
             if (object != nullptr) core_.world.marker.log(thread_.satb, object);

@@ -20,15 +20,16 @@ class Root : Stationary {
     using Thread = MutatorThread<Config>;
 
 public:
-    Root(Mutator<Config>& mutator, Value value) : thread_(Access::thread(mutator)), link_(value) {
+    Root(Mutator<Config>& mutator, Value value)
+        : thread_(Access::thread(mutator)), link_{thread_.newest_root, value} {
         Access::check_value(mutator, value);
-        thread_.roots.push_front(link_);
+        thread_.newest_root = &link_;
     }
     ~Root() {
         if constexpr (Config::checked) {
-            require(&thread_.roots.front() == &link_, "Roots were destroyed out of order");
+            require(thread_.newest_root == &link_, "Roots were destroyed out of order");
         }
-        thread_.roots.pop_front();
+        thread_.newest_root = link_.older;
     }
 
     [[nodiscard]] Value get() const { return link_.value; }

@@ -29,7 +29,7 @@ public:
     }
 
     void detach(Thread& thread) {
-        require(thread.roots.empty(), "a mutator was destroyed before its Roots");
+        require(thread.newest_root == nullptr, "a mutator was destroyed before its Roots");
         require(!thread.is_blocked(), "a mutator was destroyed inside Blocked");
         world.flush_satb(thread);
         reclaimer.retire(thread.local);

@@ -124,6 +124,9 @@ private:
         if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
             buffer.fits(bytes)) [[likely]] {
             object = buffer.take(align_up(bytes, Objects::alignment));
+            // What is zeroed next is then in the cache already.
+            __builtin_prefetch(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead),
+                               1);
         } else {
             object = this->core_.allocate(this->thread_, bytes, options, IfFull);
             if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;

@@ -18,6 +18,9 @@ struct AllocationOptions {
 namespace detail {
 
 struct AllocationBuffer {
+    /// Memory is zeroed at most this far ahead, so that it is still in the cache when it is used.
+    static constexpr std::size_t zeroed_ahead = 4 * kib;
+
     Address top = nullptr;
     Address limit = nullptr;
 

@@ -149,6 +149,10 @@ public:
         return word(bit_of(address) / word_bits);
     }
 
+    void prefetch(const void* address) const {
+        __builtin_prefetch(words_ + bit_of(address) / word_bits);
+    }
+
     /// Clears whole words that no other thread is even reading.
     void wipe(AddressRange range) const {
         std::memset(words_ + bit_of(range.begin) / word_bits, 0,

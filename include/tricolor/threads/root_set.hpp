@@ -1,8 +1,6 @@
 // All the places outside the heap that refer into it.
 #pragma once
 
-#include <boost/intrusive/slist.hpp>
-
 #include <tricolor/threads/root_blocks.hpp>
 #include <tricolor/threads/root_visitor.hpp>
 #include <tricolor/threads/safepoint.hpp>
@@ -14,22 +12,21 @@ namespace tricolor::detail {
 template <class Value>
 class RootedThread : public Participant {
 public:
-    using Unchecked = boost::intrusive::link_mode<boost::intrusive::normal_link>;
-
-    struct ScopedRoot : boost::intrusive::slist_base_hook<Unchecked> {
-        explicit ScopedRoot(Value initial) : value(initial) {}
+    /// Not a Boost list: its pop reads the head to find the link, which makes each pop wait for the
+    /// one before.
+    struct ScopedRoot {
+        ScopedRoot* older;
         Value value;
     };
 
     using Participant::Participant;
 
     void visit_roots(auto& visit) {
-        for (ScopedRoot& root : roots) visit(root.value);
+        for (ScopedRoot* root = newest_root; root != nullptr; root = root->older)
+            visit(root->value);
     }
 
-    boost::intrusive::slist<ScopedRoot, boost::intrusive::linear<true>,
-                            boost::intrusive::constant_time_size<false>>
-        roots;
+    ScopedRoot* newest_root = nullptr;
     std::atomic<bool> roots_unscanned = false;
 };
 

@@ -28,6 +28,10 @@ public:
                std::size_t{offsets_[offset_from(begin_, card_begin) / card_bytes]} * unit;
     }
 
+    void prefetch(Address card_begin) const {
+        __builtin_prefetch(&offsets_[offset_from(begin_, card_begin) / card_bytes]);
+    }
+
     [[nodiscard]] std::size_t table_bytes() const { return offsets_.bytes(); }
 
 private:

@@ -1,7 +1,9 @@
 // The scan of the card table in a pause.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <utility>
 #include <vector>
 
 #include <tricolor/reclaim/paused/old_objects.hpp>
@@ -13,7 +15,7 @@ namespace tricolor::detail {
 template <class Config>
 class CardScan {
     using Cards = typename Generations<Config>::Cards;
-    static constexpr std::size_t block_cards = std::min<std::size_t>(128, Cards::cards_per_region);
+    static constexpr std::size_t block_cards = std::min<std::size_t>(256, Cards::cards_per_region);
 
 public:
     explicit CardScan(Generations<Config>& regions)
@@ -43,6 +45,13 @@ public:
     template <class Handler, class BetweenRuns>
     void scan(unsigned worker, unsigned workers, Handler& handler, CardCounts& counts,
               BetweenRuns between_runs) {
+        Fetching fetching;
+        const auto take_run = [&](CardIndex first, std::size_t cards) {
+            Address begin = Cards::range_of(regions_.layout, first).begin;
+            old_.prefetch(begin);
+            scan_run(fetching.exchange({begin, begin + cards * card_bytes}), handler, counts,
+                     between_runs);
+        };
         for (std::size_t i = 0; i < listed_.size(); ++i) {
             const std::size_t place = (listed_.size() * worker / workers + i) % listed_.size();
             const RegionIndex region = listed_[place];
@@ -54,10 +63,11 @@ public:
             while (next.load(relaxed) < cards) {
                 const std::size_t first = next.fetch_add(block_cards, relaxed);
                 if (first >= cards) break;
-                scan_block(Cards::card_in(region, first), std::min(block_cards, cards - first),
-                           handler, counts, between_runs);
+                regions_.current_cards().for_each_run(
+                    Cards::card_in(region, first), std::min(block_cards, cards - first), take_run);
             }
         }
+        for (const AddressRange run : fetching.runs) scan_run(run, handler, counts, between_runs);
     }
 
     [[nodiscard]] std::size_t listed() const { return listed_.size(); }
@@ -73,29 +83,26 @@ public:
     }
 
 private:
-    /// Each run is fetched while the one before it is scanned.
+    /// Scattered cards are each a cache miss or three, so a few runs wait while they are fetched.
+    struct Fetching {
+        std::array<AddressRange, 4> runs;
+        std::size_t next = 0;
+
+        AddressRange exchange(AddressRange run) {
+            return std::exchange(runs[next++ % runs.size()], run);
+        }
+    };
+
     template <class Handler, class BetweenRuns>
-    void scan_block(CardIndex first, std::size_t count, Handler& handler, CardCounts& counts,
-                    BetweenRuns& between_runs) {
-        AddressRange fetched;
-        const auto scan_fetched = [&] {
-            for (; !fetched.empty(); fetched.begin += max_run * card_bytes) {
-                const std::size_t cards = std::min(max_run, fetched.size() / card_bytes);
-                counts.claimed += cards;
-                (old_.scan({fetched.begin, fetched.begin + cards * card_bytes}, handler)
-                     ? counts.scanned
-                     : counts.skipped) += cards;
-                between_runs();
-            }
-        };
-        regions_.current_cards().for_each_run(first, count, [&](CardIndex run, std::size_t cards) {
-            Address begin = Cards::range_of(regions_.layout, run).begin;
-            for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes)
-                __builtin_prefetch(begin + line);
-            scan_fetched();
-            fetched = {begin, begin + cards * card_bytes};
-        });
-        scan_fetched();
+    [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler,
+                                                  CardCounts& counts, BetweenRuns& between_runs) {
+        for (; !run.empty(); run.begin += max_run * card_bytes) {
+            const std::size_t cards = std::min(max_run, run.size() / card_bytes);
+            const bool scanned = old_.scan({run.begin, run.begin + cards * card_bytes}, handler);
+            counts.claimed += cards;
+            (scanned ? counts.scanned : counts.skipped) += cards;
+            between_runs();
+        }
     }
 
     static constexpr std::size_t max_run = 8;  // so that one run cannot flood the copy queue

@@ -10,7 +10,7 @@
 
 namespace tricolor::detail {
 
-inline constexpr std::size_t card_bytes = 512;
+inline constexpr std::size_t card_bytes = 256;
 
 enum class CardIndex : std::size_t {};
 

@@ -191,7 +191,7 @@ private:
         clocks[worker].lap(Activity::promoting, promoted);
     }
 
-    [[gnu::flatten]] void scan_cards(unsigned worker) {
+    void scan_cards(unsigned worker) {
         CardCounts counts;
         scan_.scan(worker, workers, copiers[worker], counts,
                    [&] { drain_partly(worker, Activity::card_scan); });

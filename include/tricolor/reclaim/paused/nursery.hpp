@@ -15,8 +15,7 @@ struct NurseryClaim {
     AllocationBuffer immovable;  // room for exactly the object that is being allocated
     bool may_be_old = false;     // its newest object, so `init` needs the barrier
 
-    /// From what has been claimed; or null. Memory is zeroed a little at a time, to stay in the
-    /// cache.
+    /// From what has been claimed; or null.
     Address allocate(std::size_t bytes, AllocationOptions options) {
         may_be_old = options.immovable;
         if (options.immovable) {
@@ -27,7 +26,8 @@ struct NurseryClaim {
         if (bytes > room) return nullptr;
         Address limit = std::max(
             buffer.limit,
-            buffer.top + std::min(room, options.uninitialized ? bytes : bytes + zeroed_ahead));
+            buffer.top +
+                std::min(room, options.uninitialized ? bytes : bytes + buffer.zeroed_ahead / 2));
         if (!options.uninitialized) std::memset(buffer.limit, 0, offset_from(buffer.limit, limit));
         buffer.limit = limit;
         return buffer.take(bytes);
@@ -39,8 +39,6 @@ struct NurseryClaim {
         buffer = immovable = {};
         end = nullptr;
     }
-
-    static constexpr std::size_t zeroed_ahead = 4 * kib;
 };
 
 template <class Config>

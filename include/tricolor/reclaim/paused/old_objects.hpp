@@ -53,6 +53,15 @@ public:
         return true;
     }
 
+    /// What a scan of the card at `begin` will read first.
+    void prefetch(Address begin) const {
+        for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes)
+            __builtin_prefetch(begin + line);
+        __builtin_prefetch(begin - cache_line_bytes);
+        world_.completed->snapshot.marks().view().prefetch(begin);
+        regions_.offsets.prefetch(begin);
+    }
+
 private:
     [[nodiscard]] bool may_be_live(AddressRange range) const {
         const auto& liveness = world_.completed->liveness;
@@ -90,7 +99,7 @@ public:
     }
 
     /// Returns whether any field points to a young object.
-    bool remember_all(unsigned worker, AddressRange cards) const {
+    [[gnu::noinline, gnu::flatten]] bool remember_all(unsigned worker, AddressRange cards) const {
         const auto& layout = regions_.layout;
         bool points_to_young = false;
         auto remember = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {

@@ -17,7 +17,7 @@ public:
     RememberedSets(const Layout& layout, unsigned workers, const Os& os)
         : regions_(layout.regions()),
           workers_(workers),
-          memory_(std::max(layout.heap().size() / 50, 256 * kib), os),
+          memory_(std::max(layout.heap().size() / 64, 256 * kib), os),
           sets_(regions_, Use::sparse, os),
           last_added_(regions_ * workers, Use::sparse, os) {}
 
