@@ -254,6 +254,34 @@ TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
             CHECK(items<char>(m.load(items(all)[i])).back() == static_cast<char>(i));
     }
 
+    TEST_CASE("a large request that needs compaction ends while other threads keep filling eden") {
+        Rig rig(with_workers(2 * mib, 2, 1));
+        const Heap::GlobalRoot half(rig.m, rig.m.bytes(mib));
+        std::atomic<bool> refused = false;
+        rig.on_mutators(4, [&](Thread& m, unsigned index) {
+            if (index == 0) {
+                CHECK(m.try_allocate<Node>(0, mib + mib / 4) == nullptr);
+                refused = true;
+            }
+            while (!refused) m.churn(1000);
+        });
+    }
+
+    TEST_CASE("a young array is scanned whole when the copy queues are refused memory") {
+        Rig rig(with_workers(8 * mib, 1, 0));
+        constexpr std::size_t length = Parts::region_bytes / 2 / sizeof(Slot) - 8;
+        std::vector<Value> arrays;
+        const Heap::RootSource source(rig.m,
+                                      [&](Heap::RootVisitor& visit) { visit(std::span(arrays)); });
+        rig.os.records_left = 0;
+        while (arrays.size() < 20) {
+            const Value made = rig.m.nodes(length);
+            arrays.push_back(made);
+        }
+        evacuate(rig);
+        for (const Value array : arrays) CHECK(rig.m.are_nodes(array));
+    }
+
     TEST_CASE("under stress every safepoint moves the young objects") {
         tc::HeapOptions options = with_workers(4 * mib, 2, 1);
         options.stress = true;

@@ -71,15 +71,15 @@ TEST_CASE_FIXTURE(Rig, "a root source keeps its values, and a derived pointer fo
 
 TEST_CASE_FIXTURE(Rig, "root sources are scanned in parallel") {
     std::atomic<int> inside = 0;
-    std::vector<std::unique_ptr<Heap::RootSource>> sources;
+    std::array<std::unique_ptr<Heap::RootSource>, 4> sources;
     const std::thread::id self = std::this_thread::get_id();
     std::atomic<bool> elsewhere = false;
-    for (int i = 0; i < 4; ++i) {
-        sources.push_back(std::make_unique<Heap::RootSource>(m, [&](Heap::RootVisitor& /*visit*/) {
+    for (auto& source : sources) {
+        source = std::make_unique<Heap::RootSource>(m, [&](Heap::RootVisitor& /*visit*/) {
             if (std::this_thread::get_id() != self) elsewhere = true;
             // The verifier goes through all four first. In the scan, this thread waits for another.
             if (++inside > 4) spin_until([&] { return elsewhere.load(); });
-        }));
+        });
     }
     m.collect();
     CHECK(elsewhere);

@@ -48,9 +48,10 @@ public:
     /// By the shadow alone.
     std::set<Id> reachable_from(const std::vector<Value>& roots) {
         std::set<Id> reached;
-        std::vector<Id> grey;
+        std::vector<Id> grey(roots.size());
+        std::ranges::transform(roots, grey.begin(), id_of);
         std::multimap<Id, Id> waiting;
-        for (const Value root : roots) grey.push_back(id_of(root));
+
         while (!grey.empty()) {
             const Id id = grey.back();
             grey.pop_back();

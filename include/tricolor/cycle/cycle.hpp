@@ -24,7 +24,7 @@ public:
           pacer_(pacer),
           ledger_(world),
           work_(world, reclaimer),
-          verifier_(world) {}
+          verifier_(world, reclaimer) {}
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
 
@@ -168,6 +168,7 @@ private:
             work_.run({Phase::closing, Activity::tracing}, 0, limit_of(closing_budget));
             closed = !work_.has_marking_work();
             if (!closed) return;
+            world_.verdict = world_.building;
             work_.has_references() ? set_barriers(Barriers::hide_dead_referents) : publish();
         });
         if (!closed) flushes_ = 0;
@@ -210,6 +211,7 @@ private:
         world_.building->snapshot.seal(world_.space);
         world_.records_new_objects = false;
         std::swap(world_.building, world_.completed);
+        world_.verdict = world_.completed;
         verifier_.after_marking();
         pacer_.on_marked(world_.os.now(), world_.marker.progress());
         stage_ = stages.size() - 1;

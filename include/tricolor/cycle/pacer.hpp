@@ -39,7 +39,7 @@ public:
         rate_ = static_cast<double>(now.allocated - start_.allocated) /
                 static_cast<double>(std::max(running, Duration(1)).count());
         start_ = now;
-        const double available = static_cast<double>(now.available);
+        const auto available = static_cast<double>(now.available);
         budget_ = std::max(1.0, available - std::min(unusable_, available * max_unusable));
         most_work_ = static_cast<double>(now.used) / min_bytes_per_unit;
         expected_work_ = last_work_ == 0 ? most_work_ / 2 : std::min(last_work_, most_work_);

@@ -118,7 +118,7 @@ public:
         between_cycles(self, [&] {
             retry();
             if (outcome == Refill::needs_pause) return;  // others have made room meanwhile
-            if (outcome != Refill::done && !Config::concurrent_marking) {
+            if (outcome != Refill::done && !Config::concurrent_marking && !Config::moves_objects) {
                 cycle_.collect_fully(
                     CollectionCause::allocation_failure);  // the ordinary kind here
                 retry();

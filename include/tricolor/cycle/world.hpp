@@ -107,9 +107,11 @@ struct World : Stationary {
     const typename Config::Layout layout;
     std::array<Record, 2> records;
 
-    // These three change only in pauses.
-    Record* building = &records[0];
-    Record* completed = &records[1];
+    // These four change only in pauses.
+    Record* building = &records.front();
+    Record* completed = &records.back();
+    /// Says which objects are dead: `completed`, or `building` once its marking has closed.
+    const Record* verdict = completed;
     bool records_new_objects = false;  // in `building`
 
     std::atomic<bool> hide_dead_referents = false;

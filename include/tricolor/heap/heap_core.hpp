@@ -113,8 +113,9 @@ private:
     [[gnu::noinline]] Refill allocate_large(Thread& self, std::size_t bytes,
                                             AllocationOptions options, Address& object) {
         AddressRange dirty;
+        unsigned attempts = 0;
         const Refill outcome = obtain(self, bytes, [&] {
-            const auto run = reclaimer.claim_regions(bytes);
+            const auto run = reclaimer.claim_regions(bytes, /*hopes=*/++attempts <= 2);
             object = run.range.begin;
             dirty = run.dirty;
             return run.outcome;

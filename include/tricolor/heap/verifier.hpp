@@ -8,7 +8,7 @@
 namespace tricolor::detail {
 
 struct NoVerifier {
-    explicit NoVerifier(const auto& /*world*/) {}
+    NoVerifier(const auto& /*world*/, const auto& /*reclaimer*/) {}
     static void before_marking() {}
     static void after_marking() {}
 };
@@ -22,7 +22,8 @@ class Verifier {
     static constexpr std::size_t alignment = Config::Objects::alignment;
 
 public:
-    explicit Verifier(World<Config>& world) : world_(world), codec_(world.layout.heap()) {}
+    Verifier(World<Config>& world, typename Config::Reclaimer& reclaimer)
+        : world_(world), reclaimer_(reclaimer), codec_(world.layout.heap()) {}
 
     void before_marking() {
         require(world_.references.is_at_rest(),
@@ -99,8 +100,10 @@ private:
         world_.roots.visit_all(strong);
         world_.roots.weak_sources.scan_all(weak);
         world_.roots.weak_globals.for_each(reach_cell);
-        world_.references.update_held(
-            [this](void* object) { return reach(to_address(object)), object; });
+        const auto reach_held = [this](void* object) { return reach(to_address(object)), object; };
+        world_.references.update_held(reach_held);
+        if constexpr (Config::is_generational)
+            reclaimer_.young_references().update_held(reach_held);
         while (!unscanned_.empty()) {
             Address object = unscanned_.back();
             unscanned_.pop_back();
@@ -159,6 +162,7 @@ private:
     }
 
     World<Config>& world_;
+    typename Config::Reclaimer& reclaimer_;
     Codec<Encoding> codec_;
     std::vector<bool> reached_;
     std::vector<bool> reached_at_start_;

@@ -38,9 +38,10 @@ public:
     [[nodiscard]] std::uint64_t pending() const { return seen_ ^ before_; }
 
 private:
-    std::uintptr_t begin_ = 0 - span;  // no object lies at the very top of the address space
-    std::uint64_t before_ = 0;
-    std::uint64_t seen_ = 0;
+    // When closed, it covers addresses that are in no heap, and has seen them all.
+    std::uintptr_t begin_ = 0 - span;
+    std::uint64_t before_ = ~std::uint64_t{0};
+    std::uint64_t seen_ = before_;
 };
 
 }  // namespace tricolor::detail

@@ -1,6 +1,8 @@
 // A word that holds any small value, and that threads may race on.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -22,11 +24,9 @@ public:
     }
 
     static T from_bits(Bits bits) {
-        struct Bytes {
-            unsigned char bytes[sizeof(T)];
-        } copy;
-        std::memcpy(&copy, &bits, sizeof(T));
-        return __builtin_bit_cast(T, copy);
+        std::array<std::byte, sizeof(T)> bytes{};
+        std::memcpy(bytes.data(), &bits, sizeof(T));
+        return std::bit_cast<T>(bytes);
     }
 
     static T zero() { return from_bits(0); }

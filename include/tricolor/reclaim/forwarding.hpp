@@ -17,6 +17,8 @@ public:
     }
     [[nodiscard]] HeaderState as_staying() const { return HeaderState(word_ | staying); }
 
+    [[nodiscard]] HeaderState as_normal() const { return HeaderState(bits()); }
+
     [[nodiscard]] bool is_normal() const { return tag() == 0; }
     [[nodiscard]] bool is_filler() const { return tag() == filler; }
 

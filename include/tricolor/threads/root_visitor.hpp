@@ -27,6 +27,7 @@ public:
     void operator()(std::span<Value> values) { visit_(values); }
 
     /// `pointer` points into, or just past, the object `base`, and keeps its distance from it.
+    /// While a collection runs it may hold that distance instead, so a callback must not follow it.
     template <class T>
     void derived(Value& base, T*& pointer) {
         if (!visit_derived_) return (*this)(base);

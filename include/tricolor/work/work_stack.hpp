@@ -17,8 +17,8 @@ struct WorkStack : Stationary {
     static constexpr std::size_t batch = std::min<std::size_t>(capacity / 2, 64);
 
     unsigned id = 0;
+    std::array<Task, capacity> tasks{};
     Task* top = tasks.data();
-    std::array<Task, capacity> tasks;
 
     [[nodiscard]] Task* bottom() { return tasks.data(); }
     [[nodiscard]] Task* limit() { return tasks.data() + capacity; }

@@ -70,11 +70,7 @@ public:
                 !set.is_complete()) {
                 return regions_.untrack(region);
             }
-            const auto marks = regions_.world.building->snapshot.view();
-            if (regions_.world.records_new_objects && marks.is_old(state.large_object) &&
-                (!state.pointer_free || marks.is_live(state.large_object))) {
-                return;
-            }
+            if (marking_may_need(state)) return;
             regions_.track(region, Tracking::unreached);
             large.push_back(region);
         });
@@ -91,10 +87,11 @@ public:
         for (const RegionIndex head : large) {
             if (regions_.tracking(head) != Tracking::unreached) continue;
             Address object = regions_[head].large_object;
-            regions_.layout.for_each_piece({object, object + regions_.world.objects.size(object)},
-                                           [this](RegionIndex region, AddressRange /*piece*/) {
-                                               regions_.free_region(region);
-                                           });
+            for (std::size_t i = to_position(head);
+                 i < regions_.layout.regions() && regions_[RegionIndex{i}].large_object == object;
+                 ++i) {
+                regions_.free_region(RegionIndex{i});
+            }
         }
     }
 
@@ -112,6 +109,14 @@ private:
     static constexpr unsigned max_large_age = 8;
     static constexpr std::size_t max_large_cards = 8;
 
+    [[nodiscard]] bool marking_may_need(const RegionState& state) const {
+        const auto& world = regions_.world;
+        const auto marks = world.building->snapshot.view();
+        return world.records_new_objects && marks.is_old(state.large_object) &&
+               (!state.pointer_free || marks.is_live(state.large_object) ||
+                world.verdict == world.building);
+    }
+
     void add(RegionIndex region) {
         regions_.track(region, Tracking::evacuated);
         evacuated.push_back(region);
@@ -128,7 +133,7 @@ private:
             regions_.offsets.record({end_of_last, next});
         };
         staying.for_each_marked(all, [&](Address object) {
-            header_word(object) = HeaderState::of(object).bits();
+            HeaderState::of(object).as_normal().write(object);  // a blocked thread may read a pin's
             fill_up_to(object);
             end_of_last = object + regions_.world.objects.size(object);
             regions_.offsets.record({object, end_of_last});

@@ -352,9 +352,10 @@ private:
     [[gnu::noinline]] void scan_slice(Slice slice) {
         Address object = layout_.heap().begin + slice.object_offset;
         const std::size_t bytes = objects_.size(object);
-        while (slice.can_halve(bytes) &&
-               state_.queues.push(stack_.id, MarkTask::of(slice.upper_half()))) {
-            slice = slice.lower_half();
+        for (; slice.can_halve(bytes); slice = slice.lower_half()) {
+            const Slice upper = slice.upper_half();
+            if (upper.window(object, bytes).empty()) continue;
+            if (!state_.queues.push(stack_.id, MarkTask::of(upper))) break;
         }
         scan_window(object, slice.window(object, bytes));
     }
@@ -384,10 +385,24 @@ private:
     }
 
     /// Finishes a task that the queues have refused, without making another.
-    [[gnu::cold]] void settle(MarkTask task) {
+    [[gnu::cold, gnu::noinline]] void settle(MarkTask task) {
+        const auto leave_in_place = [this](Address object) { return stay(object); };
         if (task.is_newly_marked()) {
-            update(*reinterpret_cast<Cell*>(task.object()),
-                   [this](Address object) { return stay(object); });
+            update(*reinterpret_cast<Cell*>(task.object()), leave_in_place);
+        } else if (task.is_slice()) {
+            Address object = layout_.heap().begin + task.slice().object_offset;
+            auto cells = every_cell<Encoding>([&](Cell& cell, Address field) {
+                Address target = referent(cell);
+                const Tracking tracking = tracking_of(target);
+                if (tracking == Tracking::evacuated) {
+                    update(cell, leave_in_place);
+                } else if (tracking != Tracking::none) {
+                    remember(field, target, tracking);
+                }
+            });
+            FieldsIn<decltype(cells)> fields{
+                {}, task.slice().window(object, objects_.size(object)), cells};
+            objects_.trace(object, load_header(object), fields);
         } else if (tracking_of(task.object()) == Tracking::evacuated) {
             stay(task.object());
         } else {

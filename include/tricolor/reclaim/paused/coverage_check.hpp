@@ -48,10 +48,13 @@ void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
     };
 
     regions.for_each_region([&](RegionIndex region, const RegionState& state) {
-        const AddressRange marked = world.completed->snapshot.old_part(region);
-        if (state.large_object == marked.begin) check_object(state.large_object);
+        const AddressRange marked = world.verdict->snapshot.old_part(region);
+        if (state.large_object == marked.begin &&
+            world.verdict->snapshot.view().is_live(marked.begin)) {
+            check_object(state.large_object);
+        }
         if (state.large_object != nullptr || state.scan_top == nullptr) return;
-        world.completed->snapshot.marks().for_each_marked(marked, check_object);
+        world.verdict->snapshot.marks().for_each_marked(marked, check_object);
         walk(world.objects, {marked.end, state.scan_top},
              [&](AddressRange block, HeaderState header) {
                  if (!header.is_filler()) check_object(block.begin);

@@ -59,7 +59,9 @@ public:
         return nursery_.refill(local, bytes, options);
     }
     static bool is_large(std::size_t bytes) { return Nursery<Config>::is_large(bytes); }
-    auto claim_regions(std::size_t bytes) { return nursery_.claim_regions(bytes); }
+    auto claim_regions(std::size_t bytes, bool hopes) {
+        return nursery_.claim_regions(bytes, hopes);
+    }
     void publish_large(Local& local, AddressRange object, AllocationOptions options) {
         nursery_.publish_large(object, options);
         local.may_be_old = true;
@@ -157,8 +159,7 @@ public:
         if (kind != CollectionKind::full) return;
         gather_cards(evacuation_.clocks[0]);
         regions_.for_each_region([this](RegionIndex region, const RegionState& state) {
-            if (state.kind == RegionKind::young) regions_.make_old(region);
-            regions_.untrack(region);
+            state.kind == RegionKind::young ? regions_.make_old(region) : regions_.untrack(region);
             if (regions_.current_cards().is_listed(region)) regions_.current_cards().clear(region);
         });
         regions_.young.clear();

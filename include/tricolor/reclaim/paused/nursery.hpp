@@ -24,10 +24,11 @@ struct NurseryClaim {
         }
         const std::size_t room = offset_from(buffer.top, end);
         if (bytes > room) return nullptr;
-        Address limit = std::max(
-            buffer.limit,
-            buffer.top +
-                std::min(room, options.uninitialized ? bytes : bytes + buffer.zeroed_ahead / 2));
+        Address limit =
+            std::max(buffer.limit,
+                     buffer.top + std::min(room, options.uninitialized
+                                                     ? bytes
+                                                     : bytes + AllocationBuffer::zeroed_ahead / 2));
         if (!options.uninitialized) std::memset(buffer.limit, 0, offset_from(buffer.limit, limit));
         buffer.limit = limit;
         return buffer.take(bytes);
@@ -89,15 +90,20 @@ public:
     }
 
     /// Whole regions for one object. They look empty to a collection until `publish_large`.
-    auto claim_regions(std::size_t bytes) {
+    /// Other threads can keep eden from ever being empty, so the caller says whether it still
+    /// `hopes` for a young pause to make room.
+    auto claim_regions(std::size_t bytes, bool hopes) {
         const std::lock_guard lock(regions_.mutex);
         const std::size_t needed = divide_up(bytes, region_bytes);
         // Large objects count against eden, so that pauses come and free the short-lived ones.
-        const bool wants_pause =
-            large_regions_ != 0 && large_regions_ + regions_.eden_regions() >= eden_target();
+        const bool wants_pause = hopes && large_regions_ != 0 &&
+                                 large_regions_ + regions_.eden_regions() >= eden_target();
         auto run = wants_pause ? decltype(space_.take(0)){}
                                : regions_.take(needed, RegionKind::reserved, 0);
-        if (run.outcome != Refill::done && pause_would_help()) run.outcome = Refill::needs_pause;
+        if (run.outcome != Refill::done &&
+            (hopes ? pause_would_help() : has_candidates.load(relaxed))) {
+            run.outcome = Refill::needs_pause;
+        }
         if (run.outcome != Refill::done) return run;
         large_regions_ += needed;
         count(allocated_, run.range.size());

@@ -7,9 +7,12 @@
 
 namespace tricolor::detail {
 
-/// Below a region's TAMS the completed marks say where objects are. Above it they follow each other
+/// Below a region's TAMS the last marks say where objects are. Above it they follow each other
 /// with fillers between them, none has been found dead, and the block offsets give a place to
 /// start.
+///
+/// A finalizer may yet revive what a closed marking left unmarked. No mutator has touched such an
+/// object since the marking began, so it points to nothing that a young pause moves or frees.
 template <class Config>
 class OldObjects {
 public:
@@ -29,14 +32,15 @@ public:
             world_.objects.trace(object, load_header(object), fields);
         };
         if (state.large_object != nullptr) {
-            trace(state.large_object);
-            return true;
+            const bool live = world_.verdict->snapshot.view().is_live(state.large_object);
+            if (live) trace(state.large_object);
+            return live;
         }
-        const AddressRange marked = world_.completed->snapshot.old_part(region);
+        const AddressRange marked = world_.verdict->snapshot.old_part(region);
         const AddressRange below{cards.begin, std::min(cards.end, marked.end)};
         const bool any_marked = !below.empty() && may_be_live(below);
         if (any_marked) {
-            const auto& marks = world_.completed->snapshot.marks();
+            const auto& marks = world_.verdict->snapshot.marks();
             // An object that ends before the cards has no field on them, so it needs no sizing.
             if (!marks.is_marked(below.begin) && may_be_live({below.begin, below.begin + 1})) {
                 if (Address before = marks.view().find_last_marked({marked.begin, below.begin}))
@@ -58,13 +62,13 @@ public:
         for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes)
             __builtin_prefetch(begin + line);
         __builtin_prefetch(begin - cache_line_bytes);
-        world_.completed->snapshot.marks().view().prefetch(begin);
+        world_.verdict->snapshot.marks().view().prefetch(begin);
         regions_.offsets.prefetch(begin);
     }
 
 private:
     [[nodiscard]] bool may_be_live(AddressRange range) const {
-        const auto& liveness = world_.completed->liveness;
+        const auto& liveness = world_.verdict->liveness;
         if constexpr (requires { liveness.is_card_live(range.begin); }) {
             for (Address at = align_down(range.begin, liveness.card_bytes); at < range.end;
                  at += liveness.card_bytes) {

@@ -58,10 +58,14 @@ struct QueuedRefinement {
             return log_.waiting() >= backlog_for_round;
         }
 
-        static void begin_round(detail::FunctionRef<void()> /*synchronize*/) {}
+        /// A round takes what is waiting now, or threads that keep storing would never let it end.
+        void begin_round(detail::FunctionRef<void()> /*synchronize*/) {
+            left_in_round_.store(static_cast<std::ptrdiff_t>(log_.waiting()), detail::relaxed);
+        }
 
         /// Takes one buffer. Returns how many cards it refined, or nothing if none was left.
         std::optional<std::size_t> refine_some(unsigned worker) {
+            if (left_in_round_.fetch_sub(1, detail::relaxed) <= 0) return std::nullopt;
             const auto cards = regions_.current_cards().view();
             std::size_t refined = 0;
             const bool found = log_.consume([&](Entries entries) {
@@ -145,6 +149,7 @@ struct QueuedRefinement {
         detail::Table<std::uint8_t, Os> counts_;  // how often each card has been refined
         std::array<std::atomic<void*>, HotCards> hot_{};
         std::atomic<std::size_t> next_hot_ = 0;
+        std::atomic<std::ptrdiff_t> left_in_round_ = 0;
     };
 };
 

@@ -63,7 +63,9 @@ struct Sweep {
         }
 
         static bool is_large(std::size_t bytes) { return bytes > Config::Layout::region_bytes; }
-        auto claim_regions(std::size_t bytes) { return free_.claim_regions(bytes); }
+        auto claim_regions(std::size_t bytes, bool /*hopes_for_pause*/) {
+            return free_.claim_regions(bytes);
+        }
         void publish_large(Claims& /*local*/, AddressRange object, AllocationOptions /*options*/) {
             free_.publish_large(object);
         }
