@@ -13,6 +13,9 @@ test('parts', executable('parts-test',
    'parts/observe_test.cpp', 'parts/queues_test.cpp', 'parts/ref_processor_test.cpp'],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)
 
+test('own-parts', executable('own-parts-test', 'options/own_parts_test.cpp',
+  dependencies: harness_dep, override_options: quick_build + ['cpp_eh=none', 'cpp_rtti=false']))
+
 variants = {}
 foreach name, collector_dep : collector_deps
   variants += {name: [collector_dep, []]}

@@ -37,7 +37,7 @@ int run_program(Heap& heap, const Options& options) {
 }
 
 Outcome run(const Options& options) {
-    Heap heap({.max_bytes = options.heap_bytes});
+    Heap heap({.max_bytes = options.heap_bytes, .stress = options.stress});
     int status = 1;
     try {
         status = run_program(heap, options);

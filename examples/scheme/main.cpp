@@ -44,6 +44,8 @@ int main(int argc, char** argv) try {
     app.add_option("--stack", options.stack_bytes, "The same for the stack (a quarter of memory)")
         ->transform(size)
         ->check(CLI::Range(std::size_t{1} << 20, SIZE_MAX).description(""));
+    app.add_flag("--stress", options.stress,
+                 "Move objects at every safepoint (checked builds only)");
     app.add_flag("--stats", wants_stats, "Report collections and pauses on stderr at exit");
     app.add_option("FILE", options.command_line, "The program, and its own arguments")->required();
     app.positionals_at_end();

@@ -18,10 +18,18 @@ foreach name, collector_dep : collector_deps
 endforeach
 scheme = executable('scheme', link_whole: [scheme_common, interpreters], dependencies: tricolor_dep)
 
-# mark-region again, on a heap that verifies each marking and poisons what is dead.
-scheme_checked = executable('scheme-checked', 'interpreter.cpp', link_whole: scheme_common,
-  dependencies: collector_deps['card-queue-sweep'], cpp_args: '-DSCHEME_PARTS=CheckedParts',
-  override_options: scheme_options, build_by_default: false)
+# For the tests: the presets again, on heaps that verify each collection and poison what is dead.
+if get_option('tests').disabled()
+  subdir_done()
+endif
+checked = []
+foreach name : ['card-queue-sweep', 'card-queue-paused']
+  checked += static_library('scheme-checked-' + name, 'interpreter.cpp', pic: false,
+    dependencies: collector_deps.get(name, disabler()), cpp_args: '-DSCHEME_PARTS=CheckedParts',
+    override_options: ['optimization=1'])
+endforeach
+scheme_checked = executable('scheme-checked', link_whole: [scheme_common, checked],
+  dependencies: tricolor_dep)
 
 foreach part : ['language', 'errors', 'programs']
   test('scheme-' + part, find_program('python3'), args: [files('tests/test_' + part + '.py')],

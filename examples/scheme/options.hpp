@@ -12,6 +12,7 @@ namespace scheme {
 struct Options {
     std::size_t heap_bytes = 0;
     std::size_t stack_bytes = 0;
+    bool stress = false;
     std::vector<std::string> command_line;  ///< the program's file, then its arguments
 };
 

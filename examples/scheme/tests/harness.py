@@ -9,7 +9,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 SCHEME = [os.path.abspath(os.environ["SCHEME"])]
 CHECKED = [os.path.abspath(os.environ["SCHEME_CHECKED"])]
 COMBINATIONS = [SCHEME + ["--collector", name] for name in os.environ["SCHEME_COLLECTORS"].split()]
-EVERY_HEAP = [SCHEME + ["--collector", "mark-region"], *COMBINATIONS, CHECKED]
+EVERY_HEAP = [*COMBINATIONS, CHECKED, CHECKED + ["--collector", "g1"]]
 
 
 class SchemeTest(unittest.TestCase):

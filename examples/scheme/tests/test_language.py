@@ -7,10 +7,17 @@ from harness import CHECKED, EVERY_HEAP, HERE, SCHEME, SchemeTest
 
 class Language(SchemeTest):
     def test_forms_and_procedures(self):
-        for heap in (SCHEME, CHECKED):
+        for heap in (SCHEME, CHECKED, CHECKED + ["--collector", "g1"]):
             with self.subTest(heap):
                 result = self.run_command(*heap, "--heap", "24M", HERE / "language.scm")
                 self.assert_prints(result, "ok")
+
+    def test_values_survive_moving_at_every_safepoint(self):
+        unmoved = self.run_command(*SCHEME, HERE / "moving.scm")
+        self.assertIn('("bad" (1) "thing")', unmoved.stdout)
+        moved = self.run_command(*CHECKED, "--collector", "g1", "--stress", "--heap", "8M",
+                                 HERE / "moving.scm")
+        self.assert_prints(moved, unmoved.stdout)
 
     def test_weak_features(self):
         for heap in EVERY_HEAP:

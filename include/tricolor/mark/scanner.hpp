@@ -52,7 +52,7 @@ public:
     }
 
     /// Takes any address, null too.
-    void grey(Address object) {
+    [[gnu::always_inline]] void grey(Address object) {
         if (object == nullptr) return;
         if (queues_everything && batch_.covers(object)) {
             if (batch_.add(object)) push(MarkTask::batched(object));

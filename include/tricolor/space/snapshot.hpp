@@ -30,7 +30,7 @@ public:
               snapshot_(&snapshot) {}
 
         /// Whether `address` is that of an object that this marking has to judge.
-        [[nodiscard]] bool is_old(Address address) const {
+        [[nodiscard, gnu::always_inline]] bool is_old(Address address) const {
             if (!layout_.contains(address)) return false;
             // A thread that got the address of a new object also sees the limit and the hole that
             // were recorded before it was allocated, because these loads depend on the address.
@@ -65,7 +65,8 @@ public:
         }
 
         /// Anything outside the heap counts as live.
-        [[nodiscard]] bool is_live(Address address, std::memory_order order = relaxed) const {
+        [[nodiscard, gnu::always_inline]] bool is_live(Address address,
+                                                       std::memory_order order = relaxed) const {
             return !is_old(address) || marks_.is_marked(address, order);
         }
 

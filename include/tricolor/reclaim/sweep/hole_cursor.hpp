@@ -31,12 +31,21 @@ public:
             const auto first = static_cast<std::size_t>(std::countr_zero(bits));
             const auto count = static_cast<std::size_t>(std::countr_one(bits >> first));
             bits &= bits + (std::uint64_t{1} << first);  // the carry clears the lowest run of ones
-            Address hole = begin + word * word_span + first * LineBytes;
-            std::memset(hole, 0, count * LineBytes);
+            Address hole = line_of(first);
+            // A line at a time, because most holes are too short to pay for a general `memset`.
+            for (std::size_t line = 0; line < count; ++line)
+                std::memset(hole + line * LineBytes, 0, LineBytes);
+            if (bits != 0)
+                __builtin_prefetch(line_of(static_cast<std::size_t>(std::countr_zero(bits))), 1);
             if (hole != buffer.limit) buffer.top = hole;
             buffer.limit = hole + count * LineBytes;
         }
         return true;
+    }
+
+private:
+    [[nodiscard]] Address line_of(std::size_t bit) const {
+        return begin + word * word_span + bit * LineBytes;
     }
 };
 

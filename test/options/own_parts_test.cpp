@@ -1,0 +1,121 @@
+// A user's own liveness policy, observer and stateful model, without exceptions or RTTI.
+#include <tricolor/tricolor.hpp>
+
+#include "../support/harness.hpp"
+
+namespace {
+
+namespace tc = tricolor;
+
+struct Cell;
+using Pointers = tc::PlainPointers<Cell>;
+struct Cell {
+    tc::Header header;
+    tc::Slot<Pointers> next;
+};
+
+/// The header is an index into a table of sizes.
+struct Model {
+    using Encoding = Pointers;
+    std::vector<std::size_t> sizes;
+
+    std::size_t size(const void* /*object*/, std::uint64_t header) const {
+        return sizes[header / 4];
+    }
+    template <class Visitor>
+    void trace(void* object, std::uint64_t /*header*/, Visitor& visit) const {
+        visit(static_cast<Cell*>(object)->next);
+    }
+};
+
+/// Knows only how much is live in each region, and so offers no holes.
+struct WholeRegions {
+    template <class Layout, class Os>
+    class Record {
+    public:
+        struct Counter {
+            std::atomic<std::size_t>* bytes;
+            void add(tc::RegionIndex region, tc::AddressRange piece) const {
+                bytes[to_position(region)] += piece.size();
+            }
+        };
+
+        Record(const Layout& layout, unsigned /*workers*/, const Os& /*os*/)
+            : bytes_(layout.regions()) {}
+
+        Counter counter(unsigned /*worker*/) { return {bytes_.data()}; }
+        void complete() {}
+        std::size_t marked_bytes(tc::RegionIndex region) const {
+            return bytes_[to_position(region)];
+        }
+        void for_each_dead_range(tc::AddressRange, const auto&, std::size_t, auto&&) const {}
+        void clear(tc::RegionIndex region) { bytes_[to_position(region)] = 0; }
+        std::size_t table_bytes() const { return bytes_.size() * sizeof(std::size_t); }
+
+    private:
+        std::vector<std::atomic<std::size_t>> bytes_;
+    };
+};
+
+struct LastCollection {
+    std::atomic<std::size_t> live_bytes = 0;
+    void on(const tc::CollectionEvent& event) { live_bytes = event.live_bytes; }
+};
+
+struct Parts : tc::CheckedParts {
+    using Observer = LastCollection;
+};
+
+using Heap = tc::HeapT<Model, WholeRegions, tc::QueueTraversal<>, tc::Sweep<>, Parts>;
+
+using Silent = tc::detail::Reporter<tc::NullObserver, tc::SystemOs>;
+static_assert(!Silent::wants<tc::WorkEvent> && !Silent::wants<tc::PauseEvent> &&
+              sizeof(Silent) == 1);
+
+TEST_CASE("a heap works with its user's own policy, observer and model") {
+    Heap heap({.max_bytes = 4 << 20}, Model{{16, 100}});
+    Heap::Mutator mutator(heap);
+    Heap::Root list(mutator, nullptr);
+    for (int i = 0; i < 200'000; ++i) {
+        Cell* cell = mutator.allocate<Cell>(4, 100);
+        mutator.init(cell->next, i % 1000 == 0 ? nullptr : list.get());
+        list.set(cell);
+    }
+    mutator.collect();
+    CHECK(heap.observer().live_bytes == 1000 * 104);
+    CHECK(heap.stats().collections > 4);
+    CHECK(heap.stats().pauses.count() == 0);
+}
+
+TEST_CASE("without exceptions, a full heap calls the handler and then stops") {
+    const std::string message = test::abort_message([] {
+        Heap heap({.max_bytes = 1 << 20, .on_out_of_memory = [](const tc::OutOfMemory& /*error*/) {
+                       std::fputs("handled; ", stderr);
+                   }});
+        Heap::Mutator mutator(heap);
+        (void)mutator.allocate<Cell>(0, 2 << 20);
+    });
+    CHECK_CONTAINS(message, "handled; tricolor: out of memory: the object is larger than the heap");
+}
+
+TEST_CASE("an object is left to the fingers only if one has yet to pass it") {
+    using Layout = tc::RegionLayout<4096>;
+    const tc::Address begin = tc::detail::from_integer(1 << 20);
+    const Layout layout({begin, begin + 3 * Layout::region_bytes});
+    tc::FingerTraversal<tc::FingerCheck::global>::Frontier<Layout> global(layout);
+    tc::FingerTraversal<tc::FingerCheck::both>::Frontier<Layout> both(layout);
+    global.reset(2);
+    both.reset(2);
+    CHECK(global.will_be_swept(begin, {}));
+    CHECK(global.claim() == both.claim());
+
+    const tc::AddressRange own{begin + 1000, begin + 4096};
+    CHECK_FALSE(global.will_be_swept(begin + 2000, own));
+    CHECK(both.will_be_swept(begin + 2000, own));
+    CHECK_FALSE(both.will_be_swept(begin + 500, own));
+    CHECK(global.will_be_swept(begin + 5000, own));
+    CHECK(global.claim() == tc::RegionIndex{1});
+    CHECK_FALSE(global.claim());
+}
+
+}  // namespace
