@@ -53,8 +53,9 @@ int run_command_line(CLI::App& app, int argc, char** argv, Run run) {
     if (json) {
         std::cout << summary << '\n';
     } else {
-        for (const auto& item : summary.items())
+        for (const auto& item : summary.items()) {
             std::cout << item.key() << ": " << item.value() << '\n';
+        }
     }
     return 0;
 }

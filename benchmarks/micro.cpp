@@ -42,8 +42,9 @@ void store(benchmark::State& state) {
 template <class Heap>
 void load(benchmark::State& state) {
     Bench<Heap> bench;
-    for ([[maybe_unused]] auto turn : state)
+    for ([[maybe_unused]] auto turn : state) {
         benchmark::DoNotOptimize(bench.mutator.load(bench.slot()));
+    }
 }
 
 template <class Heap, class Handle>
@@ -90,8 +91,9 @@ struct Marks {
 
     template <tc::Sharing S>
     void mark_all() {
-        for (tc::Address object = all.begin; object != all.end; object += object_bytes)
+        for (tc::Address object = all.begin; object != all.end; object += object_bytes) {
             bitmap.mark<S>(object);
+        }
     }
 };
 
@@ -120,8 +122,9 @@ void queue_task(benchmark::State& state) {
     tc::TaskQueueSetT<long> queues(2);
     const bool stolen = state.range(1) != 0;
     while (state.KeepRunningBatch(state.range(0))) {
-        for (long task = 0; task < state.range(0); ++task)
+        for (long task = 0; task < state.range(0); ++task) {
             benchmark::DoNotOptimize(queues.push(0, task));
+        }
         while (stolen ? queues.steal(1) : queues.pop(0)) {
         }
     }

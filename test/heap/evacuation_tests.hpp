@@ -177,8 +177,9 @@ TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
         CHECK(weak.get(rig.m) == node(rig.m, length / 2));
         CHECK(rig.m.identity_hash(global.get(rig.m)) == hash);
         CHECK(rig.m.are_nodes(all.get(rig.m)));
-        for (std::size_t i = 0; i < length; ++i)
+        for (std::size_t i = 0; i < length; ++i) {
             REQUIRE(rig.m.load(left(node(rig.m, i))) == node(rig.m, i * 7));
+        }
     }
 
     TEST_CASE_FIXTURE(Stepped, "young pauses free the large objects that nothing refers to") {
@@ -210,8 +211,9 @@ TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
         const tc::PhaseTimes times = rig.heap.observer().phase_times();
         tc::Duration parts{};
         for (const auto activity : tc::detail::all_of<tc::Activity>()) {
-            if (activity != tc::Activity::safepoint)
+            if (activity != tc::Activity::safepoint) {
                 parts += times.work(tc::Phase::evacuating, activity, 0).time;
+            }
         }
         CHECK(parts == times.elapsed(tc::Phase::evacuating));
     }
@@ -250,8 +252,9 @@ TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
         for (std::size_t i = 0; i < 30; i += 2) m.store(items(all)[i], null);
         CHECK(items<char>(m.bytes(15 * length)).back() == 0);
         CHECK(heap.stats().collections_by_cause[tc::CollectionCause::last_resort] == 1);
-        for (std::size_t i = 1; i < 30; i += 2)
+        for (std::size_t i = 1; i < 30; i += 2) {
             CHECK(items<char>(m.load(items(all)[i])).back() == static_cast<char>(i));
+        }
     }
 
     TEST_CASE("a large request that needs compaction ends while other threads keep filling eden") {

@@ -83,8 +83,9 @@ public:
     }
 
     bool is_list(Value head, std::size_t length, std::size_t side = 0) {
-        for (; length != 0 && id_of(head) == length; --length)
+        for (; length != 0 && id_of(head) == length; --length) {
             head = load(as<Node>(head)->strong.at(side));
+        }
         return length == 0 && head == null;
     }
 

@@ -137,8 +137,9 @@ TEST_CASE("stable sources come, change and go while the heap is collected") {
                 m.churn(1000);
             }
             m.start_collection();
-            for (std::size_t i = 0; i < constants.size(); ++i)
+            for (std::size_t i = 0; i < constants.size(); ++i) {
                 intact &= m.is_list(constants[i], i + 1);
+            }
         }
         CHECK(intact);
     });

@@ -61,8 +61,9 @@ public:
             if (keeps_soft_) grey.push_back(object.soft);
             if (object.key == 0 || reached.contains(object.key)) grey.push_back(object.value);
             waiting.emplace(object.key, object.value);
-            for (auto [at, end] = waiting.equal_range(id); at != end; ++at)
+            for (auto [at, end] = waiting.equal_range(id); at != end; ++at) {
                 grey.push_back(at->second);
+            }
         }
         return reached;
     }

@@ -80,8 +80,9 @@ TEST_CASE_FIXTURE(Rig, "back-to-back collections starve no thread that polls") {
             return;
         }
         const Root kept(thread, thread.list(10));
-        for (const auto goal = heap.stats().collections + 10; heap.stats().collections < goal;)
+        for (const auto goal = heap.stats().collections + 10; heap.stats().collections < goal;) {
             thread.poll();
+        }
         CHECK(thread.is_list(kept.get(), 10));
         --polling;
     });

@@ -193,8 +193,9 @@ TEST_CASE("every SATB entry arrives once when threads race") {
         }
         Set::Queue queue;
         set.synchronize(queue);
-        for (std::size_t i = 0; i < each; ++i)
+        for (std::size_t i = 0; i < each; ++i) {
             set.enqueue(queue, &arrivals[thread * each + i], keep, receive);
+        }
         set.flush(queue, keep, receive);
         --producers;
     });

@@ -54,8 +54,9 @@ struct Toy {
 
     void* keep_alive(void* address) {
         const std::lock_guard lock(mutex);
-        if (!std::exchange(static_cast<Object*>(address)->alive, true))
+        if (!std::exchange(static_cast<Object*>(address)->alive, true)) {
             grey.push_back(static_cast<Object*>(address));
+        }
         return survivor(address);
     }
 
@@ -67,8 +68,9 @@ struct Toy {
             processor.discover(worker, object->weak, object, is_alive);
             processor.discover(worker, object->phantom, object, is_alive);
             Object* value = tc::detail::Access::value(object->ephemeron).load();
-            if (!processor.discover(worker, object->ephemeron, is_alive) && value != nullptr)
+            if (!processor.discover(worker, object->ephemeron, is_alive) && value != nullptr) {
                 keep_alive(value);
+            }
             processor.wake_ephemerons(object, [this](void* woken) { keep_alive(woken); });
         }
     }

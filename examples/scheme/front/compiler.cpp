@@ -241,8 +241,9 @@ private:
         if (head == "begin") {
             check_nesting(++depth_, form->line);
             for (std::size_t i = 1; i < form->items.size(); ++i) {
-                for (Syntax& name : flatten(form->items[i], forms))
+                for (Syntax& name : flatten(form->items[i], forms)) {
                     names.push_back(std::move(name));
+                }
             }
             --depth_;
             return names;

@@ -169,8 +169,9 @@ private:
         if (spells("#t") || spells("#true")) return share({Kind::boolean, line, exact(1)});
         if (spells("#f") || spells("#false")) return share({Kind::boolean, line, exact(0)});
         try {
-            if (const auto number = parse_number(text, 10))
+            if (const auto number = parse_number(text, 10)) {
                 return share({Kind::number, line, *number});
+            }
         } catch (const Error& error) {
             fail(error.what());
         }

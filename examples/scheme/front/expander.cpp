@@ -237,13 +237,15 @@ private:
     [[nodiscard]] Syntax constructor(const Syntax& tag, const Syntax& fields) const {
         const Syntax head = at(2)->is_symbol() ? with("($0 @1)", {at(2), fields}) : at(2);
         std::map<std::string, Syntax> unused;
-        for (const Syntax& name : parameters_of(drop(list(items(head, 1)), 1)))
+        for (const Syntax& name : parameters_of(drop(list(items(head, 1)), 1))) {
             unused[name->text] = name;
+        }
         const Syntax values = map(fields, [&](const Syntax& field) {
             return unused.erase(field->text) != 0 ? field : with("#f", {});
         });
-        if (!unused.empty())
+        if (!unused.empty()) {
             throw SyntaxError(head->line, unused.begin()->first + " is not a field");
+        }
         return with("(define $0 (%record $1 @2))", {head, tag, values});
     }
 
@@ -270,8 +272,9 @@ private:
             segments.push_back(splices ? item->items[1]
                                        : with("(list $0)", {quasiquote(item, level)}));
         }
-        if (i < datum->items.size() || datum->tail)
+        if (i < datum->items.size() || datum->tail) {
             segments.push_back(quasiquote(drop(datum, i), level));
+        }
         return with(datum->kind == Kind::list ? "(append @0)" : "(list->vector (append @0))",
                     {list(std::move(segments))});
     }

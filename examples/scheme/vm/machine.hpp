@@ -211,8 +211,9 @@ private:
     }
 
     [[nodiscard, gnu::always_inline]] Value global(std::uint32_t index) const {
-        if (vm_.globals[index] == unassigned)
+        if (vm_.globals[index] == unassigned) {
             fail("unbound variable: ", program().global_names[index]);
+        }
         return vm_.globals[index];
     }
 
@@ -225,8 +226,9 @@ private:
 
     [[gnu::always_inline]] void unbox(std::uint32_t name) {
         top() = vm_.slot(top(), 0);
-        if (top() == unassigned)
+        if (top() == unassigned) {
             fail("variable used before its definition: ", program().box_names[name]);
+        }
     }
 
     void set_box() {

@@ -26,8 +26,9 @@ public:
 
     /// A zeroed object.
     Value make(Type type, std::size_t length = 0) {
-        if (length > max_length)
+        if (length > max_length) {
             throw Error("the length " + std::to_string(length) + " is too large");
+        }
         const bool pointer_free = type == Type::string || type == Type::bytevector;
         void* object =
             mutator.allocate<void>(header_for(type, length), Model::size_for(type, length),

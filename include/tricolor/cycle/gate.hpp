@@ -60,8 +60,9 @@ public:
     /// Makes the caller the driver, if no collection is running and it is nobody else's turn.
     [[nodiscard]] bool try_drive(std::optional<std::uint64_t> ticket = std::nullopt) {
         const std::lock_guard lock(mutex_);
-        if (!is_resting() || interrupters_ != 0 || ticket.value_or(tickets_) != served_)
+        if (!is_resting() || interrupters_ != 0 || ticket.value_or(tickets_) != served_) {
             return false;
+        }
         if (ticket) ++served_;
         set(State::driven);
         return true;

@@ -84,10 +84,12 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     options.pause_workers = pause;
     options.concurrent_workers = concurrent;
 
-    if (options.pause_goal <= Duration::zero())
+    if (options.pause_goal <= Duration::zero()) {
         reject_option("pause_goal must be longer than zero");
-    if (options.stress && !limits.can_stress)
+    }
+    if (options.stress && !limits.can_stress) {
         reject_option("stress needs checked, and a heap that moves objects");
+    }
     if (options.stuck_thread_warning <= Duration::zero()) {
         reject_option("stuck_thread_warning must be longer than zero");
     }

@@ -104,8 +104,9 @@ public:
     /// done.
     Refill make_room(Thread& self, FunctionRef<Refill()> attempt) {
         if constexpr (Config::concurrent_marking) {
-            if (ledger().phase() != Phase::sweeping)
+            if (ledger().phase() != Phase::sweeping) {
                 pacer_.on_failure(reclaimer_.available_bytes());
+            }
             // Other threads can go on while this one sees a whole concurrent cycle through.
             for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
                 push_cycle_on(self, goal);

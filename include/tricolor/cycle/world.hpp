@@ -74,8 +74,9 @@ struct World : Stationary {
 
     template <class Action>
     void for_each_stopped_thread(Action&& action) {
-        for (Participant& thread : safepoints.stopped_threads())
+        for (Participant& thread : safepoints.stopped_threads()) {
             action(static_cast<Thread&>(thread));
+        }
     }
 
     /// Brings a thread's barriers up to date: in a pause, in a handshake, or once it has attached.

@@ -116,8 +116,9 @@ protected:
     }
 
     [[gnu::always_inline]] void after_store(const void* field, Value value) {
-        if constexpr (Config::is_generational)
+        if constexpr (Config::is_generational) {
             core_.reclaimer.after_store(thread_.local, field, address_of<Encoding>(value));
+        }
     }
 
     /// The form in which `field` is to hold `value`.

@@ -40,8 +40,9 @@ public:
         if (self.needs_attention()) [[unlikely]] {
             world.safepoints.poll(self);
         }
-        if (Config::limits.can_stress && world.options.stress)
+        if (Config::limits.can_stress && world.options.stress) {
             scheduler.evacuate(self, CollectionCause::requested);
+        }
     }
 
     /// Whatever the inlined path cannot do. The header is not written yet.

@@ -67,8 +67,9 @@ public:
         if constexpr (Config::moves_objects && Objects::hash_mask == 0) {
             if (may_move) return hash_in_table(object, of_address);
         }
-        if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object))
+        if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object)) {
             return of_address;
+        }
         const std::uint64_t header = swap_header(object, [&](std::uint64_t old) {
             if ((old & Objects::hash_mask) != 0) return old;
             const std::uint64_t bits = of_address & Objects::hash_mask;

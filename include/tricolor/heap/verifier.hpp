@@ -102,8 +102,9 @@ private:
         world_.roots.weak_globals.for_each(reach_cell);
         const auto reach_held = [this](void* object) { return reach(to_address(object)), object; };
         world_.references.update_held(reach_held);
-        if constexpr (Config::is_generational)
+        if constexpr (Config::is_generational) {
             reclaimer_.young_references().update_held(reach_held);
+        }
         while (!unscanned_.empty()) {
             Address object = unscanned_.back();
             unscanned_.pop_back();
@@ -116,8 +117,9 @@ private:
         const auto& record = *world_.completed;
         const AddressRange whole = world_.layout.range_of(region);
         pieces_.clear();
-        if (reaching_in.end > whole.begin)
+        if (reaching_in.end > whole.begin) {
             pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
+        }
         const bool continues_large = !pieces_.empty();
         for (Address object = whole.begin; object != whole.end; object += alignment) {
             if (!record.snapshot.marks().is_marked(object)) continue;

@@ -99,8 +99,9 @@ public:
         this->check_value(object);
         if (!this->core_.world.layout.contains(address_of<Encoding>(object))) return;
         auto* processor = &references();
-        if constexpr (Config::is_generational)
+        if constexpr (Config::is_generational) {
             processor = &this->core_.reclaimer.finalizers_for(address_of<Encoding>(object));
+        }
         if (!processor->register_finalizer(object)) {
             this->core_.raise_out_of_memory(OutOfMemory(sizeof(Value)));
         }

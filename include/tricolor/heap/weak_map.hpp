@@ -43,8 +43,9 @@ public:
         const detail::Root<Config> kept_key(mutator, key);
         const detail::Root<Config> kept_value(mutator, value);
         const WeakMap* table = table_of(mutator, map);
-        if (table == nullptr || (table->used_ + 1) * 4 > table->capacity_ * 3)
+        if (table == nullptr || (table->used_ + 1) * 4 > table->capacity_ * 3) {
             rebuild(mutator, kept_map);
+        }
         table_of(mutator, kept_map.get())->add(mutator, kept_key.get(), kept_value.get());
     }
 
@@ -68,8 +69,9 @@ public:
     /// Calls `visit(key, value)`, which must neither reach a safepoint nor change the map.
     static void for_each(auto& mutator, Value map, auto&& visit) {
         for (const Entry& entry : entries_of(mutator, map)) {
-            if (is_present(mutator, entry))
+            if (is_present(mutator, entry)) {
                 visit(mutator.key(entry.pair), mutator.value(entry.pair));
+            }
         }
     }
 

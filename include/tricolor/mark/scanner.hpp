@@ -158,8 +158,9 @@ private:
             __builtin_prefetch(
                 from_integer(to_integer(begin) + line + static_cast<std::size_t>(ahead)));
         }
-        if (snapshot_.is_all_old({begin, begin + Batch::span}))
+        if (snapshot_.is_all_old({begin, begin + Batch::span})) {
             batch_.open(begin, snapshot_.word_at(begin).load(relaxed));
+        }
     }
 
     /// Before any task leaves the stack, because a rescan would look for its mark.

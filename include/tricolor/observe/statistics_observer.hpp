@@ -51,8 +51,9 @@ public:
     void on(const CollectionEvent& event) {
         std::unique_lock lock(mutex_);
         for (const ReferenceStats& worker : event.references) {
-            for (const auto kind : detail::all_of<ReferenceKind>())
+            for (const auto kind : detail::all_of<ReferenceKind>()) {
                 references_[kind] += worker[kind];
+            }
         }
         PhaseTimes& running = event.is_evacuation() ? evacuation_ : cycle_;
         std::swap(running, finished_);

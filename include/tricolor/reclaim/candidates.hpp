@@ -36,8 +36,10 @@ public:
         auto first = list_.end();
         for (; first != list_.begin(); --first) {
             const Candidate& next = *std::prev(first);
-            if (next.live_bytes > Layout::region_bytes / 2 && free_bytes + yield >= heap_bytes_ / 3)
+            if (next.live_bytes > Layout::region_bytes / 2 &&
+                free_bytes + yield >= heap_bytes_ / 3) {
                 break;
+            }
             yield += next.yield();
         }
         list_.erase(list_.begin(),

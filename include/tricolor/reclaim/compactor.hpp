@@ -112,8 +112,9 @@ private:
     }
 
     [[nodiscard]] Address new_address(Address object) const {
-        if (!layout_.contains(object) || role(layout_.region_of(object)) == Role::fixed)
+        if (!layout_.contains(object) || role(layout_.region_of(object)) == Role::fixed) {
             return object;
+        }
         return from_integer(base_of(object) +
                             live_bytes({align_down(object, block_bytes), object}));
     }
@@ -121,15 +122,17 @@ private:
     void in_parallel(FunctionRef<void(RegionIndex)> work) {
         std::atomic<std::size_t> next = 0;
         world_.pool.run([&](unsigned /*worker*/) {
-            for (std::size_t i = 0; (i = next.fetch_add(1, relaxed)) < regions_;)
+            for (std::size_t i = 0; (i = next.fetch_add(1, relaxed)) < regions_;) {
                 work(RegionIndex{i});
+            }
         });
     }
 
     /// The next `count` adjacent regions that may be moved into. The object's own always qualify.
     AddressRange take_regions(std::size_t& next, std::size_t count) const {
-        for (std::size_t found = 0; found < count; ++next)
+        for (std::size_t found = 0; found < count; ++next) {
             found = roles_[next] == Role::fixed ? 0 : found + 1;
+        }
         Address begin = layout_.range_of(RegionIndex{next - count}).begin;
         return {begin, begin + count * region_bytes};
     }

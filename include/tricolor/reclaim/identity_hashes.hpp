@@ -22,8 +22,9 @@ public:
         : layout_(layout), os_(os), trees_(layout.regions()) {}
 
     ~IdentityHashes() {
-        for (Tree& tree : trees_)
+        for (Tree& tree : trees_) {
             tree.clear_and_dispose([this](Entry* entry) { os_.deallocate(entry); });
+        }
     }
 
     /// The object's hash, which becomes `fresh` if it has none. Nothing if memory was refused.

@@ -64,8 +64,9 @@ public:
     std::size_t enqueue(Chunk& chunk) {
         const std::size_t before = chunk.size;
         ready.add([&](auto& queue) {
-            while (chunk.size > chunk.split && queue.push(chunk.storage[chunk.size - 1]))
+            while (chunk.size > chunk.split && queue.push(chunk.storage[chunk.size - 1])) {
                 --chunk.size;
+            }
         });
         const std::size_t queued = before - chunk.size;
         const std::lock_guard lock(mutex_);
@@ -103,8 +104,9 @@ public:
     static bool relocate(Bits& entry, Survivor locate) {
         const Value value = Cell<Value>::from_bits(entry);
         void* current = locate(Encoding::address_of(value));
-        if (current != nullptr)
+        if (current != nullptr) {
             entry = Cell<Value>::to_bits(Encoding::with_address(value, current));
+        }
         return current != nullptr;
     }
 

@@ -142,8 +142,9 @@ public:
         case Activity::ephemerons:
             return with_chunk(ephemerons_.waiters, worker, [&](auto& chunk) {
                 for (const auto& waiter : chunk.entries()) {
-                    if (ephemerons_.resolve(waiter, survivor))
+                    if (ephemerons_.resolve(waiter, survivor)) {
                         ++counts[ReferenceKind::ephemeron].cleared;
+                    }
                 }
                 ephemerons_.waiters[worker].free(&chunk);
             });

@@ -45,8 +45,9 @@ public:
           max_bytes_(sizes.max),
           lowest_free_(memory_.begin()),
           high_water_(memory_.begin()) {
-        if (!commit({memory_.begin(), memory_.begin() + align_up(sizes.min, RegionBytes)}))
+        if (!commit({memory_.begin(), memory_.begin() + align_up(sizes.min, RegionBytes)})) {
             raise(OutOfMemory(sizes.min));
+        }
         if (pretouch) memory_.touch(sizes.min);
     }
 
@@ -71,8 +72,9 @@ public:
         if (regions > free_regions()) return {};
         lowest_free_ = taken_.find_unmarked({lowest_free_, layout_.heap().end});
         AddressRange range = find_free(regions * RegionBytes, std::max(from, lowest_free_));
-        if (range.empty() && from != nullptr)
+        if (range.empty() && from != nullptr) {
             range = find_free(regions * RegionBytes, lowest_free_);
+        }
         if (range.empty()) return {};
         if (!commit(range)) return {{}, {}, Refill::os_refused};
         taken_.template set_range<Sharing::alone>(range);
@@ -123,8 +125,9 @@ private:
             std::min(align_up(layout_.offset_of(range.end), huge_page_bytes), max_bytes_);
         const AddressRange rounded{range.begin, std::max(range.end, memory_.begin() + end)};
         if (committed_with(rounded) <= max_bytes_) range = rounded;
-        if (!memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end)))
+        if (!memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end))) {
             return false;
+        }
 
         std::size_t total = committed_with(range);
         for (std::size_t i = layout_.regions(); total > max_bytes_;) {

@@ -105,8 +105,9 @@ public:
     template <class Space>
     void open(const Space& space) {
         regions_ = space.regions_touched();
-        for (std::size_t i = 0; i < regions_; ++i)
+        for (std::size_t i = 0; i < regions_; ++i) {
             limits_[i] = to_integer(space.top(RegionIndex{i}));
+        }
     }
 
     /// In the pause after which new objects are no longer recorded.

@@ -155,8 +155,9 @@ public:
 
 private:
     void remember(Block& block) {
-        if (!block.remembered.exchange(true, relaxed))
+        if (!block.remembered.exchange(true, relaxed)) {
             block.next_remembered = std::exchange(remembered_, &block);
+        }
     }
 
     bool grow() {

@@ -22,8 +22,9 @@ public:
     using Participant::Participant;
 
     void visit_roots(auto& visit) {
-        for (ScopedRoot* root = newest_root; root != nullptr; root = root->older)
+        for (ScopedRoot* root = newest_root; root != nullptr; root = root->older) {
             visit(root->value);
+        }
     }
 
     ScopedRoot* newest_root = nullptr;
@@ -102,8 +103,9 @@ public:
     }
 
     void visit_all_but_cells(Visitor& visit) {
-        for (Participant& thread : safepoints_.stopped_threads())
+        for (Participant& thread : safepoints_.stopped_threads()) {
             static_cast<Thread&>(thread).visit_roots(visit);
+        }
         sources.scan_all(visit);
         stable_sources.scan_all(visit);
     }

@@ -86,8 +86,9 @@ public:
     template <class Visit>
     void for_each_set(RegionIndex region, Visit&& visit) const {
         for_each_run(card_in(region, 0), cards_per_region, [&](CardIndex first, std::size_t count) {
-            for (std::size_t i = 0; i < count; ++i)
+            for (std::size_t i = 0; i < count; ++i) {
                 visit(CardIndex{static_cast<std::size_t>(first) + i});
+            }
         });
     }
 

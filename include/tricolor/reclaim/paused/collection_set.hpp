@@ -46,8 +46,10 @@ public:
         for (std::size_t yield = 0; !candidates.empty(); candidates.drop_best()) {
             const auto& best = candidates.best();
             const bool has_some = evacuated.size() > young_count;
-            if (has_some && (best.live_bytes > room || (best.cost > time_left && yield >= wanted)))
+            if (has_some &&
+                (best.live_bytes > room || (best.cost > time_left && yield >= wanted))) {
                 break;
+            }
             if (best.live_bytes > room || !regions_.remembered[best.region].is_complete()) {
                 regions_.untrack(best.region);
                 continue;
@@ -63,8 +65,9 @@ public:
     /// many cards point to, or that has lasted. A running marking must not need the object.
     void add_large() {
         regions_.for_each_region([this](RegionIndex region, RegionState& state) {
-            if (state.kind != RegionKind::large || regions_.tracking(region) == Tracking::none)
+            if (state.kind != RegionKind::large || regions_.tracking(region) == Tracking::none) {
                 return;
+            }
             const auto& set = regions_.remembered[region];
             if (++state.age > max_large_age || set.cards() > max_large_cards ||
                 !set.is_complete()) {

@@ -3,45 +3,18 @@
 
 #include <utility>
 
-#include <tricolor/mark/census.hpp>
-#include <tricolor/mark/mark_task.hpp>
 #include <tricolor/reclaim/copy_buffer.hpp>
 #include <tricolor/reclaim/fields.hpp>
 #include <tricolor/reclaim/forwarding.hpp>
-#include <tricolor/reclaim/paused/generations.hpp>
+#include <tricolor/reclaim/paused/copy_state.hpp>
 #include <tricolor/reclaim/paused/predictor.hpp>
 #include <tricolor/work/work_stack.hpp>
 
 namespace tricolor::detail {
 
-/// What the copiers of a pause share.
-template <class Config>
-struct CopyState {
-    /// A task is a cell to update (`newly_marked`), an object to keep (`found`), or a slice.
-    using Queues = typename Config::template TaskQueueSet<MarkTask>;
-
-    CopyState(Generations<Config>& generations, unsigned workers)
-        : regions(generations),
-          queues(workers, regions.world.os),
-          references(regions.layout.heap(), workers, regions.world.os) {}
-
-    /// The objects that stay in place. No marking uses these bits: a young region has nothing below
-    /// its TAMS, and no old region is evacuated during a marking.
-    [[nodiscard]] auto staying() const { return regions.world.building->snapshot.marks().view(); }
-
-    Generations<Config>& regions;
-    Queues queues;
-    typename Config::References references;  // for what is young
-    unsigned tenuring_age = 0;
-    /// Some object stays in place and may not have been scanned.
-    std::atomic<bool> needs_rescan = false;
-    alignas(cache_line_bytes) Census census;
-};
-
 template <class Config>
 class alignas(cache_line_bytes) Copier {
     using Encoding = typename Config::Encoding;
-    using Value = typename Config::Value;
     using Cards = typename Generations<Config>::Cards;
     using Queues = typename CopyState<Config>::Queues;
     using Cell = StoredCell<Encoding>;
@@ -117,7 +90,7 @@ public:
     }
     static void immovable(Address /*object*/) {}
 
-    /// For an object that stays in place. Scanning it again does no harm.
+    /// For an object that stays. Scanning it again does no harm.
     [[gnu::noinline]] void scan_in_place(Address object) {
         scan(object, load_header(object), /*may_slice=*/false);
     }
@@ -253,13 +226,14 @@ private:
 
     template <class Move>
     void update(Cell& cell, Move move) {
-        const Value value = codec_.decode(cell.load(relaxed));
+        const auto value = codec_.decode(cell.load(relaxed));
         Address object = address_of<Encoding>(value);
         if (tracking_of(object) != Tracking::evacuated) return;  // it was queued twice
         Address current = move(object);
         cell.store(codec_.encode(Encoding::with_address(value, current)), relaxed);
-        if (tracking_of(current) == Tracking::young)
+        if (tracking_of(current) == Tracking::young) {
             remember(to_address(&cell), current, Tracking::young);
+        }
     }
 
     Address evacuate(Address object) {

@@ -170,8 +170,9 @@ private:
         }
         while (state.references.scan_some_queued(keep)) {
         }
-        if (worker == 0 && set.evacuated.size() > set.young_count)
+        if (worker == 0 && set.evacuated.size() > set.young_count) {
             world_.references.update_held(keep);
+        }
         clocks[worker].lap(Activity::shared_roots, roots);
 
         roots = 0;
@@ -244,8 +245,9 @@ private:
         ReferenceCounts counts;
         bool any_tracked = false;
         const auto update = [&](Cell<Value>& cell) {
-            if (regions_.tracking_of(address_of<Encoding>(cell.load())) == Tracking::none)
+            if (regions_.tracking_of(address_of<Encoding>(cell.load())) == Tracking::none) {
                 return false;
+            }
             const bool tracked = update_root(cell, survivor);
             ++counts.discovered;
             if (address_of<Encoding>(cell.load()) == nullptr) ++counts.cleared;

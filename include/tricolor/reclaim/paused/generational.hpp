@@ -130,8 +130,9 @@ public:
         clock.start();
         CollectionEvent event{.begin = clock.last(), .used_before = occupancy().used};
         const std::size_t hot_cards = gather_cards(clock);
-        if constexpr (Config::checked)
+        if constexpr (Config::checked) {
             check_coverage(regions_, nursery_.has_candidates.load(relaxed));
+        }
 
         PauseWork work;
         choose_collection_set(for_marking, work);
@@ -325,8 +326,9 @@ private:
             evacuation_.clocks[worker].report(world_.reporter, worker);
             queue_stats_[worker] = evacuation_.state.queues.stats(worker);
             reference_stats_[worker] = young_references().stats(worker);
-            for (const std::size_t bytes : evacuation_.copiers[worker].survived)
+            for (const std::size_t bytes : evacuation_.copiers[worker].survived) {
                 event.evacuation.copied_bytes += bytes;
+            }
         }
         event.kind =
             set.evacuated.size() > set.young_count ? CollectionKind::mixed : CollectionKind::young;

@@ -119,8 +119,9 @@ public:
 
     /// Frees a region in which everything has died or moved.
     void free_region(RegionIndex region) {
-        if constexpr (Config::checked)
+        if constexpr (Config::checked) {
             poison({layout.range_of(region).begin, world.space.top(region)});
+        }
         hashes.forget(region);
         world.completed->clear(region);
         world.building->clear(region);

@@ -59,12 +59,14 @@ public:
         AllocationBuffer& open = options.immovable ? immovable_ : eden_;
         if (!open.fits(bytes)) {
             const bool is_short = regions_.free_regions() <= reserve && pause_would_help();
-            if (is_short || (!options.immovable && regions_.eden_regions() >= eden_target()))
+            if (is_short || (!options.immovable && regions_.eden_regions() >= eden_target())) {
                 return Refill::needs_pause;
+            }
             const auto run =
                 regions_.take(1, options.immovable ? RegionKind::immovable : RegionKind::young, 0);
-            if (run.outcome != Refill::done)
+            if (run.outcome != Refill::done) {
                 return pause_would_help() ? Refill::needs_pause : run.outcome;
+            }
             open = {run.range.begin, run.range.end};
         }
         const bool exact = options.immovable || regions_.world.options.stress;
@@ -121,8 +123,9 @@ public:
             space_.raise_top(region, piece.end);
         });
         // No barrier sees the references that `visit.immovable` names.
-        if (!options.immovable)
+        if (!options.immovable) {
             regions_.track(regions_.layout.region_of(object.begin), Tracking::remembered);
+        }
     }
 
     [[nodiscard]] std::uint64_t allocated_bytes() const { return allocated_.load(relaxed); }
@@ -140,8 +143,10 @@ public:
     /// After regions have been freed or compacted.
     void check_immovable_region() {
         if (immovable_.limit == nullptr) return;
-        if (regions_[regions_.layout.region_of(immovable_.limit - 1)].kind != RegionKind::immovable)
+        if (regions_[regions_.layout.region_of(immovable_.limit - 1)].kind !=
+            RegionKind::immovable) {
             immovable_ = {};
+        }
     }
 
     std::atomic<bool> has_candidates = false;  // with complete remembered sets

@@ -43,8 +43,9 @@ public:
             const auto& marks = world_.verdict->snapshot.marks();
             // An object that ends before the cards has no field on them, so it needs no sizing.
             if (!marks.is_marked(below.begin) && may_be_live({below.begin, below.begin + 1})) {
-                if (Address before = marks.view().find_last_marked({marked.begin, below.begin}))
+                if (Address before = marks.view().find_last_marked({marked.begin, below.begin})) {
                     trace(before);
+                }
             }
             marks.for_each_marked(below, trace);
         }
@@ -59,8 +60,9 @@ public:
 
     /// What a scan of the card at `begin` will read first.
     void prefetch(Address begin) const {
-        for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes)
+        for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes) {
             __builtin_prefetch(begin + line);
+        }
         __builtin_prefetch(begin - cache_line_bytes);
         world_.verdict->snapshot.marks().view().prefetch(begin);
         regions_.offsets.prefetch(begin);

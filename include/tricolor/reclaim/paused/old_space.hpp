@@ -49,12 +49,14 @@ public:
     /// In the same pause. From now on the barrier notes stores that point into the candidates.
     void choose_candidates() {
         regions_.for_each_region([this](RegionIndex region, const RegionState& state) {
-            if (state.kind == RegionKind::old)
+            if (state.kind == RegionKind::old) {
                 candidates.offer(region, world_.completed->live_bytes(region));
+            }
         });
         candidates.choose((regions_.free_regions() + regions_.young.size()) * region_bytes);
-        for (const auto& candidate : candidates.all())
+        for (const auto& candidate : candidates.all()) {
             regions_.track(candidate.region, Tracking::remembered);
+        }
     }
 
     /// Beside the mutators: clears one region of the older record, and enters what its objects

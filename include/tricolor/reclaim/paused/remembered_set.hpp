@@ -20,8 +20,9 @@ public:
 
     /// Zeroed. Null if the system refuses, or the total would pass `share` of the budget.
     void* allocate(std::size_t bytes, double share) {
-        if (static_cast<double>(used() + bytes) > static_cast<double>(budget_) * share)
+        if (static_cast<double>(used() + bytes) > static_cast<double>(budget_) * share) {
             return nullptr;
+        }
         void* memory = os_.allocate(bytes);
         if (memory == nullptr) return nullptr;
         used_.fetch_add(bytes, relaxed);

@@ -43,8 +43,9 @@ public:
         Set& set = sets_[to_position(region)];
         if (set.cards() == 0 && set.is_complete()) return;
         set.clear(memory_);
-        for (unsigned worker = 0; worker < workers_; ++worker)
+        for (unsigned worker = 0; worker < workers_; ++worker) {
             last_added_[worker * regions_ + to_position(region)] = 0;
+        }
     }
 
     /// Any thread may ask these two.

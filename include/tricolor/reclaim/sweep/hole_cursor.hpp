@@ -33,10 +33,12 @@ public:
             bits &= bits + (std::uint64_t{1} << first);  // the carry clears the lowest run of ones
             Address hole = line_of(first);
             // A line at a time, because most holes are too short to pay for a general `memset`.
-            for (std::size_t line = 0; line < count; ++line)
+            for (std::size_t line = 0; line < count; ++line) {
                 std::memset(hole + line * LineBytes, 0, LineBytes);
-            if (bits != 0)
+            }
+            if (bits != 0) {
                 __builtin_prefetch(line_of(static_cast<std::size_t>(std::countr_zero(bits))), 1);
+            }
             if (hole != buffer.limit) buffer.top = hole;
             buffer.limit = hole + count * LineBytes;
         }
