@@ -24,8 +24,9 @@ if get_option('tests').disabled()
 endif
 checked = []
 foreach name : ['card-queue-sweep', 'card-queue-paused']
+  assert(name in collector_deps, 'the Scheme tests need ' + name + ' among the collectors')
   checked += static_library('scheme-checked-' + name, 'interpreter.cpp', pic: false,
-    dependencies: collector_deps.get(name, disabler()), cpp_args: '-DSCHEME_PARTS=CheckedParts',
+    dependencies: collector_deps[name], cpp_args: '-DSCHEME_PARTS=CheckedParts',
     override_options: ['optimization=1'])
 endforeach
 scheme_checked = executable('scheme-checked', link_whole: [scheme_common, checked],

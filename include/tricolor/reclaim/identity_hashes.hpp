@@ -8,6 +8,7 @@
 
 #include <boost/intrusive/set.hpp>
 
+#include <tricolor/base/contract.hpp>
 #include <tricolor/refs/referent.hpp>
 #include <tricolor/space/region_layout.hpp>
 
