@@ -91,6 +91,18 @@ TEST_CASE("a few scattered survivors do not deny a large object its room") {
     CHECK(rig.m.are_nodes(survivors.get()));
 }
 
+TEST_CASE("survivors in every region that small objects use do not deny a large object its room") {
+    Rig rig(with_workers(4 * mib, 1, 0));
+    const Root survivors(rig.m, rig.m.array(2000));
+    for (std::size_t i = 0; i < 2000; ++i) {
+        const Value survivor = rig.m.node(i + 1);
+        rig.m.store(items(survivors)[i], survivor);
+        rig.m.churn(6000);
+    }
+    CHECK(items<char>(rig.m.bytes(100'000)).back() == 0);
+    CHECK(rig.m.are_nodes(survivors.get()));
+}
+
 TEST_CASE("one object can take the whole heap, again and again") {
     Rig rig(with_workers(4 * mib, 2, 1));
     for (int round = 0; round < 3; ++round) {

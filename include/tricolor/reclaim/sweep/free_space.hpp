@@ -26,9 +26,15 @@ public:
           layout_(world.layout),
           holes_(layout_, world.os),
           large_(layout_.regions(), Use::sparse, world.os),
-          available_(world.options.max_bytes) {}
+          available_(world.options.max_bytes),
+          reserve_(world.options.max_bytes / min_reserve_share) {}
 
     [[nodiscard]] std::size_t available_bytes() const { return available_.load(relaxed); }
+    /// The same, less the free regions that are kept for large objects.
+    [[nodiscard]] std::size_t unreserved_bytes() const {
+        const std::size_t available = available_bytes();
+        return available - std::min({available, reserve_.load(relaxed), free_region_bytes()});
+    }
     [[nodiscard]] std::uint64_t allocated_bytes() const { return allocated_.load(relaxed); }
     [[nodiscard]] std::size_t table_bytes() const { return holes_.table_bytes() + large_.bytes(); }
 
@@ -65,6 +71,8 @@ public:
         const auto run = world_.space.take(divide_up(bytes, region_bytes));
 
         spend(run.range.size());
+        large_bytes_ += run.range.size();
+        set_reserve();
         return run;
     }
 
@@ -79,9 +87,13 @@ public:
     // The sweep's side.
 
     /// In a pause. Until a region has been swept, none of its holes is used.
-    void forget_holes() {
+    /// `left_free` is what the last sweep came to; `urgent`, that an allocation waits for this one.
+    void forget_holes(std::size_t left_free, bool urgent) {
         holes_.unlist_all();
-        available_.store(world_.space.free_regions() * region_bytes, relaxed);
+        available_.store(free_region_bytes(), relaxed);
+        max_reserve_ = left_free / 4;
+        urgent_ = urgent;
+        set_reserve();
     }
 
     [[nodiscard]] bool is_large(RegionIndex region) const { return large_[to_position(region)]; }
@@ -106,6 +118,21 @@ public:
     }
 
 private:
+    static constexpr std::size_t min_reserve_share = 32;
+
+    [[nodiscard]] std::size_t free_region_bytes() const {
+        return world_.space.free_regions() * region_bytes;
+    }
+
+    /// Small objects leave some regions alone, or in time each would hold a survivor, and no large
+    /// object could be had. The more large objects a program has asked for, the more regions.
+    void set_reserve() {
+        reserve_.store(
+            std::min(std::max(large_bytes_, world_.options.max_bytes / min_reserve_share),
+                     max_reserve_),
+            relaxed);
+    }
+
     [[nodiscard]] AddressRange within_region(Address begin, std::size_t bytes) const {
         const AddressRange rest{begin, layout_.range_of(layout_.region_of(begin)).end};
         return {begin, begin + std::min(bytes, rest.size())};
@@ -116,12 +143,17 @@ private:
         bytes = align_up(bytes, LineBytes);
         run = holes_.find(bytes, /*thoroughly=*/false);
         if (run != nullptr) return Refill::done;
-        const auto fresh = world_.space.take(1);
+        const bool only_reserve_left = free_region_bytes() <= reserve_.load(relaxed);
+        auto fresh = world_.space.take(only_reserve_left ? 0 : 1);
         if (fresh.range.empty()) {
             run = holes_.find(bytes, /*thoroughly=*/true);
-            return run != nullptr ? Refill::done : fresh.outcome;
+            if (run != nullptr) return Refill::done;
+            if (!only_reserve_left || !urgent_) return fresh.outcome;
+            max_reserve_ = 0;  // a whole collection has left nothing else
+            set_reserve();
+            fresh = world_.space.take(1);
+            if (fresh.range.empty()) return fresh.outcome;
         }
-
         run = fresh.range.begin;
         holes_.lines.template set_range<Sharing::alone>(fresh.range);
         holes_.list(layout_.region_of(run), region_bytes);
@@ -131,6 +163,7 @@ private:
     /// Takes the free lines of `range`, and passes them to `receive` a word at a time.
     template <class Receive>
     void take_lines(AddressRange range, Receive receive) {
+        urgent_ = false;
         holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
@@ -159,6 +192,10 @@ private:
 
     std::atomic<std::size_t> available_;
     std::atomic<std::uint64_t> allocated_ = 0;
+    std::atomic<std::size_t> reserve_;
+    std::size_t max_reserve_ = world_.options.max_bytes / 4;
+    std::size_t large_bytes_ = 0;  // ever handed out
+    bool urgent_ = false;          // until the first lines are taken
 };
 
 }  // namespace tricolor::detail

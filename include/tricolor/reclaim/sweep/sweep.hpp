@@ -71,23 +71,23 @@ struct Sweep {
         }
 
         /// `left_free` is what the last sweep came to.
-        void begin_sweep(CollectionKind /*kind*/, CollectionCause cause, std::size_t left_free) {
+        void begin_sweep(CollectionKind kind, CollectionCause cause, std::size_t left_free) {
             const bool failed = cause == CollectionCause::allocation_failure ||
                                 cause == CollectionCause::last_resort;
+            free_.forget_holes(left_free, /*urgent=*/failed && kind == CollectionKind::full);
             sweeper_.begin(/*closely=*/failed || left_free < world_.options.max_bytes / 2);
         }
         std::size_t sweep_some(unsigned /*worker*/) { return sweeper_.sweep_some(); }
         static void end_sweep() {}
         [[nodiscard]] std::size_t live_bytes() const { return sweeper_.live_bytes(); }
 
-        [[nodiscard]] std::size_t available_bytes() const { return free_.available_bytes(); }
+        [[nodiscard]] std::size_t available_bytes() const { return free_.unreserved_bytes(); }
         [[nodiscard]] std::uint64_t allocated_bytes() const { return free_.allocated_bytes(); }
         [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
         [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
         [[nodiscard]] detail::Occupancy occupancy() const {
-            const std::size_t available = available_bytes();
-            return {world_.os.now(), allocated_bytes(), available,
-                    world_.options.max_bytes - available};
+            return {world_.os.now(), allocated_bytes(), available_bytes(),
+                    world_.options.max_bytes - free_.available_bytes()};
         }
 
     private:

@@ -18,7 +18,7 @@ public:
     /// In a pause. With `closely`, gaps that the liveness policy is too coarse for are found too.
     void begin(bool closely) {
         closely_ = closely;
-        free_.forget_holes();
+
         next_.store(0, relaxed);
         live_bytes_.store(0, relaxed);
     }
