@@ -1,6 +1,7 @@
 // Heaps that move objects in pauses: generations, remembered sets, failures and compaction.
 #pragma once
 
+#include "container_tests.hpp"
 #include "log_tests.hpp"
 #include "misuse_tests.hpp"
 #include "shadow_tests.hpp"
@@ -92,6 +93,30 @@ TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
         CHECK(m.is_list(constants[0], 3));
         CHECK(globals[500].get(m) == constants[0]);
         CHECK(m.load(left(m.load(items(old)[20'000]))) == constants[0]);
+    }
+
+    TEST_CASE("a young pause visits only the recent entries of a weak table") {
+        Stepped rig(16 * mib);
+        Thread& m = rig.m;
+        Table table(m);
+
+        const Root old(m, m.array(5000));
+        for (std::uint64_t name = 1; name <= 5000; ++name) {
+            const Value symbol = intern(m, table, name);
+            m.store(items(old)[name - 1], symbol);
+        }
+        for (int pause = 0; pause < 5; ++pause) evacuate(rig);
+        const Root young(m, intern(m, table, 6000));
+        for (std::uint64_t name = 6001; name < 6500; ++name) intern(m, table, name);
+        for (int pause = 0; pause < 5; ++pause) evacuate(rig);
+        CHECK(table.size() == 5001);
+        CHECK(intern(m, table, 6000) == young.get());
+        for (std::uint64_t name = 1; name <= 5000; ++name) {
+            REQUIRE(intern(m, table, name) == m.load(items(old)[name - 1]));
+        }
+        intern(m, table, 7000);
+        evacuate(rig);
+        CHECK(items_in_last_pause(rig, tc::Activity::weak_tables) == 1);
     }
 
     TEST_CASE("a young pause at any moment of a cycle loses nothing, old or new") {
@@ -292,9 +317,14 @@ TEST_SUITE("evacuation" * doctest::skip(!Heap::moves_objects)) {
         {
             Rig rig(options);
             Root object(rig.m, rig.m.node(1));
-            for (int round = 0; round < 10; ++round) {
+            using Safepoint = void (*)(Thread&);
+            for (const Safepoint safepoint : std::initializer_list<Safepoint>{
+                     [](Thread& m) { m.poll(); }, [](Thread& m) { m.node(2); },
+                     [](Thread& m) { m.blocked([] {}); }, [](Thread& m) { m.step(0ns); },
+                     [](Thread& m) { m.queue_all_finalizers(); },
+                     [](Thread& m) { m.start_collection(); }}) {
                 const Value before = object.get();
-                round % 2 == 0 ? rig.m.poll() : (void)rig.m.node(2);
+                safepoint(rig.m);
                 REQUIRE(object.get() != before);
             }
             object.set(null);

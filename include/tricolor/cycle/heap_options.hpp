@@ -29,7 +29,7 @@ struct HeapOptions {
 
     /// A heap that evacuates in pauses sizes them to take about this long.
     Duration pause_goal = std::chrono::milliseconds(10);
-    /// With `checked`, on a heap that moves objects: every allocation and poll moves the young
+    /// With `checked`, on a heap that moves objects: every safepoint moves the young
     /// ones, and none grows old.
     bool stress = false;
 

@@ -56,6 +56,9 @@ public:
         }
     }
 
+    /// For the stress option.
+    void move_everything(Thread& self) { evacuate(self, CollectionCause::requested); }
+
     /// Repeats `attempt` for as long as it asks for a pause.
     Refill with_pauses(Thread& self, FunctionRef<Refill()> attempt) {
         for (;; evacuate(self, CollectionCause::eden_full)) {

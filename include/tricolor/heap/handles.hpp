@@ -113,7 +113,13 @@ template <class Config>
 class Blocked : BlockedScope {
 public:
     explicit Blocked(Mutator<Config>& mutator)
-        : BlockedScope(Access::core(mutator).world.safepoints, Access::thread(mutator)) {}
+        : BlockedScope(Access::core(mutator).world.safepoints, stressed(mutator)) {}
+
+private:
+    static Participant& stressed(Mutator<Config>& mutator) {
+        Access::core(mutator).stress(Access::thread(mutator));
+        return Access::thread(mutator);
+    }
 };
 
 }  // namespace tricolor::detail

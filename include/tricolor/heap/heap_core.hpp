@@ -26,6 +26,7 @@ public:
         world.safepoints.attach(thread);
         world.synchronize(thread);
         reclaimer.attach(thread.local);
+        stress(thread);
     }
 
     void detach(Thread& thread) {
@@ -40,8 +41,13 @@ public:
         if (self.needs_attention()) [[unlikely]] {
             world.safepoints.poll(self);
         }
-        if (Config::limits.can_stress && world.options.stress) {
-            scheduler.evacuate(self, CollectionCause::requested);
+        stress(self);
+    }
+
+    /// For every safepoint that does not move all objects anyway.
+    void stress(Thread& self) {
+        if constexpr (Config::limits.can_stress) {
+            if (world.options.stress) scheduler.move_everything(self);
         }
     }
 

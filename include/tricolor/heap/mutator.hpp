@@ -85,15 +85,22 @@ public:
     void collect() { this->core_.scheduler.collect(this->thread_); }
 
     /// Begins a concurrent cycle, unless one is running. Without `concurrent_marking`, collects.
-    void start_collection() { this->core_.scheduler.start_collection(this->thread_); }
+    void start_collection() {
+        this->core_.stress(this->thread_);
+        this->core_.scheduler.start_collection(this->thread_);
+    }
 
     /// Starts a cycle that is due, or works on the running one for about `budget`, and for at least
     /// one quantum. Returns whether a cycle is running afterwards.
-    bool step(Duration budget) { return this->core_.scheduler.step(this->thread_, budget); }
+    bool step(Duration budget) {
+        this->core_.stress(this->thread_);
+        return this->core_.scheduler.step(this->thread_, budget);
+    }
 
     /// For shutdown: lets `next_finalizable` give every object that is still registered. A
     /// safepoint.
     void queue_all_finalizers() {
+        this->core_.stress(this->thread_);
         this->core_.scheduler.between_cycles(this->thread_, [this] {
             this->core_.world.references.queue_all_finalizers();
             if constexpr (Config::is_generational) {

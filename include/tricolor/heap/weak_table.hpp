@@ -25,7 +25,7 @@ public:
     explicit WeakTable(Mutator& mutator)
         : source_(mutator, shard_count,
                   [this](typename Heap::WeakRootVisitor& visit, std::size_t part) {
-                      shards_[part].unlink_dead(visit);
+                      shards_[part].visit_cells(visit);
                   }) {}
 
     /// A hit during a marking keeps its entry.
@@ -64,7 +64,8 @@ private:
     static constexpr std::size_t shard_count = 64;
     using Tag = std::uint32_t;  // part of the hash, or 0 for an empty place
 
-    /// Open addressing with linear probing, at most three quarters full.
+    /// Open addressing with linear probing, at most three quarters full. It lists the tags of its
+    /// recent entries, so that a young pause need not go through the old ones.
     struct alignas(detail::cache_line_bytes) Shard {
         static constexpr std::size_t min_capacity = 8;
 
@@ -82,11 +83,57 @@ private:
         WeakCell<Encoding>& add(Tag tag) {
             if ((size + 1) * 4 > tags.size() * 3) resize(std::max(min_capacity, 2 * tags.size()));
             ++size;
+            note_recent(tag);
             return occupy(tag);
         }
 
-        void unlink_dead(typename Heap::WeakRootVisitor& visit) {
+        void visit_cells(typename Heap::WeakRootVisitor& visit) {
             const std::lock_guard lock(mutex);
+            if (!visit.needs_only_recent()) return unlink_dead(visit);
+            if (std::exchange(lists_recent, true)) {
+                std::erase_if(recent, [&](Tag tag) { return !visit_tagged(visit, tag); });
+                return;
+            }
+            unlink_dead(visit);
+            for (std::size_t place = 0; place < tags.size(); ++place) {
+                if (tags[place] != 0 && visit.is_recent(cells[place])) note_recent(tags[place]);
+            }
+        }
+
+        /// The list is given up once it is no shorter than the table, as on a heap that never asks.
+        void note_recent(Tag tag) {
+            lists_recent = lists_recent && recent.size() < tags.size() &&
+                           detail::finds_memory([&] { recent.push_back(tag); });
+            if (!lists_recent) recent = std::vector<Tag>();
+        }
+
+        /// Returns whether any entry with that tag is still recent.
+        bool visit_tagged(typename Heap::WeakRootVisitor& visit, Tag tag) {
+            bool any_recent = false;
+            for (std::size_t place = wrap(tag); size != 0 && tags[place] != 0;) {
+                if (tags[place] == tag && !visit(cells[place])) {
+                    erase(place);
+                    continue;
+                }
+                any_recent = any_recent || (tags[place] == tag && visit.is_recent(cells[place]));
+                place = wrap(place + 1);
+            }
+            return any_recent;
+        }
+
+        void erase(std::size_t place) {
+            tags[place] = 0;
+            --size;
+            while (tags[place = wrap(place + 1)] != 0) reseat(place);
+        }
+
+        /// Moves an entry to the first free place for its tag.
+        void reseat(std::size_t place) {
+            WeakCell<Encoding>& cell = occupy(std::exchange(tags[place], 0));
+            if (&cell != &cells[place]) cell.move_from(cells[place]);
+        }
+
+        void unlink_dead(typename Heap::WeakRootVisitor& visit) {
             if (size == 0) return;
             // From an empty place on, an entry never moves past one that is still to come.
             std::size_t start = 0;
@@ -94,11 +141,11 @@ private:
             for (std::size_t i = 1; i < tags.size(); ++i) {
                 const std::size_t place = wrap(start + i);
                 if (tags[place] == 0) continue;
-                const Tag tag = std::exchange(tags[place], 0);
-                if (!visit(cells[place])) {
+                if (visit(cells[place])) {
+                    reseat(place);
+                } else {
+                    tags[place] = 0;
                     --size;
-                } else if (WeakCell<Encoding>& cell = occupy(tag); &cell != &cells[place]) {
-                    cell.move_from(cells[place]);
                 }
             }
             const std::size_t enough =
@@ -131,6 +178,8 @@ private:
         std::vector<Tag> tags;
         std::vector<WeakCell<Encoding>> cells;
         std::size_t size = 0;
+        std::vector<Tag> recent;
+        bool lists_recent = true;
     };
 
     Shard& shard_of(std::uint64_t hash) { return shards_[detail::mix_bits(hash) % shard_count]; }

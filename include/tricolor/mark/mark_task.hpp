@@ -31,6 +31,17 @@ struct Slice {
                 object + std::min(from + width(object_bytes), object_bytes)};
     }
 
+    /// Gives upper halves to `offer` for as long as it takes them, and returns the window left.
+    template <class Offer>
+    AddressRange split(Address object, std::size_t object_bytes, Offer offer) const {
+        Slice rest = *this;
+        for (; rest.can_halve(object_bytes); rest = rest.lower_half()) {
+            const Slice upper = rest.upper_half();
+            if (!upper.window(object, object_bytes).empty() && !offer(upper)) break;
+        }
+        return rest.window(object, object_bytes);
+    }
+
 private:
     [[nodiscard]] unsigned depth() const { return static_cast<unsigned>(std::bit_width(node)) - 1; }
     [[nodiscard]] std::size_t width(std::size_t object_bytes) const {

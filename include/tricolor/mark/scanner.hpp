@@ -240,12 +240,10 @@ private:
     [[gnu::noinline]] static void scan_slice(State& state, Worker& worker, Slice slice) {
         Scanner scanner(state, worker);
         Address object = state.layout.heap().begin + slice.object_offset;
-        const std::size_t bytes = state.objects.size(object);
-        for (; slice.can_halve(bytes); slice = slice.lower_half()) {
-            const Slice upper = slice.upper_half();
-            if (!upper.window(object, bytes).empty()) scanner.push(MarkTask::of(upper));
-        }
-        scanner.scan_window(object, slice.window(object, bytes));
+        scanner.scan_window(object,
+                            slice.split(object, state.objects.size(object), [&](Slice upper) {
+                                return scanner.push(MarkTask::of(upper)), true;
+                            }));
     }
 
     [[gnu::noinline]] static void wake_ephemerons(State& state, Worker& worker, Address key) {

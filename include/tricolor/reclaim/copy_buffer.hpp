@@ -1,4 +1,4 @@
-// The region into which one worker copies.
+// The memory into which one thread copies.
 #pragma once
 
 #include <cstring>
@@ -8,16 +8,9 @@
 
 namespace tricolor::detail {
 
-/// It owns the rest of a region, so it takes no lock and leaves no gap.
 struct CopyBuffer : AllocationBuffer {
     /// Takes back the last `take`, after another worker has won the object.
     void undo(std::size_t bytes) { top -= bytes; }
-
-    /// Tells the space how far the region is used.
-    template <class Space>
-    void record_top(Space& space) const {
-        if (limit != nullptr) space.raise_top(space.layout().region_of(limit - 1), top);
-    }
 };
 
 /// All but the header word of the original, on which other workers may be racing.

@@ -15,11 +15,9 @@ public:
     static HeaderState forwarded_to(Address copy) {
         return HeaderState(to_integer(copy) | forwarded);
     }
-    [[nodiscard]] HeaderState as_staying() const { return HeaderState(word_ | staying); }
-
-    [[nodiscard]] HeaderState as_normal() const { return HeaderState(bits()); }
 
     [[nodiscard]] bool is_normal() const { return tag() == 0; }
+    [[nodiscard]] bool is_staying() const { return tag() == staying; }
     [[nodiscard]] bool is_filler() const { return tag() == filler; }
 
     /// The user's bits, unless it is forwarded; or a filler's size.
@@ -34,6 +32,19 @@ public:
     /// "marking" that waiting ephemerons rely on.
     bool try_change(Address object, HeaderState next) {
         return as_atomic(header_word(object)).compare_exchange_strong(word_, next.word_, seq_cst);
+    }
+
+    /// Leaves the object where it is, unless its fate is settled already: then it returns false.
+    /// Whoever gets true must see to it that the object's region is kept.
+    static bool try_to_stay(Address object) {
+        HeaderState state = of(object, acquire);
+        return state.is_normal() && state.try_change(object, HeaderState(state.word_ | staying));
+    }
+
+    /// Once nobody looks for the fate of an object that has stayed. Its owner may be changing the
+    /// other bits.
+    static void end_stay(Address object) {
+        as_atomic(header_word(object)).fetch_and(~staying, relaxed);
     }
 
     /// For a thread that no other is racing with.

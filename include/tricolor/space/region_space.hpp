@@ -11,6 +11,13 @@
 
 namespace tricolor::detail {
 
+/// Regions that have been taken. Only the `dirty` part can hold anything but zeros.
+struct RegionRun {
+    AddressRange range;
+    AddressRange dirty;
+    Refill outcome = Refill::no_room;
+};
+
 /// It may have more addresses than `max_bytes`, so that a few objects which cannot move do not deny
 /// a large one its adjacent regions. No more than `max_bytes` are ever taken or committed. The
 /// lowest free regions go first. The reclamation policy serialises the calls that change it.
@@ -23,13 +30,6 @@ public:
         std::size_t addresses;
         std::size_t max;
         std::size_t min;
-    };
-
-    /// Regions that have been taken. Only the `dirty` part can hold anything but zeros.
-    struct Run {
-        AddressRange range;
-        AddressRange dirty;
-        Refill outcome = Refill::no_room;
     };
 
     RegionSpace(Sizes sizes, bool pretouch, const Os& os)
@@ -68,7 +68,7 @@ public:
     }
 
     /// Adjacent free regions, whose tops are at their bottoms; from `from` on if there are any.
-    Run take(std::size_t regions, Address from = nullptr) {
+    RegionRun take(std::size_t regions, Address from = nullptr) {
         if (regions > free_regions()) return {};
         lowest_free_ = taken_.find_unmarked({lowest_free_, layout_.heap().end});
         AddressRange range = find_free(regions * RegionBytes, std::max(from, lowest_free_));

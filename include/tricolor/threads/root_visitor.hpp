@@ -46,14 +46,27 @@ class WeakRootVisitor {
 public:
     using Value = typename Encoding::Value;
 
-    explicit WeakRootVisitor(detail::FunctionRef<bool(detail::Cell<Value>&)> visit)
-        : visit_(visit) {}
+    using Visit = detail::FunctionRef<bool(detail::Cell<Value>&)>;
+    using IsRecent = detail::FunctionRef<bool(const detail::Cell<Value>&)>;
+
+    explicit WeakRootVisitor(Visit visit, std::optional<IsRecent> is_recent = std::nullopt)
+        : visit_(visit), is_recent_(is_recent) {}
 
     /// Clears the cell if its referent is dead, and then returns false.
     bool operator()(WeakCell<Encoding>& cell) { return visit_(detail::Access::cell(cell)); }
 
+    /// If true, the callback may leave out each cell that has not been stored into since such a
+    /// visit found that it no longer `is_recent`. That keeps young pauses short.
+    [[nodiscard]] bool needs_only_recent() const { return is_recent_.has_value(); }
+
+    /// For a cell that has just been visited.
+    [[nodiscard]] bool is_recent(const WeakCell<Encoding>& cell) const {
+        return !is_recent_ || (*is_recent_)(detail::Access::cell(cell));
+    }
+
 private:
-    detail::FunctionRef<bool(detail::Cell<Value>&)> visit_;
+    Visit visit_;
+    std::optional<IsRecent> is_recent_;
 };
 
 }  // namespace tricolor

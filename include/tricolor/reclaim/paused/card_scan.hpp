@@ -33,11 +33,11 @@ public:
 
     void list_regions() {
         listed_.clear();
-        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
-            if (!regions_.current_cards().is_listed(region)) return;
-            next_block_[listed_.size()].store(0, relaxed);
-            listed_.push_back(region);
-        });
+        regions_.current_cards().for_each_listed(regions_.layout.regions(),
+                                                 [this](RegionIndex region) {
+                                                     next_block_[listed_.size()].store(0, relaxed);
+                                                     listed_.push_back(region);
+                                                 });
         next_to_clear_.store(0, relaxed);
     }
 

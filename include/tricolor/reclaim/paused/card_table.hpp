@@ -72,11 +72,18 @@ public:
         return regions_[to_position(region)] != 0;
     }
 
+    template <class Visit>
+    void for_each_listed(std::size_t regions, Visit&& visit) const {
+        for (std::size_t at = 0; (at = find_set(regions_, at, regions)) != regions; ++at) {
+            visit(RegionIndex{at});
+        }
+    }
+
     /// Calls `visit(first, count)` for each run of set cards among the `count` from `first` on.
     template <class Visit>
     void for_each_run(CardIndex first, std::size_t count, Visit&& visit) const {
         auto at = static_cast<std::size_t>(first);
-        for (const std::size_t end = at + count; (at = find_set(at, end)) != end;) {
+        for (const std::size_t end = at + count; (at = find_set(cards_, at, end)) != end;) {
             const std::size_t begin = at;
             while (at != end && cards_[at] != clean) ++at;
             visit(CardIndex{begin}, at - begin);
@@ -98,12 +105,12 @@ public:
     }
 
 private:
-    [[nodiscard]] std::size_t find_set(std::size_t at, std::size_t end) const {
+    static std::size_t find_set(const Table<Card, Os>& table, std::size_t at, std::size_t end) {
         for (std::uint64_t eight = 0; at + sizeof eight <= end; at += sizeof eight) {
-            std::memcpy(&eight, &cards_[at], sizeof eight);
+            std::memcpy(&eight, &table[at], sizeof eight);
             if (eight != 0) break;
         }
-        while (at != end && cards_[at] == clean) ++at;
+        while (at != end && table[at] == clean) ++at;
         return at;
     }
 

@@ -64,9 +64,11 @@ public:
     /// A large object is freed if the pause finds no reference to it. That is given up for one that
     /// many cards point to, or that has lasted. A running marking must not need the object.
     void add_large() {
-        regions_.for_each_region([this](RegionIndex region, RegionState& state) {
+        regions_.large_heads.for_each_marked(regions_.layout.heap(), [this](Address object) {
+            const RegionIndex region = regions_.layout.region_of(object);
+            RegionState& state = regions_[region];
             if (state.kind != RegionKind::large || regions_.tracking(region) == Tracking::none) {
-                return;
+                return regions_.large_heads.clear_range(regions_.layout.range_of(region));
             }
             const auto& set = regions_.remembered[region];
             if (++state.age > max_large_age || set.cards() > max_large_cards ||
@@ -136,7 +138,7 @@ private:
             regions_.offsets.record({end_of_last, next});
         };
         staying.for_each_marked(all, [&](Address object) {
-            HeaderState::of(object).as_normal().write(object);  // a blocked thread may read a pin's
+            HeaderState::end_stay(object);
             fill_up_to(object);
             end_of_last = object + regions_.world.objects.size(object);
             regions_.offsets.record({object, end_of_last});

@@ -39,7 +39,7 @@ public:
 
     /// Old objects go on into the same region in the next pause.
     void end_pause() {
-        for (CopyBuffer& buffer : buffers_) buffer.record_top(regions_.world.space);
+        for (const CopyBuffer& buffer : buffers_) record_top(buffer);
         std::fill(buffers_.begin() + 1, buffers_.end(), CopyBuffer{});
     }
     void drop_old_buffer() { buffers_[0] = {}; }
@@ -269,6 +269,12 @@ private:
         return copy;
     }
 
+    /// A buffer owns the rest of a region, so it leaves no gap.
+    void record_top(const CopyBuffer& buffer) {
+        if (buffer.limit != nullptr)
+            regions_.raise_top(layout_.region_of(buffer.limit - 1), buffer.top);
+    }
+
     /// When there is no region for survivors, they go to what is left of the old buffer.
     [[gnu::noinline]] bool find_room(unsigned& to, std::size_t bytes) {
         if (!out_of_regions_) {
@@ -276,7 +282,7 @@ private:
             const RegionKind kind = to == 0 ? RegionKind::old : RegionKind::young;
             const auto run = regions_.take(1, kind, static_cast<std::uint8_t>(to));
             if (run.outcome == Refill::done) {
-                buffers_[to].record_top(regions_.world.space);
+                record_top(buffers_[to]);
                 buffers_[to] = {{run.range.begin, run.range.end}};
                 return true;
             }
@@ -288,8 +294,7 @@ private:
 
     /// Returns false if another worker has already decided otherwise, or the same.
     bool try_to_stay(Address object) {
-        HeaderState state = HeaderState::of(object);
-        if (!state.is_normal() || !state.try_change(object, state.as_staying())) return false;
+        if (!HeaderState::try_to_stay(object)) return false;
         state_.staying().mark(object);
         as_atomic(regions_[layout_.region_of(object)].retained).store(true, relaxed);
         return true;
@@ -325,13 +330,9 @@ private:
 
     [[gnu::noinline]] void scan_slice(Slice slice) {
         Address object = layout_.heap().begin + slice.object_offset;
-        const std::size_t bytes = objects_.size(object);
-        for (; slice.can_halve(bytes); slice = slice.lower_half()) {
-            const Slice upper = slice.upper_half();
-            if (upper.window(object, bytes).empty()) continue;
-            if (!state_.queues.push(stack_.id, MarkTask::of(upper))) break;
-        }
-        scan_window(object, slice.window(object, bytes));
+        scan_window(object, slice.split(object, objects_.size(object), [this](Slice upper) {
+            return state_.queues.push(stack_.id, MarkTask::of(upper));
+        }));
     }
 
     [[gnu::noinline]] void scan_window(Address object, AddressRange window) {

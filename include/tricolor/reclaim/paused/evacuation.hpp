@@ -3,8 +3,8 @@
 
 #include <deque>
 
+#include <tricolor/reclaim/code_roots.hpp>
 #include <tricolor/reclaim/paused/card_scan.hpp>
-#include <tricolor/reclaim/paused/code_roots.hpp>
 #include <tricolor/reclaim/paused/collection_set.hpp>
 #include <tricolor/reclaim/paused/pause_clock.hpp>
 
@@ -65,8 +65,8 @@ public:
     std::vector<Clock> clocks;
     std::vector<CardCounts> cards;
     std::size_t remembered_cards = 0;
-    /// Some cell of a weak root source may point into a tracked region.
-    std::atomic<bool> weak_cells_matter = false;
+    /// Some cell of a weak root source may hold an object that a young pause can move or free.
+    std::atomic<bool> has_recent_weak_cells = false;
 
 private:
     /// The queue is worked down to this between cards and roots, which leaves time to prefetch.
@@ -240,10 +240,15 @@ private:
         references.end_discovery();
     }
 
+    [[nodiscard]] bool is_recent(const Cell<Value>& cell) const {
+        Address object = address_of<Encoding>(cell.load());
+        return regions_.tracking_of(object) != Tracking::none &&
+               regions_[regions_.layout.region_of(object)].kind != RegionKind::old;
+    }
+
     void clear_weak_roots() {
         const auto survivor = [this](void* object) { return copiers[0].survivor(object); };
         ReferenceCounts counts;
-        bool any_tracked = false;
         const auto update = [&](Cell<Value>& cell) {
             if (regions_.tracking_of(address_of<Encoding>(cell.load())) == Tracking::none) {
                 return false;
@@ -255,18 +260,21 @@ private:
         };
         while (world_.roots.weak_globals.scan_one_remembered(update) != 0) {
         }
-        const std::uint64_t handles = counts.discovered;
-        clocks[0].lap(Activity::weak_roots, handles);
-        if (weak_cells_matter.load(relaxed)) {
+        clocks[0].lap(Activity::weak_roots, counts.discovered);
+        const bool is_mixed = set.evacuated.size() > set.young_count;
+        if (has_recent_weak_cells.exchange(false, relaxed) || is_mixed) {
+            std::uint64_t visited = 0;
             const auto keeps = [&](Cell<Value>& cell) {
                 const std::uint64_t cleared = counts.cleared;
-                any_tracked |= update(cell);
+                ++visited;
+                if (update(cell) && is_recent(cell)) has_recent_weak_cells.store(true, relaxed);
                 return counts.cleared == cleared;
             };
-            WeakRootVisitor<Encoding> visitor(keeps);
+            const auto stays_recent = [this](const Cell<Value>& cell) { return is_recent(cell); };
+            auto visitor = is_mixed ? WeakRootVisitor<Encoding>(keeps)
+                                    : WeakRootVisitor<Encoding>(keeps, stays_recent);
             world_.roots.weak_sources.scan_all(visitor);
-            weak_cells_matter.store(any_tracked, relaxed);
-            clocks[0].lap(Activity::weak_tables, counts.discovered - handles);
+            clocks[0].lap(Activity::weak_tables, visited);
         }
         state.references.count_roots(0, counts);
     }

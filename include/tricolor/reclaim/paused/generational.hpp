@@ -11,7 +11,8 @@ namespace tricolor::detail {
 
 /// A mutator's claims, and copies of all that its barrier reads.
 template <class Config, class Refinement>
-struct GenerationalLocal : NurseryClaim {
+struct GenerationalLocal : BumpClaim {
+    bool may_be_old = false;  // its newest object, so `init` needs the barrier
     typename Config::Layout layout{{}};
     const Tracking* tracking = nullptr;
     typename CardTable<typename Config::Layout, typename Config::Os>::View cards;
@@ -53,6 +54,7 @@ public:
     }
 
     static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
+        local.may_be_old = options.immovable;
         return is_large(bytes) ? nullptr : local.allocate(bytes, options);
     }
     Refill refill(Local& local, std::size_t bytes, AllocationOptions options) {
@@ -83,10 +85,10 @@ public:
         if (regions_.tracking_of(object) != Tracking::none) handle.remember();
     }
     void after_weak_cell_store(Address object) {
-        if (regions_.tracking_of(object) == Tracking::none ||
-            evacuation_.weak_cells_matter.load(relaxed))
-            return;
-        evacuation_.weak_cells_matter.store(true, relaxed);
+        auto& noted = evacuation_.has_recent_weak_cells;
+        if (regions_.tracking_of(object) != Tracking::none && !noted.load(relaxed)) {
+            noted.store(true, relaxed);
+        }
     }
 
     /// The processor with which to register a finalizer. Young pauses look only at their own.
@@ -177,7 +179,6 @@ public:
         if (old_.candidates.empty()) return;
         world_.roots.globals.remember_all();
         world_.roots.weak_globals.remember_all();
-        evacuation_.weak_cells_matter.store(true, relaxed);
     }
 
     std::size_t sweep_some(unsigned worker) { return old_.rebuild_some(worker); }

@@ -54,6 +54,8 @@ public:
           states_(layout.regions(), Use::sparse, world.os),
           tracking_(layout.regions(), Use::dense, world.os),
           tables_{Cards(layout, world.os), Cards(layout, world.os)},
+          grown_(layout.heap(), world.os),
+          large_heads(layout.heap(), world.os),
           offsets(layout, world.os),
           remembered(layout, world.workers, world.os),
           hashes(layout, world.os) {
@@ -128,12 +130,19 @@ public:
         release(region);
     }
 
+    /// With the lock held, or in a pause on one thread.
+    void raise_top(RegionIndex region, Address top) {
+        world.space.raise_top(region, top);
+        if ((*this)[region].kind == RegionKind::young) return;
+        grown_.template set_range<Sharing::alone>(layout.range_of(region));
+    }
+
     /// Lets scans see what has been allocated in old regions. No object is half-built in a pause.
     void raise_scan_tops() {
-        for_each_region([this](RegionIndex region, RegionState& state) {
-            if (state.kind != RegionKind::free && state.kind != RegionKind::young) {
-                state.scan_top = world.space.top(region);
-            }
+        grown_.for_each_marked(layout.heap(), [this](Address bottom) {
+            const RegionIndex region = layout.region_of(bottom);
+            (*this)[region].scan_top = world.space.top(region);
+            grown_.template clear_range<Sharing::alone>(layout.range_of(region));
         });
     }
 
@@ -151,7 +160,7 @@ public:
 
     [[nodiscard]] std::size_t table_bytes() const {
         return states_.bytes() + tracking_.bytes() + 2 * tables_[0].table_bytes() +
-               offsets.table_bytes() + remembered.table_bytes();
+               2 * grown_.table_bytes() + offsets.table_bytes() + remembered.table_bytes();
     }
 
     World<Config>& world;
@@ -161,8 +170,11 @@ private:
     Table<RegionState, Os> states_;
     Table<Tracking, Os> tracking_;
     std::array<Cards, 2> tables_;
+    MarkBitmapT<region_bytes, Os> grown_;  // past their scan tops
 
 public:
+    /// Where the large objects start that a young pause may free, and some that it no longer may.
+    MarkBitmapT<region_bytes, Os> large_heads;
     BlockOffsets<Layout, Os> offsets;
     RememberedSets<Layout, Os> remembered;
     IdentityHashes<Layout, Os> hashes;

@@ -1,46 +1,10 @@
 // Where new objects go in a generational heap: eden, unless they are large or immovable.
 #pragma once
 
-#include <cstring>
-
-#include <tricolor/reclaim/forwarding.hpp>
+#include <tricolor/reclaim/bump_claim.hpp>
 #include <tricolor/reclaim/paused/generations.hpp>
 
 namespace tricolor::detail {
-
-/// One mutator's claims.
-struct NurseryClaim {
-    AllocationBuffer buffer;     // the zeroed start of what is left of its piece of eden
-    Address end = nullptr;       // of that piece
-    AllocationBuffer immovable;  // room for exactly the object that is being allocated
-    bool may_be_old = false;     // its newest object, so `init` needs the barrier
-
-    /// From what has been claimed; or null.
-    Address allocate(std::size_t bytes, AllocationOptions options) {
-        may_be_old = options.immovable;
-        if (options.immovable) {
-            return immovable.fits(bytes) ? to_address(std::memset(immovable.take(bytes), 0, bytes))
-                                         : nullptr;
-        }
-        const std::size_t room = offset_from(buffer.top, end);
-        if (bytes > room) return nullptr;
-        Address limit =
-            std::max(buffer.limit,
-                     buffer.top + std::min(room, options.uninitialized
-                                                     ? bytes
-                                                     : bytes + AllocationBuffer::zeroed_ahead / 2));
-        if (!options.uninitialized) std::memset(buffer.limit, 0, offset_from(buffer.limit, limit));
-        buffer.limit = limit;
-        return buffer.take(bytes);
-    }
-
-    void retire() {
-        HeaderState::fill({buffer.top, end});
-        HeaderState::fill({immovable.top, immovable.limit});
-        buffer = immovable = {};
-        end = nullptr;
-    }
-};
 
 template <class Config>
 class Nursery {
@@ -48,13 +12,11 @@ class Nursery {
 
 public:
     explicit Nursery(Generations<Config>& regions)
-        : reserve(1 + regions.layout.regions() / 50),
-          regions_(regions),
-          space_(regions.world.space) {}
+        : reserve(1 + regions.layout.regions() / 50), regions_(regions) {}
 
     static bool is_large(std::size_t bytes) { return bytes > region_bytes / 2; }
 
-    Refill refill(NurseryClaim& claim, std::size_t bytes, AllocationOptions options) {
+    Refill refill(BumpClaim& claim, std::size_t bytes, AllocationOptions options) {
         const std::lock_guard lock(regions_.mutex);
         AllocationBuffer& open = options.immovable ? immovable_ : eden_;
         if (!open.fits(bytes)) {
@@ -75,7 +37,7 @@ public:
                   : std::min(std::max(bytes, piece_bytes), offset_from(open.top, open.limit));
         Address begin = open.take(size);
         const RegionIndex region = regions_.layout.region_of(begin);
-        space_.raise_top(region, open.top);
+        regions_.raise_top(region, open.top);
         count(allocated_, size);
         if (options.immovable) {
             regions_.offsets.record({begin, open.top});
@@ -83,11 +45,7 @@ public:
             claim.immovable = {begin, open.top};
             return Refill::done;
         }
-        if (begin != claim.end || begin == regions_.layout.range_of(region).begin) {
-            claim.retire();
-            claim.buffer = {begin, begin};
-        }
-        claim.end = open.top;
+        claim.extend({begin, open.top}, begin == regions_.layout.range_of(region).begin);
         return Refill::done;
     }
 
@@ -100,8 +58,7 @@ public:
         // Large objects count against eden, so that pauses come and free the short-lived ones.
         const bool wants_pause = hopes && large_regions_ != 0 &&
                                  large_regions_ + regions_.eden_regions() >= eden_target();
-        auto run = wants_pause ? decltype(space_.take(0)){}
-                               : regions_.take(needed, RegionKind::reserved, 0);
+        auto run = wants_pause ? RegionRun{} : regions_.take(needed, RegionKind::reserved, 0);
         if (run.outcome != Refill::done &&
             (hopes ? pause_would_help() : has_candidates.load(relaxed))) {
             run.outcome = Refill::needs_pause;
@@ -120,11 +77,12 @@ public:
             state.kind = options.immovable ? RegionKind::immovable : RegionKind::large;
             state.pointer_free = options.pointer_free;
             state.large_object = object.begin;
-            space_.raise_top(region, piece.end);
+            regions_.raise_top(region, piece.end);
         });
         // No barrier sees the references that `visit.immovable` names.
         if (!options.immovable) {
             regions_.track(regions_.layout.region_of(object.begin), Tracking::remembered);
+            regions_.large_heads.template mark<Sharing::alone>(object.begin);
         }
     }
 
@@ -165,7 +123,6 @@ private:
     }
 
     Generations<Config>& regions_;
-    RegionSpace<region_bytes, typename Config::Os>& space_;
     AllocationBuffer eden_;
     AllocationBuffer immovable_;
     std::size_t large_regions_ = 0;  // since the last pause

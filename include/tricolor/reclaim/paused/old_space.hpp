@@ -124,7 +124,7 @@ private:
                 regions_.take(1, is_large ? RegionKind::large : RegionKind::old, 0, piece.begin);
                 regions_[region].large_object = is_large ? object.begin : nullptr;
             }
-            world_.space.raise_top(region, piece.end);
+            regions_.raise_top(region, piece.end);
         });
     }
 

@@ -144,7 +144,7 @@ private:
         run = holes_.find(bytes, /*thoroughly=*/false);
         if (run != nullptr) return Refill::done;
         const bool only_reserve_left = free_region_bytes() <= reserve_.load(relaxed);
-        auto fresh = world_.space.take(only_reserve_left ? 0 : 1);
+        RegionRun fresh = only_reserve_left ? RegionRun{} : world_.space.take(1);
         if (fresh.range.empty()) {
             run = holes_.find(bytes, /*thoroughly=*/true);
             if (run != nullptr) return Refill::done;
