@@ -4,7 +4,16 @@ runners = []
 foreach name, collector_dep : collector_deps
   runners += static_library('runner-' + name, 'runner.cpp', dependencies: collector_dep, pic: false)
 endforeach
-executable('bench', 'bench.cpp', link_whole: runners, dependencies: [collector_list_dep, json_dep])
+bench = executable('bench', 'bench.cpp', link_whole: runners,
+  dependencies: [collector_list_dep, json_dep])
+
+# Twice the peak live size will do for the presets that move objects.
+foreach name : ['card-queue-paused', 'tams-queue-concurrent']
+  if name in collector_deps
+    test('fragment-' + name, bench, timeout: 300,
+      args: ['--collector', name, '--workload', 'fragment', '--heap', '128M'])
+  endif
+endforeach
 
 executable('boehm', 'peers/boehm.cpp',
   dependencies: [dependency('bdw-gc', required: false, disabler: true), dependency('threads'), json_dep])

@@ -25,6 +25,7 @@ workloads::Report run(const workloads::Arguments& arguments) {
     report.figures = {
         {"collections", stats.collections},
         {"full_collections", stats.collections_by_kind[tricolor::CollectionKind::full]},
+        {"degenerate_collections", stats.collections_by_kind[tricolor::CollectionKind::degenerate]},
         {"pause_p95_ms", millis(stats.pauses.percentile(95))},
         {"pause_p99_ms", millis(stats.pauses.percentile(99))},
         {"pause_max_ms", millis(stats.pauses.longest())},

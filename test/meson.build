@@ -18,16 +18,19 @@ test('own-parts', executable('own-parts-test', 'options/own_parts_test.cpp',
 
 variants = {}
 foreach name, collector_dep : collector_deps
-  variants += {name: [collector_dep, []]}
+  variants += {name: [collector_dep, ['-DVARIANT_' + name.split('-')[2].to_upper()]]}
 endforeach
 # Each further option is tested once for each kind of reclamation; see heap/variant.hpp.
 foreach name, arguments : {
     'tiny-queues': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_RECLAMATION=tc::Sweep<16>'],
-    'queued-refinement': ['-DVARIANT_TINY_QUEUES',
+    'queued-refinement': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_PAUSED',
                           '-DVARIANT_RECLAMATION=tc::PausedEvacuation<tc::QueuedRefinement<4>>'],
     'stop-the-world': ['-DVARIANT_STOP_THE_WORLD', '-DVARIANT_RECLAMATION=tc::Sweep<>'],
-    'stop-the-world-paused': ['-DVARIANT_STOP_THE_WORLD',
-                              '-DVARIANT_RECLAMATION=tc::PausedEvacuation<>']}
+    'stop-the-world-paused': ['-DVARIANT_STOP_THE_WORLD', '-DVARIANT_PAUSED',
+                              '-DVARIANT_RECLAMATION=tc::PausedEvacuation<>'],
+    'brooks-word': ['-DVARIANT_BROOKS', '-DVARIANT_CONCURRENT'],
+    'folded-updating': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_CONCURRENT',
+      '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::HeaderForwarding,tc::FoldedUpdating>']}
   variants += {name: [tricolor_dep, arguments]}
 endforeach
 

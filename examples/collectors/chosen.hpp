@@ -24,6 +24,9 @@ bool offer(Entry entry) {
         registry["mark-region"] = entry;
     }
     if (std::is_same_v<ChosenHeap<Model>, tricolor::G1Heap<Model>>) registry["g1"] = entry;
+    if (std::is_same_v<ChosenHeap<Model>, tricolor::ShenandoahHeap<Model>>) {
+        registry["shenandoah"] = entry;
+    }
     return true;
 }
 

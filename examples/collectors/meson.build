@@ -4,7 +4,8 @@ collector_list_dep = declare_dependency(include_directories: '..', dependencies:
 collector_deps = {}
 foreach liveness, liveness_policy : {'card': 'CardLiveness', 'tams': 'TamsLiveness'}
   foreach traversal, traversal_policy : {'queue': 'QueueTraversal', 'finger': 'FingerTraversal'}
-    foreach reclamation, reclamation_policy : {'sweep': 'Sweep', 'paused': 'PausedEvacuation'}
+    foreach reclamation, reclamation_policy : {'sweep': 'Sweep', 'paused': 'PausedEvacuation',
+                                               'concurrent': 'ConcurrentEvacuation'}
       name = '-'.join(liveness, traversal, reclamation)
       if get_option('collectors').length() != 0 and name not in get_option('collectors')
         continue

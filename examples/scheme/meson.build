@@ -23,7 +23,7 @@ if get_option('tests').disabled()
   subdir_done()
 endif
 checked = []
-foreach name : ['card-queue-sweep', 'card-queue-paused']
+foreach name : ['card-queue-sweep', 'card-queue-paused', 'tams-queue-concurrent']
   assert(name in collector_deps, 'the Scheme tests need ' + name + ' among the collectors')
   checked += static_library('scheme-checked-' + name, 'interpreter.cpp', pic: false,
     dependencies: collector_deps[name], cpp_args: '-DSCHEME_PARTS=CheckedParts',

@@ -156,7 +156,7 @@ TEST_CASE("a full heap says what was asked for and what is live, and works after
     Rig rig(options);
     Root head(rig.m, null);
     const std::size_t length = fill_heap(rig.m, head);
-    CHECK(length * node_bytes > options.max_bytes * 8 / 10);
+    CHECK(length * (prefix_bytes + node_bytes) > options.max_bytes * 8 / 10);
 
     const std::uint64_t before = rig.markings();
     const tc::OutOfMemory error = failure_of([&] { rig.m.bytes(Parts::region_bytes * 4); });

@@ -165,7 +165,8 @@ struct Rig {
         return heap.stats().collections_by_kind[kind];
     }
     [[nodiscard]] std::uint64_t markings() const {
-        return count_of(tc::CollectionKind::concurrent) + count_of(tc::CollectionKind::full);
+        return count_of(tc::CollectionKind::concurrent) + count_of(tc::CollectionKind::degenerate) +
+               count_of(tc::CollectionKind::full);
     }
 
     /// Runs `body` on that many more mutators, and waits for them.
@@ -196,11 +197,12 @@ struct Stepped : Rig {
 /// Runs `scenario(rig, wait)` once for each moment of a cycle. `wait()` starts the cycle and steps
 /// it to that moment.
 inline void at_every_moment(
-    const std::function<void(Stepped&, const std::function<void()>&)>& scenario) {
+    const std::function<void(Stepped&, const std::function<void()>&)>& scenario,
+    std::size_t max_bytes = 2 * mib) {
     bool running = true;
     for (int moment = 0; running; ++moment) {
         CAPTURE(moment);
-        Stepped rig;
+        Stepped rig(max_bytes);
         scenario(rig, [&] {
             rig.m.start_collection();
             running = concurrent;

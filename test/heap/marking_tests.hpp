@@ -84,7 +84,11 @@ TEST_CASE_FIXTURE(Stepped,
     do {
         if (phases.empty() || phases.back() != heap.phase()) phases.push_back(heap.phase());
     } while (m.step(0ns));
-    CHECK(phases == std::vector{tc::Phase::marking, tc::Phase::references, tc::Phase::sweeping});
+    using enum tc::Phase;
+    std::vector expected{marking, references, sweeping};
+    if (relocates) expected.push_back(copying);
+    if (relocates && !folds_updating) expected.insert(expected.end(), {updating, recycling});
+    CHECK(phases == expected);
     CHECK(heap.phase() == tc::Phase::idle);
     CHECK(heap.stats().live_bytes == 100 * node_bytes);
     CHECK(live_after_collect() == 0);

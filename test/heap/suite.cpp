@@ -2,7 +2,6 @@
 #include "access_tests.hpp"
 #include "allocation_tests.hpp"
 #include "container_tests.hpp"
-#include "evacuation_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
 #include "misuse_tests.hpp"
@@ -11,3 +10,9 @@
 #include "scale_tests.hpp"
 #include "shadow_tests.hpp"
 #include "thread_tests.hpp"
+
+#if defined(VARIANT_PAUSED)
+#include "generation_tests.hpp"
+#elif defined(VARIANT_CONCURRENT)
+#include "relocation_tests.hpp"
+#endif

@@ -56,6 +56,14 @@ using Heap =
     tc::HeapT<Model, tc::CardLiveness<32>, tc::QueueTraversal<>, VARIANT_RECLAMATION, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
+#elif defined(VARIANT_BROOKS)
+
+using Parts = SmallParts;
+using Model = CompressedModel;
+using Heap = tc::HeapT<Model, tc::CardLiveness<>, tc::QueueTraversal<>,
+                       tc::ConcurrentEvacuation<tc::BrooksForwarding>, Parts>;
+inline constexpr std::size_t shrink = everyday_shrink;
+
 #else
 
 using Parts = SmallParts;
@@ -64,5 +72,15 @@ using Heap = COLLECTOR_NAMESPACE::ChosenHeap<Model, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
 #endif
+
+template <class AnyHeap>
+struct ReclamationOf;
+template <class Liveness, class Traversal, class Reclamation>
+struct ReclamationOf<tc::HeapT<Model, Liveness, Traversal, Reclamation, Parts>> : Reclamation {};
+
+inline constexpr bool relocates = ReclamationOf<Heap>::evacuates_concurrently;
+inline constexpr std::size_t prefix_bytes = ReclamationOf<Heap>::has_prefix ? Model::alignment : 0;
+inline constexpr bool folds_updating =
+    !std::is_same_v<ReclamationOf<Heap>::OldCopiesInMarking<void>, tc::detail::NoOldCopies>;
 
 }  // namespace test

@@ -9,7 +9,8 @@ HERE = pathlib.Path(__file__).resolve().parent
 SCHEME = [os.path.abspath(os.environ["SCHEME"])]
 CHECKED = [os.path.abspath(os.environ["SCHEME_CHECKED"])]
 COMBINATIONS = [SCHEME + ["--collector", name] for name in os.environ["SCHEME_COLLECTORS"].split()]
-EVERY_HEAP = [*COMBINATIONS, CHECKED, CHECKED + ["--collector", "g1"]]
+CHECKED_MOVING = [CHECKED + ["--collector", name] for name in ("g1", "shenandoah")]
+EVERY_HEAP = [*COMBINATIONS, CHECKED, *CHECKED_MOVING]
 
 
 class SchemeTest(unittest.TestCase):

@@ -29,10 +29,7 @@ public:
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
 
     /// For a worker inside the gate. Returns true if the stage is exhausted.
-    bool work(unsigned worker, const Limit& limit) {
-        return work_.run(refining_ ? Stage{Phase::idle, Activity::refinement} : stages[stage_],
-                         worker, limit);
-    }
+    bool work(unsigned worker, const Limit& limit) { return work_.run(stage_, worker, limit); }
 
     /// A young or mixed pause, which leaves a running cycle as it is.
     void evacuate(CollectionCause cause) requires Config::is_generational {
@@ -45,7 +42,7 @@ public:
     /// Opens the gate for a round of refinement, between cycles.
     void start_refinement() requires Config::is_generational {
         reclaimer_.begin_refinement();
-        refining_ = true;
+        stage_ = {Phase::idle, Activity::refinement};
         gate_.open();
     }
 
@@ -63,21 +60,23 @@ public:
 
     /// After a stage is exhausted: opens the gate for the next one, or ends the cycle.
     void advance() {
-        if (std::exchange(refining_, false)) return gate_.rest();
-        const Phase phase = stages[stage_].phase;
-        if (phase == Phase::sweeping) {
-            end();
-            gate_.rest();
-            return;
-        }
-        const bool more_marking =
-            stages[stage_].activity == Activity::tracing && work_.has_marking_work();
-        if (!more_marking && (phase != Phase::marking || try_to_close_marking()) &&
-            !is_sweeping() && !find_next_stage(/*paused=*/false)) {
-            world_.pause(PauseKind::publish, Phase::references, [this] { publish(); });
-        }
-        ledger_.enter(stages[stage_].phase);
-        gate_.open();
+        if (stage_.phase == Phase::idle) return gate_.rest();
+        if (go_on()) return gate_.open();
+        end();
+        gate_.rest();
+    }
+
+    /// For a cycle that is too late: does all the rest of it in one pause. `satisfy` runs before
+    /// any other thread can take what was freed.
+    void finish_in_pause(FunctionRef<void()> satisfy) {
+        ledger_.degenerate();
+        world_.pause(PauseKind::finishing, ledger_.phase(), [&] {
+            do {
+                finish_stage();
+            } while (go_on());
+            satisfy();
+        });
+        end();
     }
 
     /// A whole collection in one pause, but for the sweep. If `satisfy` is given, the sweep is in
@@ -108,7 +107,32 @@ private:
 
     enum class Barriers { none, log_old_values, hide_dead_referents };
 
-    [[nodiscard]] bool is_sweeping() const { return stages[stage_].phase == Phase::sweeping; }
+    void move_to(std::size_t position) { stage_ = stages[position_ = position]; }
+
+    /// After a stage is exhausted. Returns false if it was the last.
+    bool go_on() {
+        if (position_ == stages.size() - 1) return find_next_reclaiming_stage();
+        const bool more_marking = stage_.activity == Activity::tracing && work_.has_marking_work();
+        if (!more_marking && (stage_.phase != Phase::marking || try_to_close_marking()) &&
+            stage_.phase != Phase::sweeping && !find_next_stage(/*paused=*/false)) {
+            world_.pause(PauseKind::publish, Phase::references, [this] { publish(); });
+        }
+        ledger_.enter(stage_.phase);
+        return true;
+    }
+
+    bool find_next_reclaiming_stage() {
+        if constexpr (Config::evacuates_concurrently) {
+            const bool in_a_hurry = ledger_.kind() == CollectionKind::degenerate;
+            if (const std::optional<Stage> next = reclaimer_.stage_after(stage_, in_a_hurry)) {
+                stage_ = *next;
+                ledger_.enter(stage_.phase);
+                reclaimer_.begin_stage(stage_, verifier_);
+                return true;
+            }
+        }
+        return false;
+    }
     [[nodiscard]] Limit limit_of(Duration budget) const {
         return Limit(budget, WhenIdle::wait, gate_.cancelled(), world_.os);
     }
@@ -124,10 +148,10 @@ private:
     }
 
     void begin_marking(CollectionCause cause) {
-        stage_ = 0;
+        move_to(0);
         retire_buffers();
+        if constexpr (Config::moves_objects) reclaimer_.before_marking(ledger_.kind());
         if constexpr (Config::is_generational) {
-            reclaimer_.before_marking(ledger_.kind());
             if (reclaimer_.has_young()) {
                 ledger_.record_evacuation(reclaimer_.evacuate(/*for_marking=*/true),
                                           CollectionCause::marking_start);
@@ -178,9 +202,10 @@ private:
     /// Moves to the next stage of the references phase that has work. Returns false if none has.
     bool find_next_stage(bool paused) {
         const unsigned workers = paused ? world_.pause_workers : world_.workers - 1;
-        while (stages[stage_ + 1].phase == Phase::references) {
+        while (stages[position_ + 1].phase == Phase::references) {
             ledger_.enter(Phase::references);
-            const Activity activity = stages[++stage_].activity;
+            move_to(position_ + 1);
+            const Activity activity = stage_.activity;
             if (!work_.prepare(activity, workers)) continue;
             if (activity == Activity::reviving && !paused) stop_hiding_referents();
             return true;
@@ -199,7 +224,7 @@ private:
         const Limit limit = limit_of(Limit::unlimited);
         do {
             world_.pool.run([&](unsigned worker) { work(worker, limit); });
-        } while (stages[stage_].activity == Activity::tracing && work_.has_marking_work());
+        } while (stage_.activity == Activity::tracing && work_.has_marking_work());
     }
 
     /// In a pause: makes the record that was being built the completed one, and begins the sweep.
@@ -214,7 +239,7 @@ private:
         world_.verdict = world_.completed;
         verifier_.after_marking();
         pacer_.on_marked(world_.os.now(), world_.marker.progress());
-        stage_ = stages.size() - 1;
+        move_to(stages.size() - 1);
         ledger_.enter(Phase::sweeping);
         reclaimer_.begin_sweep(ledger_.kind(), ledger_.cause(), free_after_last_);
     }
@@ -223,6 +248,10 @@ private:
         reclaimer_.end_sweep();
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;
+        if constexpr (Config::evacuates_concurrently) {
+            if (ledger_.kind() != CollectionKind::full) pacer_.on_recycled(now.time);
+            ledger_.describe(reclaimer_.summary());
+        }
         pacer_.on_end(now.available);
         ledger_.end(now, reclaimer_.live_bytes());
     }
@@ -234,8 +263,8 @@ private:
     Ledger<Config> ledger_;
     StageWork<Config> work_;
     [[no_unique_address]] typename Config::Verifier verifier_;
-    std::size_t stage_ = 0;
-    bool refining_ = false;
+    Stage stage_{};
+    std::size_t position_ = 0;  // in `stages`; the last for the policy's own, which follow it
     unsigned flushes_ = 0;
     std::size_t free_after_last_ = world_.options.max_bytes;
 };

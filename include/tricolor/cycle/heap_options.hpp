@@ -27,10 +27,11 @@ struct HeapOptions {
     /// fault.
     bool pretouch = false;
 
-    /// A heap that evacuates in pauses sizes them to take about this long.
+    /// A heap that evacuates in pauses sizes them to take about this long. One that evacuates
+    /// concurrently stops the world once an allocation has waited this long.
     Duration pause_goal = std::chrono::milliseconds(10);
-    /// With `checked`, on a heap that moves objects: every safepoint moves the young
-    /// ones, and none grows old.
+    /// With `checked`, on a heap that moves objects: every safepoint moves all the small ones
+    /// that can move; on a generational one the young, and none grows old.
     bool stress = false;
 
     SoftPolicy soft_policy = SoftPolicy::least_recently_used;

@@ -44,6 +44,14 @@ public:
         phase_began_ = now;
     }
 
+    /// The running cycle is to be finished in a pause.
+    void degenerate() {
+        event_.kind = CollectionKind::degenerate;
+        event_.out_of_room_in = phase();
+    }
+
+    void describe(const EvacuationSummary& summary) { event_.evacuation = summary; }
+
     void end(Occupancy now, std::size_t live_bytes) {
         {
             const std::lock_guard lock(mutex_);

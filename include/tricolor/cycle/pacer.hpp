@@ -40,7 +40,8 @@ public:
                 static_cast<double>(std::max(running, Duration(1)).count());
         start_ = now;
         const auto available = static_cast<double>(now.available);
-        budget_ = std::max(1.0, available - std::min(unusable_, available * max_unusable));
+        budget_ = std::max(
+            1.0, (available - std::min(unusable_, available * max_unusable)) * marking_share_);
         most_work_ = static_cast<double>(now.used) / min_bytes_per_unit;
         expected_work_ = last_work_ == 0 ? most_work_ / 2 : std::min(last_work_, most_work_);
     }
@@ -49,13 +50,16 @@ public:
     /// and by its end the most work that there can be.
     [[nodiscard]] bool marking_is_behind(std::uint64_t allocated, std::size_t scanned) const {
         const double spent = share_spent(allocated);
-        const double grace = has_background_ ? background_grace : 0;
+        const double grace = this->grace();
         const double due = spent <= deadline
                                ? expected_work_ * (spent - grace) / (deadline - grace)
                                : expected_work_ + (most_work_ - expected_work_) *
                                                       (spent - deadline) / (1 - deadline);
         return static_cast<double>(scanned) <= due;
     }
+
+    /// The share of its room that a mutator may use up before it has to help at all.
+    [[nodiscard]] double grace() const { return has_background_ ? background_grace : 0; }
 
     /// For the stages after marking, which are short and have no measure of progress.
     [[nodiscard]] bool needs_help(std::uint64_t allocated) const {
@@ -70,8 +74,15 @@ public:
     /// In the pause after which memory can be reclaimed.
     void on_marked(Duration now, std::size_t scanned) {
         last_work_ = static_cast<double>(scanned);
-        const Duration unaided = now - start_.time + Duration(helped_.load(relaxed));
-        runway_ = std::max(rate_ * static_cast<double>(unaided.count()) * margin, runway_ * decay);
+        marking_time_ = unaided_time(now);
+        runway_ = std::max(rate_ * marking_time_ * margin, runway_ * decay);
+    }
+
+    /// By the driver, on a heap where memory comes back only some time after the marking.
+    void on_recycled(Duration now) {
+        const double whole = std::max(unaided_time(now), 1.0);
+        marking_share_ = std::clamp(marking_time_ / whole, min_marking_share, 1.0);
+        runway_ = std::max(rate_ * whole * margin, runway_);
     }
 
     /// By the driver, once everything is reclaimed.
@@ -88,10 +99,16 @@ private:
     static constexpr double background_grace = 0.25;
     static constexpr double deadline = 0.85;
     static constexpr double max_unusable = 0.9;
+    static constexpr double min_marking_share = 0.3;
     // As shares of what a cycle leaves free.
     static constexpr double min_runway = 0.1;
     static constexpr double max_runway = 0.8;
     static constexpr double runway_without_background = 0.25;
+
+    /// How long the cycle would have taken so far if no mutator had helped.
+    [[nodiscard]] double unaided_time(Duration now) const {
+        return static_cast<double>((now - start_.time).count() + helped_.load(relaxed));
+    }
 
     [[nodiscard]] double share_spent(std::uint64_t allocated) const {
         return static_cast<double>(allocated - start_.allocated) / budget_;
@@ -119,6 +136,8 @@ private:
     double runway_;
     double rate_ = 0;  // bytes for each nanosecond
     double last_work_ = 0;
+    double marking_time_ = 0;
+    double marking_share_ = 1;  // of the last cycle's time, and so of the next one's room
     double unusable_ = 0;
 };
 

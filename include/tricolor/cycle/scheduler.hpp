@@ -57,7 +57,12 @@ public:
     }
 
     /// For the stress option.
-    void move_everything(Thread& self) { evacuate(self, CollectionCause::requested); }
+    void move_everything(Thread& self) {
+        if constexpr (Config::is_generational) return evacuate(self, CollectionCause::requested);
+        for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
+            push_cycle_on(self, goal, CollectionCause::requested);
+        }
+    }
 
     /// Repeats `attempt` for as long as it asks for a pause.
     Refill with_pauses(Thread& self, FunctionRef<Refill()> attempt) {
@@ -110,11 +115,7 @@ public:
             if (ledger().phase() != Phase::sweeping) {
                 pacer_.on_failure(reclaimer_.available_bytes());
             }
-            // Other threads can go on while this one sees a whole concurrent cycle through.
-            for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
-                push_cycle_on(self, goal);
-                if (with_pauses(self, attempt) == Refill::done) return Refill::done;
-            }
+            if (see_a_cycle_through(self, attempt)) return Refill::done;
         }
         Refill outcome = Refill::no_room;
         const auto retry = [&] { outcome = attempt(); };
@@ -177,15 +178,40 @@ private:
         return true;
     }
 
-    void push_cycle_on(Thread& self, std::uint64_t goal) {
+    /// Other threads can go on meanwhile. But where a cycle frees little before its end, they are
+    /// soon out of room too, and after `pause_goal` all the pause workers take over.
+    bool see_a_cycle_through(Thread& self, FunctionRef<Refill()> attempt) {
+        const Duration failed = world_.os.now();
+        for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
+            if constexpr (Config::evacuates_concurrently) {
+                const bool is_late = world_.os.now() - failed >= world_.options.pause_goal;
+                if (is_late && finish_in_pause(self, attempt)) return true;
+            }
+            push_cycle_on(self, goal, CollectionCause::allocation_failure);
+            if (with_pauses(self, attempt) == Refill::done) return true;
+        }
+        return false;
+    }
+
+    bool finish_in_pause(Thread& self, FunctionRef<Refill()> attempt) {
+        const BlockedScope blocked(world_.safepoints, self);
+        gate_.interrupt();
+        bool satisfied = attempt() == Refill::done;
+        if (satisfied || ledger().phase() == Phase::idle) {
+            gate_.end_interruption();
+        } else {
+            cycle_.finish_in_pause([&] { satisfied = attempt() == Refill::done; });
+            gate_.rest();
+        }
+        return satisfied;
+    }
+
+    void push_cycle_on(Thread& self, std::uint64_t goal, CollectionCause cause) {
         const BlockedScope blocked(world_.safepoints, self);
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
-        if (gate_.try_drive()) {
-            cycle_.start(CollectionCause::allocation_failure);
-            return;
-        }
-        const Assist assist(*this, /*out_of_room=*/true);
+        if (gate_.try_drive()) return cycle_.start(cause);
+        const Assist assist(*this, /*out_of_room=*/cause == CollectionCause::allocation_failure);
         if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
     }
 
@@ -214,6 +240,11 @@ private:
         const std::uint64_t allocated = reclaimer_.pressure();
         if (ledger().phase() == Phase::marking) {
             return pacer_.marking_is_behind(allocated, world_.marker.progress());
+        }
+        if constexpr (Config::evacuates_concurrently) {
+            if (ledger().phase() == Phase::copying || ledger().phase() == Phase::updating) {
+                return reclaimer_.is_behind(pacer_.grace());
+            }
         }
         return background_.size() == 0 ||
                (ledger().phase() != Phase::idle && pacer_.needs_help(allocated));

@@ -71,7 +71,7 @@ public:
     /// Returns true if the stage has nothing left to give out.
     bool run(Stage stage, unsigned worker, const Limit& limit) {
         if (stage.activity != Activity::tracing) {
-            return repeat(stage, worker, limit, [&] { return do_some(stage.activity, worker); });
+            return repeat(stage, worker, limit, [&] { return do_some(stage, worker); });
         }
         if (has_shared_roots() && !repeat({stage.phase, Activity::shared_roots}, worker, limit,
                                           [&] { return scan_some_shared_roots(worker); })) {
@@ -125,18 +125,30 @@ private:
 
     void keep_alive_in(unsigned worker, FunctionRef<void(KeepAlive)> action) {
         world_.marker.with_greyer(worker, [&](auto& greyer) {
-            action([&](void* object) { return greyer.grey(to_address(object)), object; });
+            world_.marker.in_current_form([&](auto old_copies) {
+                action([&](void* object) -> void* {
+                    Address current = old_copies.resolve(to_address(object));
+                    return greyer.grey(current), current;
+                });
+            });
         });
     }
 
-    Piece do_some(Activity activity, unsigned worker) {
-        if (activity == Activity::sweeping) return unless_zero(reclaimer_.sweep_some(worker));
-        if constexpr (Config::is_generational) {
-            if (activity == Activity::refinement) return reclaimer_.refine_some(worker);
+    Piece do_some(Stage stage, unsigned worker) {
+        if (stage.activity == Activity::sweeping) return unless_zero(reclaimer_.sweep_some(worker));
+        if constexpr (Config::moves_objects) {
+            if (stage.phase != Phase::references) return reclaimer_.work(stage.activity, worker);
         }
-        const auto survivor = [marks = world_.building->snapshot.view()](void* object) {
-            return marks.is_live(to_address(object)) ? object : nullptr;
-        };
+        return world_.marker.in_current_form([&](auto old_copies) {
+            const auto marks = world_.building->snapshot.view();
+            return settle_some(stage.activity, worker, [&](void* object) -> void* {
+                Address current = old_copies.resolve(to_address(object));
+                return marks.is_live(current) ? current : nullptr;
+            });
+        });
+    }
+
+    Piece settle_some(Activity activity, unsigned worker, Survivor survivor) {
         if (activity == Activity::weak_roots || activity == Activity::weak_tables) {
             return clear_weak_roots(activity, worker, survivor);
         }

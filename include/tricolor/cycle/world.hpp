@@ -49,14 +49,18 @@ struct World : Stationary {
           marker(layout, objects, references, workers, os),
           pool(pause_workers, os) {}
 
-    /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator.
+    /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator. Pauses and
+    /// handshakes within it are part of it.
     void pause(PauseKind kind, Phase phase, FunctionRef<void()> work) noexcept {
+        if (paused_) return work();
         const Duration requested = reporter.template time_for<PauseEvent, WorkEvent>();
         const Participant* last = safepoints.stop(complaint());
         const Duration stopped = reporter.template time_for<PauseEvent, WorkEvent>();
         reporter.report(WorkEvent{phase, Activity::safepoint, 0, requested, stopped,
                                   safepoints.stopped_threads().size()});
+        paused_ = true;
         work();
+        paused_ = false;
         // Before the threads run again, because one of them owns the name.
         reporter.report(PauseEvent{kind, requested, stopped,
                                    reporter.template time_for<PauseEvent>(),
@@ -65,6 +69,7 @@ struct World : Stationary {
     }
 
     void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
+        if (paused_) return for_each_stopped_thread(action);
         reporter.timed(phase, Activity::handshake, 0, [&] {
             safepoints.handshake([&](Participant& thread) { action(static_cast<Thread&>(thread)); },
                                  complaint());
@@ -85,6 +90,8 @@ struct World : Stationary {
             marker.satb().synchronize(thread.satb);
             thread.hides_dead_referents = hide_dead_referents.load(relaxed);
         }
+        if constexpr (Config::evacuates_concurrently)
+            thread.local.armed = arm_load_barrier.load(relaxed);
     }
 
     void flush_satb(Thread& thread) {
@@ -116,6 +123,7 @@ struct World : Stationary {
     bool records_new_objects = false;  // in `building`
 
     std::atomic<bool> hide_dead_referents = false;
+    std::atomic<bool> arm_load_barrier = false;
     Safepoints safepoints;
     Roots roots;
     typename Config::References references;
@@ -132,6 +140,8 @@ private:
     auto complaint() {
         return [this](const StuckThreadEvent& event) { reporter.report(event); };
     }
+
+    bool paused_ = false;  // only the driver looks
 };
 
 }  // namespace tricolor::detail

@@ -12,6 +12,9 @@ namespace tricolor::detail {
 ///
 /// While a marking runs, every value that a write replaces is logged. The order of log and write
 /// is free, because the marking cannot end before this thread's next safepoint.
+///
+/// While objects are copied beside the mutators, a read gives only new copies, and heals the cell.
+/// So no write stores an old copy, and a cell that has been healed stays so.
 template <class Config>
 class StrongAccess : Stationary {
 public:
@@ -19,10 +22,10 @@ public:
     using Value = typename Config::Value;
 
     /// Dependency-ordered, unless `order` asks for more.
-    [[nodiscard]] Value load(const Slot<Encoding>& slot,
-                             std::memory_order order = std::memory_order_relaxed) const {
+    [[nodiscard, gnu::always_inline]] Value load(
+        const Slot<Encoding>& slot, std::memory_order order = std::memory_order_relaxed) const {
         check_field(&slot);
-        return codec_.decode(Access::cell(slot).load(for_load(order)));
+        return read_cell(codec_, Access::cell(slot), for_load(order));
     }
 
     /// A release, unless `order` asks for sequential consistency.
@@ -54,6 +57,7 @@ public:
 
     Value exchange(Slot<Encoding>& slot, Value value,
                    std::memory_order order = std::memory_order_acq_rel) {
+        heal_before_swap(slot);
         const Value old = codec_.decode(
             Access::cell(slot).exchange(encode(&slot, value), at_least_acq_rel(order)));
         keep_alive(old);
@@ -64,6 +68,7 @@ public:
     /// Never fails spuriously. On failure `expected` gets what the slot holds.
     bool compare_exchange(Slot<Encoding>& slot, Value& expected, Value desired,
                           std::memory_order order = std::memory_order_acq_rel) {
+        heal_before_swap(slot);
         auto seen = codec_.encode(expected);
         const bool swapped = Access::cell(slot).compare_exchange(seen, encode(&slot, desired),
                                                                  at_least_acq_rel(order));
@@ -103,6 +108,26 @@ protected:
         return order == seq_cst ? seq_cst : release;
     }
 
+    /// The load barrier. Every value that leaves a cell for a mutator passes through it.
+    [[nodiscard, gnu::always_inline]] Value read_cell(const auto& codec, const auto& cell,
+                                                      std::memory_order order = dependent) const {
+        const Value value = codec.decode(cell.load(order));
+        if constexpr (Config::evacuates_concurrently) {
+            if (is_being_evacuated(address_of<Encoding>(value))) [[unlikely]] {
+                return heal(codec, cell, value);
+            }
+        }
+        return value;
+    }
+
+    /// The same for an object that has been taken out of a queue.
+    [[nodiscard]] Address new_copy_of(Address object) const {
+        if constexpr (Config::evacuates_concurrently) {
+            if (is_being_evacuated(object)) return core_.reclaimer.evacuate(thread_.local, object);
+        }
+        return object;
+    }
+
     [[nodiscard]] bool is_marking() const {
         if constexpr (Config::concurrent_marking) return thread_.satb.active();
         return false;
@@ -140,6 +165,11 @@ protected:
             require(!is_poisoned(align_down(to_address(field), sizeof(poison_word))),
                     "a slot of a dead object was used; was it kept across a safepoint outside any "
                     "root?");
+            if constexpr (Config::evacuates_concurrently) {
+                require(!thread_.local.armed || !core_.reclaimer.from_space().is_in_old_copy(field),
+                        "a slot of an old copy was used; was it kept across a safepoint outside "
+                        "any root?");
+            }
         }
     }
 
@@ -148,6 +178,10 @@ protected:
             Address object = address_of<Encoding>(value);
             require(!core_.world.layout.contains(object) || !is_poisoned(object),
                     "a dead object was stored; was it kept across a safepoint outside any root?");
+            if constexpr (Config::evacuates_concurrently) {
+                require(!thread_.local.armed || !core_.reclaimer.from_space().is_old_copy(object),
+                        "an old copy was stored; was it kept across a safepoint outside any root?");
+            }
         }
     }
 
@@ -158,6 +192,22 @@ protected:
 private:
     static std::memory_order at_least_acq_rel(std::memory_order order) {
         return order == seq_cst ? seq_cst : acq_rel;
+    }
+
+    [[nodiscard, gnu::always_inline]] bool is_being_evacuated(Address object) const {
+        return thread_.local.armed && thread_.local.old_copies.contains(object);
+    }
+
+    template <class AnyCodec, class Stored>
+    [[gnu::noinline]] Value heal(AnyCodec codec, const Cell<Stored>& cell, Value seen) const {
+        Address current = core_.reclaimer.evacuate(thread_.local, address_of<Encoding>(seen));
+        return thread_.local.old_copies.template heal<Encoding>(
+            codec, const_cast<Cell<Stored>&>(cell), seen, current);
+    }
+
+    /// So that the swap neither gives an old copy nor fails because of one.
+    void heal_before_swap(const Slot<Encoding>& slot) const {
+        if constexpr (Config::evacuates_concurrently) (void)load(slot);
     }
 
     [[gnu::noinline]] void after_old_init(const void* field, Value value) {

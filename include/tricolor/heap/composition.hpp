@@ -38,6 +38,10 @@ struct Composition {
 
     static constexpr bool moves_objects = Reclamation::moves_objects;
     static constexpr bool is_generational = Reclamation::is_generational;
+    static constexpr bool evacuates_concurrently = Reclamation::evacuates_concurrently;
+    using OldCopiesInMarking = typename Reclamation::template OldCopiesInMarking<Composition>;
+    static constexpr bool folds_updating = !std::is_same_v<OldCopiesInMarking, NoOldCopies>;
+    static constexpr std::size_t prefix_bytes = Reclamation::has_prefix ? Objects::alignment : 0;
     static constexpr bool checked = Parts::checked;
     static constexpr bool concurrent_marking = Parts::concurrent_marking;
     static constexpr std::size_t work_quantum = Parts::work_quantum;

@@ -55,7 +55,7 @@ public:
     [[nodiscard]] Value get(Mutator<Config>& mutator) const {
         if (!handle_) return Cell<Value>::zero();
         check_heap(mutator);
-        return mutator.observe(handle_.cell().load());
+        return mutator.read_root(handle_.cell());
     }
 
     void set(Mutator<Config>& mutator, Value value) {

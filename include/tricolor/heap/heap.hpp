@@ -10,6 +10,7 @@
 #include <tricolor/mark/card_liveness.hpp>
 #include <tricolor/mark/tams_liveness.hpp>
 #include <tricolor/mark/traversal.hpp>
+#include <tricolor/reclaim/concurrent/concurrent_evacuation.hpp>
 #include <tricolor/reclaim/paused/paused_evacuation.hpp>
 #include <tricolor/reclaim/sweep/sweep.hpp>
 
@@ -114,5 +115,10 @@ using MarkRegionHeap = HeapT<Model, CardLiveness<>, QueueTraversal<>, Sweep<>, P
 /// Generational and compacting, for throughput within a pause goal.
 template <ObjectModel Model, class Parts = DefaultParts>
 using G1Heap = HeapT<Model, CardLiveness<>, QueueTraversal<>, PausedEvacuation<>, Parts>;
+
+/// Compacts while the program runs, for the shortest pauses.
+template <ObjectModel Model, class Parts = DefaultParts>
+using ShenandoahHeap =
+    HeapT<Model, TamsLiveness<>, QueueTraversal<>, ConcurrentEvacuation<>, Parts>;
 
 }  // namespace tricolor

@@ -127,11 +127,12 @@ private:
         require(bytes >= sizeof(Header), "an object must be at least as large as its header");
         require(options.pointer_free || !options.uninitialized, "uninitialized needs pointer_free");
 
+        constexpr std::size_t prefix = Config::prefix_bytes;
         AllocationBuffer& buffer = this->thread_.local.buffer;
         Address object = nullptr;
         if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
-            buffer.fits(bytes)) [[likely]] {
-            object = buffer.take(align_up(bytes, Objects::alignment));
+            buffer.fits(bytes) && (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
+            object = buffer.take(prefix + align_up(bytes, Objects::alignment)) + prefix;
             // What is zeroed next is then in the cache already.
             __builtin_prefetch(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead),
                                1);
@@ -155,8 +156,11 @@ private:
         const auto word = as_atomic(header_word(object));
         // Users build locks and once-flags on header bits, so a swap orders like one on a slot.
         for (std::uint64_t old = word.load(acquire);;) {
-            const std::uint64_t changed = change(old);
-            if (changed == old || word.compare_exchange_weak(old, changed, acq_rel)) return changed;
+            const std::uint64_t tag =
+                old & Header::reserved_bits;  // of an object that stays in place
+            const std::uint64_t changed = change(old - tag);
+            if (changed + tag == old || word.compare_exchange_weak(old, changed + tag, acq_rel))
+                return changed;
         }
     }
 

@@ -53,7 +53,7 @@ public:
     }
     ~StableRootSource() {
         const auto unregister = [this] { list().remove(source_, scan_now()); };
-        if constexpr (Config::is_generational) {
+        if constexpr (Config::moves_objects) {
             core_.reclaimer.code_roots().remove(code_root_, unregister);
         } else {
             unregister();
@@ -63,7 +63,7 @@ public:
     /// Call this before changing anything that the callback reads, with no safepoint in between.
     void will_change(Mutator<Config>& /*running*/) {
         list().settle(source_, scan_now());
-        if constexpr (Config::is_generational) core_.reclaimer.code_roots().note_change(code_root_);
+        if constexpr (Config::moves_objects) core_.reclaimer.code_roots().note_change(code_root_);
     }
 
 private:

@@ -11,6 +11,8 @@ struct NoVerifier {
     NoVerifier(const auto& /*world*/, const auto& /*reclaimer*/) {}
     static void before_marking() {}
     static void after_marking() {}
+    static void after_arming() {}
+    static void after_updating() {}
 };
 
 /// Runs in pauses, on one thread. Its trace follows weak references too: between markings all of
@@ -35,7 +37,9 @@ public:
                         record.liveness.marked_bytes(region) == 0,
                     "verifier: marks are left from an earlier cycle");
         }
+        may_meet_old_copies_ = true;
         trace([](Address /*object*/) {});
+        may_meet_old_copies_ = false;
         std::swap(reached_, reached_at_start_);
     }
 
@@ -50,6 +54,25 @@ public:
         for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
             check_region(RegionIndex{i}, reaching_in);
         }
+    }
+
+    /// What mutators read with no barrier.
+    void after_arming() {
+        const auto check = [this](std::span<Value> values) {
+            for (const Value value : values) {
+                require(!is_old_copy(address_of<Encoding>(value)),
+                        "verifier: a mutator holds an old copy");
+            }
+        };
+        RootVisitor<Encoding> visitor(check);
+        world_.roots.visit_all_but_cells(visitor);
+        world_.roots.for_each_pinned([this](Address object) {
+            require(!is_old_copy(object), "verifier: a pinned object is to be moved");
+        });
+    }
+
+    void after_updating() {
+        trace([](Address /*object*/) {});
     }
 
     // For `Objects::trace`.
@@ -68,12 +91,23 @@ private:
         return world_.layout.offset_of(object) / alignment;
     }
 
+    [[nodiscard]] bool is_old_copy(Address object) const {
+        if constexpr (Config::evacuates_concurrently)
+            return reclaimer_.from_space().is_old_copy(object);
+        return false;
+    }
+
     void reach(const StoredCell<Encoding>& cell) {
         reach(address_of<Encoding>(codec_.decode(cell.load())));
     }
 
     void reach(Address object) {
         if (!world_.layout.contains(object)) return;
+        if constexpr (Config::evacuates_concurrently) {
+            if (may_meet_old_copies_) object = reclaimer_.from_space().old_copies().resolve(object);
+        }
+        require(!is_old_copy(object),
+                "verifier: a root or slot refers to a region that is to be recycled");
         require(to_integer(object) % alignment == 0 &&
                     object < world_.space.top(world_.layout.region_of(object)) &&
                     !is_poisoned(object),
@@ -121,19 +155,20 @@ private:
             pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
         }
         const bool continues_large = !pieces_.empty();
-        for (Address object = whole.begin; object != whole.end; object += alignment) {
-            if (!record.snapshot.marks().is_marked(object)) continue;
+        record.snapshot.marks().for_each_marked(whole, [&](Address object) {
+            require(!is_old_copy(object), "verifier: an old copy is marked");
             require(position_of(object) < reached_at_start_.size() &&
                         reached_at_start_[position_of(object)],
                     "verifier: a marked object was not reachable when the marking began");
             require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
             reaching_in = {object, object + world_.objects.size(object)};
             pieces_.push_back({object, std::min(reaching_in.end, whole.end)});
-        }
+        });
         std::size_t bytes = 0;
         for (const AddressRange piece : pieces_) bytes += piece.size();
         require(bytes == record.liveness.marked_bytes(region),
                 "verifier: a region's live bytes differ from the sizes of its marked objects");
+        if (record.snapshot.old_part(region).empty()) return;
         if constexpr (requires { record.liveness.is_card_live(whole.begin); }) check_cards(whole);
         if (!continues_large) check_dead_ranges(record.snapshot.old_part(region));
     }
@@ -166,6 +201,7 @@ private:
     World<Config>& world_;
     typename Config::Reclaimer& reclaimer_;
     Codec<Encoding> codec_;
+    bool may_meet_old_copies_ = false;  // those that the last cycle left to the next marking
     std::vector<bool> reached_;
     std::vector<bool> reached_at_start_;
     std::vector<Address> unscanned_;

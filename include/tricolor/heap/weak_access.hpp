@@ -54,7 +54,7 @@ public:
     }
 
     [[nodiscard]] Value load(const WeakCell<Encoding>& cell) {
-        return observe(Access::cell(cell).load());
+        return read_root(Access::cell(cell));
     }
 
     void store(WeakCell<Encoding>& cell, Value value) {
@@ -108,17 +108,22 @@ public:
     }
 
     [[nodiscard]] std::optional<Value> next_finalizable() {
-        const std::optional<Value> object =
+        const std::optional<Value> queued =
             take([](auto& from) { return from.next_finalizable(); });
-        if (object) this->keep_alive(*object);
+        if (!queued) return std::nullopt;
+        const Value object =
+            Encoding::with_address(*queued, this->new_copy_of(address_of<Encoding>(*queued)));
+        this->keep_alive(object);
         return object;
     }
 
     /// An object one of whose `OnClear::notify` slots was cleared, once for each clearing.
     [[nodiscard]] std::optional<void*> next_cleared() {
-        const std::optional<void*> holder = take([](auto& from) { return from.next_cleared(); });
+        const std::optional<void*> queued = take([](auto& from) { return from.next_cleared(); });
+        if (!queued) return std::nullopt;
+        Address holder = this->new_copy_of(to_address(*queued));
         if constexpr (Config::concurrent_marking) {
-            if (holder) this->core_.world.marker.log(this->thread_.satb, to_address(*holder));
+            this->core_.world.marker.log(this->thread_.satb, holder);
         }
         return holder;
     }
@@ -126,13 +131,18 @@ public:
 protected:
     using Base::Base;
 
+    /// For a cell outside the heap.
+    [[nodiscard]] Value read_root(const Cell<Value>& cell) {
+        return observe(this->read_cell(WholeValues<Encoding>{}, cell));
+    }
+
+private:
     /// The barrier for a value that has just been read from a weak place.
     [[nodiscard]] Value observe(Value value) {
         this->keep_alive(value);
         return unless_dead(value);
     }
 
-private:
     static bool same(Value a, Value b) {
         return Cell<Value>::to_bits(a) == Cell<Value>::to_bits(b);
     }
@@ -154,7 +164,7 @@ private:
     [[nodiscard]] Value read(const auto& field, const StoredCell<Encoding>& cell,
                              std::memory_order order = dependent) const {
         this->check_field(&field);
-        return this->codec_.decode(cell.load(order));
+        return this->read_cell(this->codec_, cell, order);
     }
 
     [[nodiscard]] bool is_dead(Value value) const {

@@ -8,6 +8,7 @@
 
 #include <tricolor/mark/cycle_record.hpp>
 #include <tricolor/mark/mark_task.hpp>
+#include <tricolor/mark/old_copies.hpp>
 #include <tricolor/mark/rescan_set.hpp>
 #include <tricolor/model/encoding.hpp>
 #include <tricolor/work/work_stack.hpp>
@@ -83,6 +84,10 @@ public:
     Codec<typename Config::Encoding> codec;
     typename Config::References& references;
     Record* record = nullptr;
+    /// While `updating`, references to these are replaced as they are followed.
+    [[no_unique_address]] typename Config::OldCopiesInMarking old_copies;
+    bool updating = false;
+
     Queues queues;
     typename Config::Traversal::template Frontier<Layout> frontier;
     RescanSet<Layout, typename Config::Os> rescans;

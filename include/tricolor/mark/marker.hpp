@@ -42,16 +42,39 @@ public:
         progress_.store(0, relaxed);
     }
 
+    /// Between markings: the next one is to replace all references to these.
+    void start_updating(typename Config::OldCopiesInMarking old_copies) {
+        state_.old_copies = old_copies;
+        state_.updating = true;
+    }
+    void stop_updating() { state_.updating = false; }
+
+    /// Calls `action(old_copies)`, so that the choice of form is made outside its loops.
+    template <class Action>
+    auto in_current_form(Action&& action) const {
+        if constexpr (Config::folds_updating) {
+            if (state_.updating) return action(state_.old_copies);
+        }
+        return action(NoOldCopies{});
+    }
+
     /// Greys what `scan` visits, and returns how many values those were.
     std::uint64_t grey_roots(unsigned worker, RootScan scan) {
         std::uint64_t roots = 0;
         with_greyer(worker, [&](Greyer& greyer) {
-            const auto grey_all = [&](std::span<Value> values) {
-                roots += values.size();
-                for (const Value value : values) greyer.grey(address_of<Encoding>(value));
-            };
-            Visitor visitor(grey_all);
-            scan(visitor);
+            in_current_form([&](auto old_copies) {
+                const auto grey_all = [&](std::span<Value> values) {
+                    roots += values.size();
+                    for (Value& value : values) {
+                        Address object = address_of<Encoding>(value);
+                        Address current = old_copies.resolve(object);
+                        if (current != object) value = Encoding::with_address(value, current);
+                        greyer.grey(current);
+                    }
+                };
+                Visitor visitor(grey_all);
+                scan(visitor);
+            });
         });
         return roots;
     }
@@ -125,6 +148,7 @@ private:
     struct Unmarked {
         const Marker* marker;
         bool operator()(void* entry) const {
+            // An old copy is never marked, and lies below TAMS, so it passes.
             return !marker->state_.record->snapshot.view().is_live(to_address(entry));
         }
     };
@@ -134,12 +158,14 @@ private:
         [[gnu::cold]] void operator()(typename Satb::Entries entries) const {
             const std::lock_guard lock(marker->guest_mutex_);
             marker->with_greyer(marker->guest(),
-                                [&](Greyer& greyer) { grey_all(greyer, entries); });
+                                [&](Greyer& greyer) { marker->grey_all(greyer, entries); });
         }
     };
 
-    static void grey_all(Greyer& greyer, typename Satb::Entries entries) {
-        for (void* entry : entries) greyer.grey(to_address(entry));
+    void grey_all(Greyer& greyer, typename Satb::Entries entries) const {
+        in_current_form([&](auto old_copies) {
+            for (void* entry : entries) greyer.grey(old_copies.resolve(to_address(entry)));
+        });
     }
 
     [[nodiscard]] unsigned guest() const { return state_.queues.workers() - 1; }
@@ -175,9 +201,12 @@ private:
     }
 
     void run_quantum(Worker& worker) {
-        if (!census_.try_solo()) return Greyer::run(state_, worker);
-        Scanner<Config, Sharing::alone>::run(state_, worker);
-        census_.end_solo();
+        in_current_form([&]<class Forwarded>(Forwarded /*old_copies*/) {
+            if (!census_.try_solo())
+                return Scanner<Config, Sharing::racing, Forwarded>::run(state_, worker);
+            Scanner<Config, Sharing::alone, Forwarded>::run(state_, worker);
+            census_.end_solo();
+        });
     }
 
     void leave(Worker& worker) {

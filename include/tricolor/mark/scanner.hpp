@@ -13,14 +13,17 @@ namespace tricolor::detail {
 
 /// A short-lived copy of all that the loop needs. Its address never escapes, so it lives in
 /// registers; the rare paths are out of line and make a scanner of their own.
-template <class Config, Sharing S>
+///
+/// In its updating form it replaces each reference to an old copy before it looks at TAMS, marks or
+/// fingers. So only new copies are marked, and a finger never meets a forwarded object.
+template <class Config, Sharing S, class Forwarded = NoOldCopies>
 class Scanner {
     using State = MarkState<Config>;
     using Worker = typename State::Worker;
     using Encoding = typename Config::Encoding;
     using Record = CycleRecord<Config>;
     using Batch = MarkBatch<Config::Objects::alignment>;
-    using SlowScanner = Scanner<Config, Sharing::racing>;
+    using SlowScanner = Scanner<Config, Sharing::racing, Forwarded>;
     static constexpr bool queues_everything = Config::Traversal::queues_everything;
 
 public:
@@ -32,6 +35,7 @@ public:
           counter_(state.record->liveness.counter(worker.id)),
           objects_(state.objects),
           codec_(state.codec),
+          old_copies_(state.old_copies),
           top_(worker.top) {}
 
     Scanner(const Scanner&) = delete;
@@ -68,7 +72,7 @@ public:
     }
 
 private:
-    template <class, Sharing>
+    template <class, Sharing, class>
     friend class Scanner;
 
     static constexpr std::size_t ring_size = Config::Traversal::prefetch_depth;
@@ -262,20 +266,28 @@ private:
         for (std::size_t i = 0; i < array.size(); ++i) follow(array[i], holder);
     }
 
-    void follow(const StoredCell<Encoding>& cell) {
-        grey(address_of<Encoding>(codec_.decode(cell.load())));
+    Address update(StoredCell<Encoding>& cell) {
+        return old_copies_.template update<Encoding>(codec_, cell);
     }
+    void update_weak(StoredCell<Encoding>& cell) {
+        if constexpr (!std::is_same_v<Forwarded, NoOldCopies>) update(cell);
+    }
+
+    void follow(StoredCell<Encoding>& cell) { grey(update(cell)); }
 
     void follow(Slot<Encoding>& slot, Address /*holder*/) { follow(Access::cell(slot)); }
 
     template <Strength Weakness, OnClear Action>
     void follow(WeakSlot<Encoding, Weakness, Action>& slot, Address holder) {
+        update_weak(Access::cell(slot));
         if (!references_.discover(worker_.id, slot, holder, is_marked())) {
             follow(Access::cell(slot));
         }
     }
 
     void follow(Ephemeron<Encoding>& ephemeron, Address /*holder*/) {
+        update_weak(Access::key(ephemeron));
+        update_weak(Access::value(ephemeron));
         if (references_.discover(worker_.id, ephemeron, is_marked())) return;
         follow(Access::key(ephemeron));
         follow(Access::value(ephemeron));
@@ -318,6 +330,7 @@ private:
     decltype(std::declval<typename Record::Liveness&>().counter(0U)) counter_;
     typename Config::Objects objects_;
     Codec<Encoding> codec_;
+    [[no_unique_address]] Forwarded old_copies_;
     MarkTask* top_;
     Batch batch_;
     std::size_t work_ = 0;

@@ -71,6 +71,7 @@ private:
             add_evacuation(line, event.evacuation);
         } else {
             line.add("live %.1fM", mebibytes(event.live_bytes));
+            add_relocation(line, event);
         }
         line.add(", took %.2f ms", millis(event.end - event.begin));
         // The evacuation that begins a marking is part of that cycle's start pause.
@@ -85,6 +86,21 @@ private:
         if (done.promoted_regions != 0) line.add(", promoted %zu in place", done.promoted_regions);
         if (done.retained_regions != 0) line.add(", could not free %zu", done.retained_regions);
         line.add(", tenuring age %u", done.tenuring_age);
+    }
+
+    static void add_relocation(LogLine& line, const CollectionEvent& event) {
+        const EvacuationSummary& done = event.evacuation;
+        if (done.dead_regions != 0) line.add(", freed %zu dead regions", done.dead_regions);
+        if (done.old_regions != 0) {
+            line.add(", copied %.1fM from %zu regions", mebibytes(done.copied_bytes),
+                     done.old_regions);
+        }
+        if (done.staying_bytes != 0)
+            line.add(", had no room to copy %zu bytes", done.staying_bytes);
+        if (done.leaves_updating) line.add(", left updating to the next marking");
+        if (event.kind == CollectionKind::degenerate) {
+            line.add(", ran out of room in %s", name_of(event.out_of_room_in));
+        }
     }
 
     static void add_interruptions(LogLine& line, const Interruptions& held) {

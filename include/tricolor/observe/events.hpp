@@ -11,9 +11,20 @@
 
 namespace tricolor {
 
-/// The parts of a marking cycle, in their order; and the pauses of a generational heap, which can
-/// come during any of them.
-enum class Phase { idle, starting, marking, closing, references, sweeping, evacuating };
+/// The parts of a cycle, in their order, of which only a heap that evacuates concurrently has those
+/// after `sweeping`; and last the pauses of a generational heap, which can come during any of them.
+enum class Phase {
+    idle,
+    starting,
+    marking,
+    closing,
+    references,
+    sweeping,
+    copying,
+    updating,
+    recycling,
+    evacuating
+};
 
 /// The kinds of work within phases.
 enum class Activity {
@@ -41,13 +52,20 @@ enum class Activity {
     reviving,     ///< marking them, and what they reach
     phantom,
     enqueueing,
+    field_update,  ///< having them refer to the new copies
     card_clearing,
     freeing,
     compacting,
     sweeping  ///< or, where objects move, rebuilding remembered sets
 };
 
-enum class CollectionKind { concurrent, full, young, mixed };
+enum class CollectionKind {
+    concurrent,
+    degenerate,  ///< a concurrent cycle that was too late, and was finished in a pause
+    full,
+    young,
+    mixed
+};
 
 enum class CollectionCause {
     allocation_rate,     ///< started early enough to finish before the heap fills
@@ -59,7 +77,7 @@ enum class CollectionCause {
 
 };
 
-enum class PauseKind { start, closing, publish, full, evacuation };
+enum class PauseKind { start, closing, publish, arming, finishing, full, evacuation };
 
 /// `root` is for `WeakRoot`s and the cells of weak root sources.
 enum class ReferenceKind { soft, weak, ephemeron, root, final, phantom };
@@ -69,8 +87,9 @@ namespace detail {
 template <class Enum>
 inline constexpr std::array<const char*, 0> names{};
 template <>
-inline constexpr std::array names<Phase>{"idle",       "starting", "marking",   "closing",
-                                         "references", "sweeping", "evacuating"};
+inline constexpr std::array names<Phase>{"idle",       "starting",  "marking", "closing",
+                                         "references", "sweeping",  "copying", "updating",
+                                         "recycling",  "evacuating"};
 template <>
 inline constexpr std::array names<Activity>{"refinement",
                                             "time to safepoint",
@@ -96,18 +115,21 @@ inline constexpr std::array names<Activity>{"refinement",
                                             "reviving",
                                             "phantom",
                                             "enqueueing",
+                                            "field update",
                                             "card clearing",
                                             "freeing",
                                             "compacting",
                                             "sweeping"};
 template <>
-inline constexpr std::array names<CollectionKind>{"concurrent", "full", "young", "mixed"};
+inline constexpr std::array names<CollectionKind>{"concurrent", "degenerate", "full", "young",
+                                                  "mixed"};
 template <>
 inline constexpr std::array names<CollectionCause>{"allocation rate", "allocation failure",
                                                    "last resort",     "requested",
                                                    "eden full",       "marking start"};
 template <>
-inline constexpr std::array names<PauseKind>{"start", "closing", "publish", "full", "evacuation"};
+inline constexpr std::array names<PauseKind>{"start",     "closing", "publish",   "arming",
+                                             "finishing", "full",    "evacuation"};
 template <>
 inline constexpr std::array names<ReferenceKind>{"soft", "weak",  "ephemeron",
                                                  "root", "final", "phantom"};
@@ -244,6 +266,11 @@ struct EvacuationSummary {
     std::size_t remembered_set_bytes = 0;
     std::uint64_t cards_refined = 0;  ///< since the last pause
     std::span<const CardCounts> cards{};
+
+    // A heap that evacuates concurrently gives `old_regions`, `copied_bytes` and these.
+    std::size_t dead_regions = 0;   ///< freed with no copying
+    std::size_t staying_bytes = 0;  ///< left in place for want of room
+    bool leaves_updating = false;   ///< to the next marking
 };
 
 /// A collection has ended. The spans have a row for each worker, and last only for the call.
@@ -259,7 +286,8 @@ struct CollectionEvent {
     std::size_t max_bytes = 0;
     std::span<const QueueStats> queues{};
     std::span<const ReferenceStats> references{};
-    EvacuationSummary evacuation{};  ///< of a young or mixed one, which leaves `live_bytes` zero
+    EvacuationSummary evacuation{};      ///< a young or mixed one leaves `live_bytes` zero instead
+    Phase out_of_room_in = Phase::idle;  ///< for a degenerate one
 
     [[nodiscard]] bool is_evacuation() const {
         return kind == CollectionKind::young || kind == CollectionKind::mixed;

@@ -11,6 +11,8 @@ namespace tricolor::detail {
 
 /// What it leaves unused becomes a filler, so that the region can be walked.
 struct BumpClaim {
+    static constexpr std::size_t piece_bytes = 32 * kib;
+
     AllocationBuffer buffer;     // the zeroed start of what is left of its piece of a region
     Address end = nullptr;       // of that piece
     AllocationBuffer immovable;  // room for exactly the object that is being allocated
@@ -34,8 +36,12 @@ struct BumpClaim {
     }
 
     /// Takes on the next piece, which goes on from the last if it can.
-    void extend(AddressRange piece, bool starts_region) {
-        if (piece.begin != end || starts_region) {
+    void receive(AddressRange piece, AllocationOptions options, const auto& layout) {
+        if (options.immovable) {
+            immovable = {piece.begin, piece.end};
+            return;
+        }
+        if (!layout.continues(end, piece)) {
             retire();
             buffer = {piece.begin, piece.begin};
         }

@@ -20,30 +20,27 @@ public:
         [[nodiscard]] std::size_t yield() const { return Layout::region_bytes - live_bytes; }
     };
 
-    explicit Candidates(const Layout& layout) : heap_bytes_(layout.heap().size()) {
-        list_.reserve(layout.regions());
-    }
+    explicit Candidates(const Layout& layout) { list_.reserve(layout.regions()); }
 
     void offer(RegionIndex region, std::size_t live_bytes) {
-        if (live_bytes <= Layout::region_bytes / 8 * 7) list_.push_back({region, live_bytes});
+        if (live_bytes <= Layout::region_bytes / 8 * 7) add(region, live_bytes);
     }
+    void add(RegionIndex region, std::size_t live_bytes) { list_.push_back({region, live_bytes}); }
 
-    /// Keeps the regions that are mostly garbage, and fuller ones for as long as the heap would
-    /// otherwise be short of room. Keeps none if all they yield is not worth the effort.
-    void choose(std::size_t free_bytes) {
+    /// Keeps the regions that are mostly garbage, and fuller ones for as long as less than
+    /// `wanted_free` would be free. Keeps none if all they yield is below `worth_it`.
+    void choose(std::size_t free_bytes, std::size_t wanted_free, std::size_t worth_it) {
         sort_by([](const Candidate& candidate) { return candidate.live_bytes; });
         std::size_t yield = 0;
         auto first = list_.end();
         for (; first != list_.begin(); --first) {
             const Candidate& next = *std::prev(first);
-            if (next.live_bytes > Layout::region_bytes / 2 &&
-                free_bytes + yield >= heap_bytes_ / 3) {
+            if (next.live_bytes > Layout::region_bytes / 2 && free_bytes + yield >= wanted_free) {
                 break;
             }
             yield += next.yield();
         }
-        list_.erase(list_.begin(),
-                    yield >= std::max(free_bytes / 16, Layout::region_bytes) ? first : list_.end());
+        list_.erase(list_.begin(), yield >= worth_it ? first : list_.end());
     }
 
     /// Puts those first that yield the most for what `cost_of(candidate)` says they cost.
@@ -75,7 +72,6 @@ private:
                   [&](const Candidate& a, const Candidate& b) { return badness(a) > badness(b); });
     }
 
-    std::size_t heap_bytes_;
     std::vector<Candidate> list_;
 };
 

@@ -65,6 +65,10 @@ public:
         for (auto& listing : by_region_[to_position(region)]) want(*listing.entry);
     }
 
+    void want_all() {
+        for (std::size_t i = 0; i < by_region_.size(); ++i) want_those_of(RegionIndex{i});
+    }
+
     void begin_scan() { unscanned_.splice(unscanned_.end(), wanted_); }
 
     /// Claims one source, relocates its values, and lists it anew. Returns how many roots it had.

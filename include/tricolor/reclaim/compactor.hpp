@@ -6,6 +6,7 @@
 
 #include <tricolor/cycle/world.hpp>
 #include <tricolor/reclaim/fields.hpp>
+#include <tricolor/reclaim/identity_hashes.hpp>
 #include <tricolor/reclaim/moving_roots.hpp>
 
 namespace tricolor::detail {
@@ -34,13 +35,56 @@ public:
           roles_(layout_.regions(), Use::sparse, world.os),
           bases_(layout_.heap().size() / block_bytes, Use::sparse, world.os) {}
 
-    /// Gives each region its role, and then fixes those that hold pins. The bases of derived
-    /// pointers count as pinned, because a base is visited more than once.
-    void assign_roles(FunctionRef<Role(RegionIndex)> role_of) {
+    /// With the dead regions freed, and the other record clear. Unless `thoroughly`, large objects
+    /// and regions that are nearly all live stay where they are. Calls `vacate(region)` for each
+    /// region in use that is not fixed, and then `placed(extent, is_large)` for each object that
+    /// was in one.
+    void run(bool thoroughly, FunctionRef<Role(RegionIndex)> role_of,
+             IdentityHashes<Layout, typename Config::Os>& hashes,
+             FunctionRef<void(RegionIndex)> vacate, FunctionRef<void(AddressRange, bool)> placed) {
+        has_run_.store(true, relaxed);
         regions_ = world_.space.regions_touched();
-        for (std::size_t i = 0; i < regions_; ++i) roles_[i] = role_of(RegionIndex{i});
-        const auto fix = [this](Value value) {
-            Address object = address_of<Encoding>(value);
+        for_each_region([&](RegionIndex region, Role& role) {
+            role = role_of(region);
+            const bool is_dense = world_.completed->live_bytes(region) >= region_bytes / 16 * 15;
+            if (!thoroughly && (role == Role::large || is_dense)) role = Role::fixed;
+        });
+        fix_pinned_regions();
+        prepare();
+        Address vacated_end = nullptr;
+        for_each_region([&](RegionIndex region, Role role) {
+            hashes.relocate(region, [this](void* object) { return survivor(object); });
+            if (role == Role::fixed || world_.completed->live_bytes(region) == 0) return;
+            vacated_end = layout_.range_of(region).end;
+            vacate(region);
+        });
+        for_each_region([&](RegionIndex region, Role role) {
+            if (role != Role::fixed) move(region, placed);
+        });
+        for_each_region([&](RegionIndex region, Role role) {
+            if (role == Role::fixed) return;
+            world_.completed->clear(region);
+            Address end = layout_.range_of(region).end;
+            if (Config::checked && end <= vacated_end) poison({world_.space.top(region), end});
+        });
+    }
+
+    /// The tables cost nothing until they are used.
+    [[nodiscard]] std::size_t table_bytes() const {
+        return has_run_.load(relaxed) ? roles_.bytes() + bases_.bytes() : 0;
+    }
+
+private:
+    static constexpr std::size_t prefix = Config::prefix_bytes;
+
+    template <class Visit>
+    void for_each_region(Visit visit) {
+        for (std::size_t i = 0; i < regions_; ++i) visit(RegionIndex{i}, roles_[i]);
+    }
+
+    /// The bases of derived pointers count as pinned, because a base is visited more than once.
+    void fix_pinned_regions() {
+        const auto fix = [this](Address object) {
             if (!layout_.contains(object)) return;
             layout_.for_each_piece(extent_of(object),
                                    [this](RegionIndex region, AddressRange /*piece*/) {
@@ -48,11 +92,13 @@ public:
                                    });
         };
         const auto skip = [](std::span<Value> /*values*/) {};
-        const auto fix_base = [&](Value& base, Address& /*pointer*/) { fix(base); };
+        const auto fix_base = [&](Value& base, Address& /*pointer*/) {
+            fix(address_of<Encoding>(base));
+        };
         RootVisitor<Encoding> visitor(skip, fix_base);
         world_.roots.sources.scan_all(visitor);
         world_.roots.stable_sources.scan_all(visitor);
-        world_.roots.pins.for_each([&](Cell<Value>& cell) { fix(cell.load()); });
+        world_.roots.for_each_pinned(fix);
     }
 
     [[nodiscard]] Role role(RegionIndex region) const { return roles_[to_position(region)]; }
@@ -62,7 +108,7 @@ public:
         in_parallel([this](RegionIndex region) {
             if (role(region) != Role::space) return;
             marked().for_each_object(layout_.range_of(region), [this](AddressRange object) {
-                live().template set_range<Sharing::alone>(object);
+                live().template set_range<Sharing::alone>({object.begin - prefix, object.end});
             });
         });
         plan();
@@ -75,29 +121,19 @@ public:
         return marks().is_marked(object) ? new_address(to_address(object)) : nullptr;
     }
 
-    /// In address order, so nothing is overwritten before it has moved. Calls `vacated(region)` for
-    /// each region that is not fixed, before anything moves into it, and `placed(extent,
-    /// is_large)`.
-    void move(FunctionRef<void(RegionIndex)> vacated,
-              FunctionRef<void(AddressRange, bool)> placed) {
-        for (std::size_t i = 0; i < regions_; ++i) {
-            if (roles_[i] != Role::fixed) vacated(RegionIndex{i});
-        }
-        for (std::size_t i = 0; i < regions_; ++i) {
-            if (roles_[i] == Role::fixed) continue;
-            const AddressRange region = layout_.range_of(RegionIndex{i});
-            marked().for_each_object(region, [&](AddressRange object) {
-                Address to = new_address(object.begin);
-                if (to != object.begin) std::memmove(to, object.begin, object.size());
-                placed({to, to + object.size()}, roles_[i] == Role::large);
-            });
-            live().wipe(region);
-        }
+    /// In address order, so nothing is overwritten before it has moved.
+    void move(RegionIndex region, FunctionRef<void(AddressRange, bool)> placed) {
+        const bool is_large = role(region) == Role::large;
+        const std::size_t lead = is_large ? 0 : prefix;
+        marked().for_each_object(layout_.range_of(region), [&](AddressRange object) {
+            Address to = new_address(object.begin);
+            if (to != object.begin)
+                std::memmove(to - lead, object.begin - lead, lead + object.size());
+            placed({to, to + object.size()}, is_large);
+        });
+        live().wipe(layout_.range_of(region));
     }
 
-    [[nodiscard]] std::size_t table_bytes() const { return roles_.bytes() + bases_.bytes(); }
-
-private:
     [[nodiscard]] const auto& marked() const { return world_.completed->marked; }
     [[nodiscard]] const auto& marks() const { return world_.completed->snapshot.marks(); }
     [[nodiscard]] auto live() const { return world_.building->snapshot.marks().view(); }
@@ -152,9 +188,10 @@ private:
             while (first != region.end) {
                 Address block = align_down(first, block_bytes);
                 Address following = marks().find_marked({block + block_bytes, region.end});
-                const std::size_t bytes = live_bytes({first, following});
+                const std::size_t bytes = live_bytes(
+                    {first - prefix, following == region.end ? following : following - prefix});
                 if (bytes > room.size()) room = take_regions(next, 1);
-                base_of(first) = to_integer(room.begin) - live_bytes({block, first});
+                base_of(first) = to_integer(room.begin + prefix) - live_bytes({block, first});
                 room.begin += bytes;
                 first = following;
             }
@@ -196,6 +233,7 @@ private:
     Table<Role, typename Config::Os> roles_;
     Table<std::uintptr_t, typename Config::Os> bases_;
     std::size_t regions_ = 0;
+    std::atomic<bool> has_run_ = false;
 };
 
 }  // namespace tricolor::detail

@@ -5,7 +5,8 @@
 
 namespace tricolor::detail {
 
-/// One compare-and-swap on the header decides whether an object moves, and where to.
+/// One compare-and-swap on the header decides whether an object moves, and where to. A heap with a
+/// Brooks word passes the address of that in place of the object's.
 class HeaderState {
 public:
     static HeaderState of(Address object, std::memory_order order = relaxed) {
@@ -67,11 +68,13 @@ private:
 };
 
 /// Calls `visit(extent, state)` for the objects and fillers that follow each other from
-/// `range.begin` on, up to the last that starts in `range`.
-template <class Objects, class Visit>
+/// `range.begin` on, up to the last that starts in `range`. Objects, but not fillers, have `Prefix`
+/// bytes before them.
+template <std::size_t Prefix = 0, class Objects, class Visit>
 void walk(const Objects& objects, AddressRange range, Visit&& visit) {
     while (!range.empty()) {
-        const HeaderState state = HeaderState::of(range.begin);
+        HeaderState state = HeaderState::of(range.begin);
+        if (Prefix != 0 && !state.is_filler()) state = HeaderState::of(range.begin += Prefix);
         const std::size_t bytes =
             state.is_filler() ? state.bits() : objects.size(range.begin, state.bits());
         visit(AddressRange{range.begin, range.begin + bytes}, state);

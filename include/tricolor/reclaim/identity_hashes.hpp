@@ -1,6 +1,7 @@
 // The identity hashes of movable objects whose model lends no header bits.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 #include <optional>
@@ -30,9 +31,8 @@ public:
 
     /// The object's hash, which becomes `fresh` if it has none. Nothing if memory was refused.
     std::optional<std::uint64_t> find_or_add(Address object, std::uint64_t fresh) {
-        const std::size_t position = to_position(layout_.region_of(object));
-        const std::lock_guard lock(locks_[position % locks_.size()]);
-        Tree& tree = trees_[position];
+        const std::lock_guard lock(lock_of(object));
+        Tree& tree = tree_of(object);
         if (const auto found = tree.find(object); found != tree.end()) return found->hash;
         void* memory = os_.allocate(sizeof(Entry));
         if (memory == nullptr) return std::nullopt;
@@ -40,15 +40,37 @@ public:
         return fresh;
     }
 
-    /// In a pause, on one thread: the region's entries follow their objects, or die with them.
-    /// No object may move to a region that has yet to be passed here.
+    /// In a pause.
+    [[nodiscard]] bool has_any(RegionIndex region) const {
+        return !trees_[to_position(region)].empty();
+    }
+
+    /// Beside the mutators: if `forward()` returns true the object is at `to`, and no thread can
+    /// look for its hash there before it has followed.
+    bool move_if(Address from, Address to, FunctionRef<bool()> forward) {
+        const auto [first, second] = std::minmax({&lock_of(from), &lock_of(to)});
+        const std::lock_guard outer(*first);
+        const auto inner =
+            second != first ? std::unique_lock(*second) : std::unique_lock<std::mutex>();
+        if (!forward()) return false;
+        if (const auto found = tree_of(from).find(from); found != tree_of(from).end()) {
+            Entry& entry = *found;
+            tree_of(from).erase(found);
+            entry.object = to;
+            tree_of(to).insert(entry);
+        }
+        return true;
+    }
+
+    /// While no other thread can reach these objects: the region's entries follow their objects, or
+    /// die with them. No object may move to a region that has yet to be passed here.
     void relocate(RegionIndex region, Survivor survivor) {
         Tree leaving;
         leaving.swap(trees_[to_position(region)]);
         leaving.clear_and_dispose([&](Entry* entry) {
             entry->object = to_address(survivor(entry->object));
             if (entry->object == nullptr) return os_.deallocate(entry);
-            trees_[to_position(layout_.region_of(entry->object))].insert(*entry);
+            tree_of(entry->object).insert(*entry);
         });
     }
 
@@ -69,6 +91,11 @@ private:
     };
     using Tree = boost::intrusive::set<Entry, boost::intrusive::key_of_value<KeyOf>,
                                        boost::intrusive::constant_time_size<false>>;
+
+    Tree& tree_of(Address object) { return trees_[to_position(layout_.region_of(object))]; }
+    std::mutex& lock_of(Address object) {
+        return locks_[to_position(layout_.region_of(object)) % locks_.size()];
+    }
 
     Layout layout_;
     [[no_unique_address]] Os os_;

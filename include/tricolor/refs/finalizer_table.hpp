@@ -91,6 +91,17 @@ public:
         ready.for_each(update);
     }
 
+    /// One chunk of the candidates, which become registrations again. Returns false if none was
+    /// left.
+    bool relocate_some(unsigned worker, KeepAlive locate) {
+        Chunk* chunk = candidates.claim(worker);
+        if (chunk == nullptr) return false;
+        for (Bits& entry : chunk->entries()) relocate(entry, locate);
+        const std::lock_guard lock(mutex_);
+        registered_.absorb(chunk);
+        return true;
+    }
+
     void promote_to(FinalizerTable& old, FunctionRef<bool(void*)> is_old) {
         const auto qualify = [&](Bits entry) {
             return is_old(Encoding::address_of(Cell<Value>::from_bits(entry)));

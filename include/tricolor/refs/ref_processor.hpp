@@ -222,6 +222,17 @@ public:
         finalizers_.relocate_all(locate);
     }
 
+    /// The same in pieces, beside the mutators. After `begin_update`, workers call
+    /// `update_some_held` until it returns false.
+    void begin_update() {
+        cleared_.begin_scan();
+        finalizers_.ready.begin_scan();
+        finalizers_.gather_candidates();
+    }
+    bool update_some_held(unsigned worker, detail::KeepAlive locate) {
+        return scan_some_queued(locate) || finalizers_.relocate_some(worker, locate);
+    }
+
     /// For a generational heap, which has a processor for each generation. Passes on the queued and
     /// registered objects that are old, in whole chunks: all of them if none is young.
     void promote_to(RefProcessorT& old, detail::FunctionRef<bool(void*)> is_old) {

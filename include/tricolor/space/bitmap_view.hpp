@@ -136,6 +136,23 @@ public:
         return true;
     }
 
+    /// The same but quicker, for marks that no longer change. `visit` returns nothing.
+    template <class Visit>
+    void for_each_settled(AddressRange range, Visit&& visit) const {
+        if (range.empty()) return;
+        const std::size_t first = bit_of(range.begin);
+        const std::size_t last = bit_of(range.end - 1);
+        for (std::size_t index = first / word_bits; index <= last / word_bits; ++index) {
+            Word bits = word(index).load(relaxed);
+            if (index == first / word_bits) bits &= all_bits << (first % word_bits);
+            if (index == last / word_bits) bits &= all_bits >> (word_bits - 1 - last % word_bits);
+            for (; bits != 0; bits &= bits - 1) {
+                visit(begin_ + index * word_span +
+                      static_cast<std::size_t>(std::countr_zero(bits)) * Granule);
+            }
+        }
+    }
+
     [[nodiscard]] std::size_t count_marked(AddressRange range) const {
         std::size_t count = 0;
         for_each_word(range, [&](std::size_t index, Word mask) {

@@ -43,6 +43,11 @@ public:
         return {begin, begin + RegionBytes};
     }
 
+    /// Whether `piece` begins at `end`, and not in a new region.
+    [[nodiscard]] bool continues(Address end, AddressRange piece) const {
+        return piece.begin == end && offset_of(end) % RegionBytes != 0;
+    }
+
     /// Calls `visit(region, piece)` for the part of `range` in each region that it touches.
     template <class Visit>
     void for_each_piece(AddressRange range, Visit&& visit) const {

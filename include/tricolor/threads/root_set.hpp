@@ -95,6 +95,11 @@ public:
         return stable_sources.scan_one(visit) || globals.scan_one(cell_visitor(visit)) != 0;
     }
 
+    /// What must not move, in a pause. Some of the addresses may be of no object in the heap.
+    void for_each_pinned(FunctionRef<void(Address)> visit) {
+        pins.for_each([&](Cell<Value>& cell) { visit(address_of<Encoding>(cell.load())); });
+    }
+
     /// Every strong root, in a pause, without taking part in a scan.
     void visit_all(Visitor& visit) {
         visit_all_but_cells(visit);
@@ -120,8 +125,12 @@ public:
 private:
     static auto cell_visitor(Visitor& visit) {
         return [&visit](Cell<Value>& cell) {
-            Value value = cell.load();
-            if (Encoding::address_of(value) != nullptr) visit(value);
+            Value seen = cell.load();
+            Value value = seen;
+            if (Encoding::address_of(value) == nullptr) return;
+            visit(value);
+            // It gives way to a mutator, which only ever stores new copies.
+            if (cell.to_bits(value) != cell.to_bits(seen)) cell.compare_exchange(seen, value);
         };
     }
 

@@ -142,8 +142,7 @@ private:
         world_.roots.begin_thread_scan();
         world_.roots.globals.begin_remembered_scan();
         world_.roots.weak_globals.begin_remembered_scan();
-        world_.roots.pins.for_each(
-            [this](Cell<Value>& cell) { copiers[0].pin(address_of<Encoding>(cell.load())); });
+        world_.roots.for_each_pinned([this](Address object) { copiers[0].pin(object); });
         clocks[0].lap(Activity::thread_roots);
     }
 

@@ -115,7 +115,7 @@ public:
             });
         });
     }
-    std::optional<std::size_t> refine_some(unsigned worker) {
+    std::optional<std::size_t> work(Activity /*refinement*/, unsigned worker) {
         const std::optional<std::size_t> cards = refiner_.refine_some(worker);
         refined_.fetch_add(cards.value_or(0), relaxed);
         return cards;
@@ -315,9 +315,7 @@ private:
             old_.compact(thoroughly);
             return world_.space.regions_touched();
         });
-        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
-            code_roots().want_those_of(region);
-        });
+        code_roots().want_all();
         plan_eden();
     }
 

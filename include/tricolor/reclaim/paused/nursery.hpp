@@ -32,9 +32,9 @@ public:
             open = {run.range.begin, run.range.end};
         }
         const bool exact = options.immovable || regions_.world.options.stress;
-        const std::size_t size =
-            exact ? bytes
-                  : std::min(std::max(bytes, piece_bytes), offset_from(open.top, open.limit));
+        const std::size_t size = exact ? bytes
+                                       : std::min(std::max(bytes, BumpClaim::piece_bytes),
+                                                  offset_from(open.top, open.limit));
         Address begin = open.take(size);
         const RegionIndex region = regions_.layout.region_of(begin);
         regions_.raise_top(region, open.top);
@@ -42,10 +42,8 @@ public:
         if (options.immovable) {
             regions_.offsets.record({begin, open.top});
             count(born_old_, size);
-            claim.immovable = {begin, open.top};
-            return Refill::done;
         }
-        claim.extend({begin, open.top}, begin == regions_.layout.range_of(region).begin);
+        claim.receive({begin, open.top}, options, regions_.layout);
         return Refill::done;
     }
 
@@ -112,8 +110,6 @@ public:
     const std::size_t reserve;
 
 private:
-    static constexpr std::size_t piece_bytes = 32 * kib;
-
     static void count(std::atomic<std::uint64_t>& total, std::size_t bytes) {
         total.store(total.load(relaxed) + bytes, relaxed);
     }

@@ -53,7 +53,8 @@ public:
                 candidates.offer(region, world_.completed->live_bytes(region));
             }
         });
-        candidates.choose((regions_.free_regions() + regions_.young.size()) * region_bytes);
+        const std::size_t free = (regions_.free_regions() + regions_.young.size()) * region_bytes;
+        candidates.choose(free, world_.options.max_bytes / 3, std::max(free / 16, region_bytes));
         for (const auto& candidate : candidates.all()) {
             regions_.track(candidate.region, Tracking::remembered);
         }
@@ -69,50 +70,25 @@ public:
         return 1;
     }
 
-    /// After `free_dead_regions`, in a full collection. Unless `thoroughly`, large objects and
-    /// regions that are nearly all live stay where they are.
+    /// After `free_dead_regions`, in a full collection.
     void compact(bool thoroughly) {
-        has_compacted_.store(true, relaxed);
         regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
             world_.building->clear(region);
         });
         next_.store(world_.completed->snapshot.regions(), relaxed);
-        compactor_.assign_roles([&](RegionIndex region) {
-            switch (regions_[region].kind) {
-            case RegionKind::free: return Role::space;
-            case RegionKind::large: return thoroughly ? Role::large : Role::fixed;
-            case RegionKind::old:
-                return thoroughly || world_.completed->live_bytes(region) < region_bytes / 16 * 15
-                           ? Role::space
-                           : Role::fixed;
-            default: return Role::fixed;
-            }
-        });
-        compactor_.prepare();
-        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
-            regions_.hashes.relocate(region,
-                                     [this](void* object) { return compactor_.survivor(object); });
-        });
-        const auto vacate = [this](RegionIndex region) {
-            if (regions_[region].kind == RegionKind::free) return;
-            vacated_end_ = regions_.layout.range_of(region).end;
-            regions_.release(region);
+        const auto role_of = [this](RegionIndex region) {
+            const RegionKind kind = regions_[region].kind;
+            if (kind == RegionKind::free || kind == RegionKind::old) return Role::space;
+            return kind == RegionKind::large ? Role::large : Role::fixed;
         };
-        vacated_end_ = nullptr;
-        compactor_.move(vacate,
-                        [this](AddressRange object, bool is_large) { place(object, is_large); });
-        regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
-            if (compactor_.role(region) == Role::fixed) return;
-            world_.completed->clear(region);
-            Address end = regions_.layout.range_of(region).end;
-            if (Config::checked && end <= vacated_end_) poison({world_.space.top(region), end});
-        });
+        compactor_.run(
+            thoroughly, role_of, regions_.hashes,
+            [this](RegionIndex region) { regions_.release(region); },
+            [this](AddressRange object, bool is_large) { place(object, is_large); });
         regions_.raise_scan_tops();
     }
 
-    [[nodiscard]] std::size_t table_bytes() const {
-        return has_compacted_.load(relaxed) ? compactor_.table_bytes() : 0;
-    }
+    [[nodiscard]] std::size_t table_bytes() const { return compactor_.table_bytes(); }
 
     Candidates<Layout> candidates;
 
@@ -133,8 +109,6 @@ private:
     CardRefiner<Config> refiner_;
     Compactor<Config> compactor_;
     std::atomic<std::size_t> next_ = 0;
-    std::atomic<bool> has_compacted_ = false;
-    Address vacated_end_ = nullptr;
 };
 
 }  // namespace tricolor::detail

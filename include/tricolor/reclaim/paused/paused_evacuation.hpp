@@ -4,16 +4,15 @@
 #include <tricolor/reclaim/paused/generational.hpp>
 #include <tricolor/reclaim/paused/queued_refinement.hpp>
 #include <tricolor/reclaim/paused/swept_refinement.hpp>
+#include <tricolor/reclaim/reclamation.hpp>
 
 namespace tricolor {
 
 /// `Refinement` is `SweptRefinement` or `QueuedRefinement<>`.
 template <class Refinement = SweptRefinement>
-struct PausedEvacuation {
+struct PausedEvacuation : detail::ReclamationDefaults {
     static constexpr bool moves_objects = true;
-    /// It has pauses of its own, and needs to hear of every reference that is stored.
     static constexpr bool is_generational = true;
-    static constexpr std::size_t hole_granule = 0;
 
     template <class Config>
     using Local = detail::GenerationalLocal<Config, Refinement>;

@@ -4,18 +4,17 @@
 #include <cstring>
 
 #include <tricolor/cycle/pacer.hpp>
+#include <tricolor/reclaim/reclamation.hpp>
 #include <tricolor/reclaim/sweep/sweeper.hpp>
 
 namespace tricolor {
 
 /// Holes are whole lines of `LineBytes`.
 template <std::size_t LineBytes = 64>
-struct Sweep {
+struct Sweep : detail::ReclamationDefaults {
     static_assert(std::has_single_bit(LineBytes) && LineBytes >= 16 && LineBytes <= 1024,
                   "LineBytes must be a power of two from 16 to 1024");
 
-    static constexpr bool moves_objects = false;
-    static constexpr bool is_generational = false;
     static constexpr std::size_t hole_granule = LineBytes;
 
     /// One mutator's share of the heap.

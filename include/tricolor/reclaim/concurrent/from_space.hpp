@@ -1,0 +1,195 @@
+// The regions that are being evacuated, and the copying that mutators and workers race to do.
+#pragma once
+
+#include <vector>
+
+#include <tricolor/reclaim/concurrent/old_copies.hpp>
+#include <tricolor/reclaim/concurrent/region_pool.hpp>
+#include <tricolor/reclaim/copy_buffer.hpp>
+
+namespace tricolor::detail {
+
+/// A thread copies first, and then offers its copy with one compare-and-swap. So no thread ever
+/// waits for another, and no old copy is written: a mutator gets one only if it has been settled to
+/// stay, and then no offer can succeed.
+template <class Config>
+class FromSpace {
+    using Copies = OldCopies<Config>;
+    static constexpr std::size_t prefix = Config::prefix_bytes;
+
+public:
+    explicit FromSpace(RegionPool<Config>& pool)
+        : pool_(pool),
+          world_(pool.world),
+          fates_(pool.layout.regions(), Use::dense, world_.os),
+          old_copies_(pool.layout, fates_.data()) {
+        regions_.reserve(pool.layout.regions());
+    }
+
+    [[nodiscard]] const Copies& old_copies() const { return old_copies_; }
+    [[nodiscard]] std::span<const RegionIndex> regions() const { return regions_; }
+    [[nodiscard]] bool has(RegionIndex region) const {
+        return fates_[to_position(region)] != Fate::kept;
+    }
+    [[nodiscard]] std::size_t table_bytes() const { return fates_.bytes(); }
+
+    /// What was left in place for want of room, since the last call.
+    std::size_t take_staying_bytes() { return staying_bytes_.exchange(0, relaxed); }
+
+    void add(RegionIndex region) {
+        regions_.push_back(region);
+        fates_[to_position(region)] = Fate::evacuated;
+    }
+
+    /// In the pause that arms the barrier. Gives up the regions that hold pins: a pin that is made
+    /// later is on an object that has already got to its place.
+    void close() {
+        world_.roots.for_each_pinned([this](Address object) {
+            if (old_copies_.contains(object)) {
+                fates_[to_position(pool_.layout.region_of(object))] = Fate::kept;
+            }
+        });
+        std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
+        if constexpr (Config::Objects::hash_mask == 0) {
+            for (const RegionIndex region : regions_) {
+                if (pool_.hashes.has_any(region)) {
+                    fates_[to_position(region)] = Fate::evacuated_with_hashes;
+                }
+            }
+        }
+    }
+
+    /// Once no barrier is armed.
+    void dissolve() {
+        for (const RegionIndex region : regions_) fates_[to_position(region)] = Fate::kept;
+        regions_.clear();
+    }
+
+    /// The address that a live object of these regions has from now on. `piece_bytes` is how much
+    /// the buffer takes when it is used up.
+    Address evacuate(Address object, CopyBuffer& buffer, std::size_t piece_bytes) {
+        HeaderState state = Copies::state_of(object);
+        if (!state.is_normal()) return state.destination(object);
+        const std::uint64_t header = prefix == 0 ? state.bits() : load_header(object);
+        const std::size_t bytes = world_.objects.size(object, header);
+        if (!buffer.fits(prefix + bytes) && !refill(buffer, prefix + bytes, piece_bytes))
+            [[unlikely]] {
+            return stay(object, bytes);
+        }
+        Address copy = buffer.take(prefix + bytes) + prefix;
+        if constexpr (prefix != 0) header_word(Copies::forwarding_word(copy)) = 0;
+        __builtin_prefetch(copy + 4 * cache_line_bytes, 1);
+        copy_tentatively(copy, object, bytes, header);
+        if (offer(object, state, copy)) return copy;
+        buffer.undo(prefix + bytes);
+        return state.destination(object);
+    }
+
+    /// Returns the region's live bytes.
+    [[gnu::noinline, gnu::flatten]] std::size_t evacuate_all(RegionIndex region,
+                                                             CopyBuffer& buffer) {
+        // Survivors lie far apart, so each waits a while for its memory.
+        std::array<Address, 8> fetching{};
+        std::size_t next = 0;
+        const auto enter = [&](Address object) {
+            __builtin_prefetch(object, /*for writing*/ 1);
+            if (Address fetched = std::exchange(fetching[next++ % fetching.size()], object)) {
+                evacuate(fetched, buffer, worker_piece_bytes);
+            }
+        };
+        for_each_live(region, enter);
+        for (std::size_t i = 0; i < fetching.size(); ++i) enter(nullptr);
+        return world_.completed->liveness.marked_bytes(region);
+    }
+
+    /// By the last marks.
+    template <class Visit>
+    void for_each_live(RegionIndex region, Visit&& visit) const {
+        const auto& snapshot = world_.completed->snapshot;
+        snapshot.marks().view().for_each_settled(snapshot.old_part(region), visit);
+    }
+
+    /// For a retained region, once no barrier is armed. Returns whether any object stayed.
+    bool end_stays(RegionIndex region) const {
+        bool any = false;
+        for_each_live(region, [&](Address object) {
+            if (!Copies::state_of(object).is_staying()) return;
+            HeaderState::end_stay(Copies::forwarding_word(object));
+            any = true;
+        });
+        return any;
+    }
+
+    /// For `checked`, while the barrier is armed: whether no mutator can rightly have this address.
+    [[nodiscard]] bool is_old_copy(Address object) const {
+        return old_copies_.contains(object) && !Copies::state_of(object).is_staying();
+    }
+    [[nodiscard]] bool is_in_old_copy(const void* field) const {
+        return old_copies_.contains(field) &&
+               !as_atomic(pool_[pool_.layout.region_of(field)].retained).load(relaxed);
+    }
+
+    // A mutator copies little, and there may be many of them.
+    static constexpr std::size_t mutator_piece_bytes =
+        std::min(4 * kib, Config::Layout::region_bytes / 16);
+    static constexpr std::size_t worker_piece_bytes = 4 * mutator_piece_bytes;
+
+private:
+    /// The original may change meanwhile if another thread has left it in place, and the copy is
+    /// then thrown away. ThreadSanitizer would report that in every user's program.
+    static void copy_tentatively(Address to, Address from, std::size_t bytes,
+                                 std::uint64_t header) {
+        if constexpr (thread_sanitizer) {
+            copy_unseen(to, from, bytes);
+            header_word(to) = header;
+        } else {
+            copy_object(to, from, bytes, header);
+        }
+    }
+
+    [[gnu::noinline]] __attribute__((no_sanitize("thread"))) static void copy_unseen(
+        volatile std::byte* to, const volatile std::byte* from, std::size_t bytes) {
+        for (std::size_t i = sizeof(Header); i < bytes; ++i) to[i] = from[i];
+    }
+
+    /// On failure `state` becomes the one that won.
+    bool offer(Address object, HeaderState& state, Address copy) {
+        if (old_copies_.fate_of(object) == Fate::evacuated_with_hashes) [[unlikely]] {
+            return offer_with_hash(object, state, copy);
+        }
+        return state.try_change(Copies::forwarding_word(object), HeaderState::forwarded_to(copy));
+    }
+
+    [[gnu::noinline]] bool offer_with_hash(Address object, HeaderState& state, Address copy) {
+        return pool_.hashes.move_if(object, copy, [&] {
+            return state.try_change(Copies::forwarding_word(object),
+                                    HeaderState::forwarded_to(copy));
+        });
+    }
+
+    [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t piece_bytes) {
+        const AddressRange piece = pool_.take_for_copies(bytes, piece_bytes);
+        if (piece.empty()) return false;
+        if (!pool_.layout.continues(buffer.limit, piece)) buffer.top = piece.begin;
+        buffer.limit = piece.end;
+        return true;
+    }
+
+    [[gnu::noinline]] Address stay(Address object, std::size_t bytes) {
+        // First, so that whoever sees the object stay sees this too.
+        as_atomic(pool_[pool_.layout.region_of(object)].retained).store(true, relaxed);
+        if (HeaderState::try_to_stay(Copies::forwarding_word(object))) {
+            staying_bytes_.fetch_add(bytes, relaxed);
+        }
+        return Copies::state_of(object).destination(object);
+    }
+
+    RegionPool<Config>& pool_;
+    World<Config>& world_;
+    Table<Fate, typename Config::Os> fates_;
+    Copies old_copies_;
+    std::vector<RegionIndex> regions_;
+    std::atomic<std::size_t> staying_bytes_ = 0;
+};
+
+}  // namespace tricolor::detail

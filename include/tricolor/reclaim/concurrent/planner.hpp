@@ -1,0 +1,102 @@
+// Decides what a cycle evacuates, how much room is kept for that, and whether it is on time.
+#pragma once
+
+#include <tricolor/reclaim/candidates.hpp>
+#include <tricolor/reclaim/concurrent/from_space.hpp>
+
+namespace tricolor::detail {
+
+template <class Config>
+class Planner {
+    static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
+
+public:
+    explicit Planner(RegionPool<Config>& pool)
+        : pool_(pool), world_(pool.world), candidates_(pool.layout) {
+        reserve_for_next_cycle();
+    }
+
+    /// On any worker, for a closed region of movable objects.
+    void offer(RegionIndex region, std::size_t live_bytes) {
+        const std::lock_guard lock(mutex_);
+        world_.options.stress ? candidates_.add(region, live_bytes)
+                              : candidates_.offer(region, live_bytes);
+    }
+
+    /// Adds the regions with the most garbage to `from_space`, as far as there is room for their
+    /// objects. Adds none if that would gain little beside the `dead_bytes` that were freed whole.
+    void choose(FromSpace<Config>& from_space, CollectionCause cause, std::size_t dead_bytes) {
+        const std::size_t free = pool_.free_bytes();
+        // Updating costs the same however little has moved.
+        const std::size_t worth_it = cause == CollectionCause::allocation_rate ? free / 4
+                                     : cause == CollectionCause::requested     ? dead_bytes / 4
+                                                                               : 0;
+        if (!world_.options.stress) {
+            candidates_.choose(free, world_.options.max_bytes / 3, worth_it);
+        }
+        std::size_t wanted = 0;
+        for (const auto& candidate : candidates_.all()) wanted += candidate.live_bytes;
+        wanted_ = std::max(wanted + wanted / 16, wanted_ / 2);
+
+        const std::size_t room = std::min(free, std::max(pool_.reserved_bytes(), free / 3 * 2));
+        std::size_t planned = 0;
+        for (; !candidates_.empty(); candidates_.drop_best()) {
+            const auto& best = candidates_.best();
+            if (with_waste(planned + best.live_bytes) > room) break;
+            planned += best.live_bytes;
+            from_space.add(best.region);
+        }
+        forget_candidates();
+        if (planned != 0) pool_.set_reserve(align_up(with_waste(planned), region_bytes));
+    }
+
+    void forget_candidates() { candidates_.clear(); }
+
+    /// What the last cycles would have liked to copy, but always less than the mutators get.
+    void reserve_for_next_cycle() {
+        pool_.set_reserve(
+            std::min(std::max(wanted_, world_.options.max_bytes / 32), pool_.free_bytes() / 3));
+    }
+
+    /// In the pause that arms the barrier. Work is counted in bytes to update.
+    void begin_schedule(std::size_t bytes_to_copy, std::size_t bytes_to_update) {
+        allocated_before_ = pool_.allocated_bytes();
+        room_ = static_cast<double>(pool_.available_bytes() + 1);
+        work_ = static_cast<double>(bytes_to_copy * copy_cost + bytes_to_update + 1);
+        done_.store(0, relaxed);
+    }
+    void count_copied(std::size_t bytes) { count_updated(bytes * copy_cost); }
+    void count_updated(std::size_t bytes) { done_.fetch_add(bytes, relaxed); }
+
+    /// For a running mutator: whether the room left at arming is going faster than the work.
+    [[nodiscard]] bool is_behind(double grace) const {
+        const double spent =
+            static_cast<double>(pool_.allocated_bytes() - allocated_before_) / room_;
+        return static_cast<double>(done_.load(relaxed)) / work_ <=
+                   (spent - grace) / (deadline - grace) ||
+               spent > deadline;
+    }
+
+private:
+    static constexpr std::size_t copy_cost = 3;
+    static constexpr double deadline = 0.85;
+
+    /// The ends of buffers and regions go unused.
+    static std::size_t with_waste(std::size_t bytes) { return bytes + bytes / 16; }
+
+    RegionPool<Config>& pool_;
+    World<Config>& world_;
+    std::mutex mutex_;
+    Candidates<typename Config::Layout> candidates_;
+    std::size_t wanted_ = 0;
+
+    // Running mutators read these, so they change only in pauses.
+
+    std::uint64_t allocated_before_ = 0;
+    double room_ = 1;
+    double work_ = 1;
+
+    std::atomic<std::size_t> done_ = 0;
+};
+
+}  // namespace tricolor::detail

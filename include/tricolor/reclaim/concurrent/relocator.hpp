@@ -1,0 +1,321 @@
+// The reclaimer of a heap that compacts while the program runs: its barrier, and its stages.
+#pragma once
+
+#include <tricolor/cycle/pacer.hpp>
+#include <tricolor/cycle/stages.hpp>
+#include <tricolor/reclaim/code_roots.hpp>
+#include <tricolor/reclaim/compactor.hpp>
+#include <tricolor/reclaim/concurrent/planner.hpp>
+#include <tricolor/reclaim/concurrent/updater.hpp>
+
+namespace tricolor::detail {
+
+/// A mutator's claims, and copies of all that its barrier reads.
+template <class Config>
+struct RelocatorLocal : BumpClaim {
+    bool armed = false;
+    OldCopies<Config> old_copies;
+    mutable CopyBuffer copies;  // a load may have to copy
+};
+
+template <class Config>
+class Relocator {
+    using Local = RelocatorLocal<Config>;
+    using Thread = MutatorThread<Config>;
+    using Encoding = typename Config::Encoding;
+    using Kind = typename RegionPool<Config>::Kind;
+    using Piece = std::optional<std::size_t>;
+    static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
+    static constexpr std::size_t prefix = Config::prefix_bytes;
+
+    static_assert(
+        Config::concurrent_marking,
+        "ConcurrentEvacuation needs concurrent_marking; without it, use PausedEvacuation");
+
+public:
+    using CodeRoot = typename CodeRoots<Config>::Entry;
+
+    explicit Relocator(World<Config>& world)
+        : world_(world),
+          pool_(world),
+          from_space_(pool_),
+          updater_(pool_, from_space_),
+          planner_(pool_),
+          compactor_(world),
+          code_roots_(world.layout),
+          buffers_(world.workers) {}
+
+    // For mutators.
+
+    void attach(Local& local) const { local.old_copies = from_space_.old_copies(); }
+    static void retire(Local& local) {
+        local.retire();
+        local.copies = {};
+    }
+
+    static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
+        Address block = is_large(bytes) ? nullptr : local.allocate(prefix + bytes, options);
+        if (prefix == 0 || block == nullptr) return block;
+        header_word(block) = 0;
+        return block + prefix;
+    }
+    Refill refill(Local& local, std::size_t bytes, AllocationOptions options) {
+        return pool_.refill(local, prefix + bytes, options);
+    }
+    static bool is_large(std::size_t bytes) { return bytes > region_bytes / 2; }
+    RegionRun claim_regions(std::size_t bytes, bool /*hopes_for_pause*/) {
+        return pool_.claim_regions(bytes);
+    }
+    void publish_large(Local& /*local*/, AddressRange object, AllocationOptions options) {
+        pool_.publish_large(object, options);
+    }
+
+    /// The barrier's slow path, for an object in a region that is being evacuated.
+    Address evacuate(const Local& local, Address object) {
+        return from_space_.evacuate(object, local.copies, from_space_.mutator_piece_bytes);
+    }
+
+    [[nodiscard]] const FromSpace<Config>& from_space() const { return from_space_; }
+    auto& code_roots() { return code_roots_; }
+    auto& hashes() { return pool_.hashes; }
+
+    // For the driver.
+
+    void before_marking(CollectionKind /*kind*/) {
+        pool_.close_movable_regions();
+        std::fill(buffers_.begin(), buffers_.end(), WorkerBuffer{});
+    }
+
+    /// In the pause that publishes a marking, which has updated whatever the last cycle left to it.
+    void begin_sweep(CollectionKind kind, CollectionCause cause, std::size_t /*left_free*/) {
+        cause_ = cause;
+        summary_ = {};
+        if (world_.arm_load_barrier.exchange(false, relaxed)) {
+            world_.for_each_stopped_thread([this](Thread& thread) { world_.synchronize(thread); });
+            world_.marker.stop_updating();
+            from_space_.dissolve();
+        }
+        pool_.close_immovable_region_if_dead();
+        for (auto* count : {&next_, &live_bytes_, &dead_regions_}) count->store(0, relaxed);
+        sealed_at_ = pool_.allocated_bytes();
+        if (kind == CollectionKind::full) compact(cause == CollectionCause::last_resort);
+    }
+
+    /// Returns 0 if no region was left.
+    std::size_t sweep_some(unsigned /*worker*/) {
+        const RegionIndex region{next_.fetch_add(1, relaxed)};
+        if (to_position(region) >= world_.completed->snapshot.regions()) return 0;
+        world_.building->clear(region);
+        sweep(region);
+        return 1;
+    }
+
+    /// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
+    std::optional<Stage> stage_after(Stage done, bool in_a_hurry) {
+        next_.store(0, relaxed);
+        if (done.phase == Phase::sweeping) {
+            if (in_a_hurry) cause_ = CollectionCause::allocation_failure;
+            world_.reporter.timed(Phase::sweeping, Activity::choosing, 0, [this] {
+                planner_.choose(from_space_, cause_, dead_regions_.load(relaxed) * region_bytes);
+                return from_space_.regions().size();
+            });
+            if (from_space_.regions().empty()) return std::nullopt;
+            return Stage{Phase::copying, Activity::object_copy};
+        }
+        if (done.phase == Phase::copying) {
+            pool_.set_reserve(0);
+            if (Config::folds_updating && !in_a_hurry && !world_.options.stress &&
+                cause_ != CollectionCause::allocation_failure) {
+                leave_updating_to_marking();
+                return std::nullopt;
+            }
+            return Stage{Phase::updating, Activity::shared_roots};
+        }
+        if (done.activity == Activity::shared_roots)
+            return Stage{Phase::updating, Activity::field_update};
+        if (done.phase == Phase::updating) return Stage{Phase::recycling, Activity::freeing};
+        from_space_.dissolve();
+        return std::nullopt;
+    }
+
+    void begin_stage(Stage stage, auto& verifier) {
+        if (stage.phase == Phase::copying) {
+            world_.pause(PauseKind::arming, Phase::copying, [&] {
+                arm();
+                verifier.after_arming();
+            });
+        } else if (stage.activity == Activity::shared_roots) {
+            updater_.begin_roots();
+        } else if (stage.phase == Phase::recycling) {
+            // After this, no mutator is between loading an old copy and finding the new one.
+            world_.arm_load_barrier.store(false, relaxed);
+            world_.handshake(Phase::recycling,
+                             [this](Thread& thread) { world_.synchronize(thread); });
+            if constexpr (Config::checked) {
+                world_.pause(PauseKind::arming, Phase::recycling,
+                             [&] { verifier.after_updating(); });
+            }
+        }
+    }
+
+    /// On a worker, in a stage after the sweep. Returns how many items a piece of work had.
+    Piece work(Activity activity, unsigned worker) {
+        if (activity == Activity::shared_roots) return updater_.update_some_roots(worker);
+        const std::size_t position = next_.fetch_add(1, relaxed);
+        if (activity == Activity::field_update) {
+            if (position >= updater_.regions()) return std::nullopt;
+            planner_.count_updated(updater_.update_region(RegionIndex{position}));
+            return 1;
+        }
+        if (position >= from_space_.regions().size()) return std::nullopt;
+        const RegionIndex region = from_space_.regions()[position];
+        if (activity == Activity::object_copy) {
+            planner_.count_copied(from_space_.evacuate_all(region, buffers_[worker]));
+        } else if (!end_stays(region)) {
+            pool_.free_region(region);
+        }
+        return 1;
+    }
+
+    void end_sweep() {
+        planner_.reserve_for_next_cycle();
+        summary_.dead_regions = dead_regions_.load(relaxed);
+        summary_.staying_bytes = from_space_.take_staying_bytes();
+        summary_.copied_bytes -= std::min(summary_.copied_bytes, summary_.staying_bytes);
+    }
+
+    [[nodiscard]] const EvacuationSummary& summary() const { return summary_; }
+    [[nodiscard]] std::size_t live_bytes() const { return live_bytes_.load(relaxed); }
+
+    // For the pacer.
+
+    [[nodiscard]] bool is_behind(double grace) const { return planner_.is_behind(grace); }
+    [[nodiscard]] std::size_t available_bytes() const { return pool_.available_bytes(); }
+    [[nodiscard]] std::uint64_t allocated_bytes() const { return pool_.allocated_bytes(); }
+    [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
+    [[nodiscard]] Occupancy occupancy() const {
+        return {world_.os.now(), pressure(), available_bytes(),
+                world_.options.max_bytes - pool_.free_bytes()};
+    }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return pool_.table_bytes() + from_space_.table_bytes() + updater_.table_bytes() +
+               compactor_.table_bytes();
+    }
+
+private:
+    struct alignas(cache_line_bytes) WorkerBuffer : CopyBuffer {};
+
+    /// It goes by the completed record, so a region that is taken meanwhile looks empty.
+    void sweep(RegionIndex region) {
+        const auto& record = *world_.completed;
+        const AddressRange marked = record.snapshot.old_part(region);
+        const AddressRange newer = record.snapshot.new_part(region);
+        if (newer.end == marked.begin) return;
+        std::size_t live = record.live_bytes(region);
+        if (live == 0) {
+            dead_regions_.fetch_add(1, relaxed);
+            return pool_.free_region(region);
+        }
+        live_bytes_.fetch_add(live, relaxed);
+        end_stays(region);
+        pool_[region].marked_end = marked.end;
+        if (pool_[region].kind != Kind::movable || !newer.empty()) return;
+        if constexpr (prefix != 0) live += prefix * record.snapshot.marks().count_marked(marked);
+        planner_.offer(region, live);
+    }
+
+    /// Returns whether the region has to be kept for objects that were left in place.
+    bool end_stays(RegionIndex region) {
+        return std::exchange(pool_[region].retained, false) && from_space_.end_stays(region);
+    }
+
+    /// In a pause. What mutators read with no barrier gets the new copies here.
+    void arm() {
+        const auto excluded = code_roots_.exclude_changes();
+        world_.reporter.timed(Phase::copying, Activity::choosing, 0, [this] {
+            world_.arm_load_barrier.store(true, relaxed);
+            world_.for_each_stopped_thread([this](Thread& thread) {
+                retire(thread.local);
+                world_.synchronize(thread);
+            });
+            from_space_.close();
+            updater_.record_tops();
+            for (const RegionIndex region : from_space_.regions()) {
+                code_roots_.want_those_of(region);
+                summary_.copied_bytes += world_.completed->liveness.marked_bytes(region);
+            }
+            planner_.begin_schedule(summary_.copied_bytes,
+                                    live_bytes() + (pool_.allocated_bytes() - sealed_at_));
+            return summary_.old_regions = from_space_.regions().size();
+        });
+        code_roots_.begin_scan();
+        const auto heal = [this](unsigned worker) { heal_roots(worker); };
+        world_.roots.begin_thread_scan() > 2 ? world_.pool.run(heal) : heal(0);
+    }
+
+    void heal_roots(unsigned worker) {
+        const auto locate = [&](void* object) -> void* {
+            if (!from_space_.old_copies().contains(object)) return object;
+            return from_space_.evacuate(to_address(object), buffers_[worker],
+                                        from_space_.worker_piece_bytes);
+        };
+        world_.reporter.timed(Phase::copying, Activity::thread_roots, worker, [&] {
+            std::uint64_t roots = 0;
+            world_.roots.claim_thread_roots(
+                [&](auto scan) { roots += relocate_roots<Encoding>(scan, locate); });
+            return roots;
+        });
+        world_.reporter.timed(Phase::copying, Activity::code_roots, worker, [&] {
+            std::uint64_t roots = 0;
+            while (const auto values = code_roots_.scan_one(locate)) roots += *values;
+            return roots;
+        });
+    }
+
+    /// The barrier stays armed. The next sweep frees the regions, since only new copies get marked.
+    void leave_updating_to_marking() {
+        if constexpr (Config::folds_updating)
+            world_.marker.start_updating(from_space_.old_copies());
+        summary_.leaves_updating = true;
+    }
+
+    void compact(bool thoroughly) {
+        using Role = typename Compactor<Config>::Role;
+        const auto excluded = code_roots_.exclude_changes();
+        world_.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
+            while (sweep_some(0) != 0) {
+            }
+            planner_.forget_candidates();
+            const auto role_of = [this](RegionIndex region) {
+                const Kind kind = pool_[region].kind;
+                if (kind == Kind::free || kind == Kind::movable) return Role::space;
+                return kind == Kind::large ? Role::large : Role::fixed;
+            };
+            compactor_.run(
+                thoroughly, role_of, pool_.hashes,
+                [this](RegionIndex region) { pool_.release(region); },
+                [this](AddressRange object, bool is_large) { pool_.place(object, is_large); });
+            return world_.space.regions_touched();
+        });
+        code_roots_.want_all();
+        planner_.reserve_for_next_cycle();
+    }
+
+    World<Config>& world_;
+    RegionPool<Config> pool_;
+    FromSpace<Config> from_space_;
+    Updater<Config> updater_;
+    Planner<Config> planner_;
+    Compactor<Config> compactor_;
+    CodeRoots<Config> code_roots_;
+    std::vector<WorkerBuffer> buffers_;
+
+    CollectionCause cause_{};
+    EvacuationSummary summary_;
+    std::uint64_t sealed_at_ = 0;        // the bytes allocated when the marking was published
+    std::atomic<std::size_t> next_ = 0;  // in whichever regions the stage goes through
+    std::atomic<std::size_t> live_bytes_ = 0;
+    std::atomic<std::size_t> dead_regions_ = 0;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,131 @@
+// Has every root and field refer to the new copies, beside the mutators.
+#pragma once
+
+#include <tricolor/reclaim/concurrent/from_space.hpp>
+#include <tricolor/reclaim/fields.hpp>
+
+namespace tricolor::detail {
+
+/// Only what was there when the barrier was armed can hold an old copy: since then, mutators have
+/// had none to store. Copies are reached from their originals, so their regions need no fillers.
+template <class Config>
+class Updater {
+    using Encoding = typename Config::Encoding;
+    using Value = typename Config::Value;
+
+public:
+    Updater(RegionPool<Config>& pool, const FromSpace<Config>& from_space)
+        : pool_(pool),
+          world_(pool.world),
+          from_space_(from_space),
+          tops_(pool.layout.regions(), Use::dense, world_.os) {}
+
+    /// In the pause that arms the barrier, with buffers retired and before anything is copied.
+    void record_tops() {
+        regions_ = world_.space.regions_touched();
+        for (std::size_t i = 0; i < regions_; ++i) tops_[i] = world_.space.top(RegionIndex{i});
+    }
+
+    /// No region at or above this position has anything to update.
+    [[nodiscard]] std::size_t regions() const { return regions_; }
+    [[nodiscard]] std::size_t table_bytes() const { return tops_.bytes(); }
+
+    void begin_roots() {
+        world_.roots.globals.begin_scan();
+        world_.roots.weak_globals.begin_scan();
+        world_.roots.weak_sources.begin_scan();
+        world_.references.begin_update();
+    }
+
+    /// Claims some of the roots that mutators read through the barrier. Returns how many it
+    /// visited, or nothing if none was left.
+    std::optional<std::size_t> update_some_roots(unsigned worker) {
+        const auto& old_copies = from_space_.old_copies();
+        std::size_t visited = 0;
+        const auto update = [&](Cell<Value>& cell) {
+            old_copies.template update<Encoding>(WholeValues<Encoding>{}, cell);
+            return ++visited, true;
+        };
+        const auto locate = [&](void* object) -> void* {
+            return ++visited, old_copies.resolve(to_address(object));
+        };
+        WeakRootVisitor<Encoding> weak(update);
+        auto& roots = world_.roots;
+        const bool found =
+            roots.globals.scan_one(update) != 0 || roots.weak_globals.scan_one(update) != 0 ||
+            roots.weak_sources.scan_one(weak) || world_.references.update_some_held(worker, locate);
+        return found ? std::optional(visited) : std::nullopt;
+    }
+
+    /// Returns about how many bytes of objects it went through.
+    [[gnu::noinline, gnu::flatten]] std::size_t update_region(RegionIndex region) const {
+        const AddressRange used{pool_.layout.range_of(region).begin, tops_[to_position(region)]};
+        if (used.empty()) return 0;
+        const auto& state = pool_[region];
+        const auto objects = world_.objects;
+        Healer healer{from_space_.old_copies(), Codec<Encoding>(pool_.layout.heap())};
+        auto cells =
+            every_cell<Encoding>([&](auto& cell, Address /*field*/) { healer.note(cell); });
+        const auto trace = [&](Address object) {
+            objects.trace(object, load_header(object), cells);
+        };
+        std::size_t bytes = used.size();
+        if (state.large_object != nullptr) {
+            FieldsIn<decltype(cells)> fields{{}, used, cells};
+            objects.trace(state.large_object, load_header(state.large_object), fields);
+        } else if (from_space_.has(region)) {
+            from_space_.for_each_live(
+                region, [&](Address object) { trace(healer.old_copies.resolve(object)); });
+            bytes = world_.completed->liveness.marked_bytes(region);
+        } else {
+            const AddressRange unmarked{std::max(state.marked_end, used.begin), used.end};
+            if (state.marked_end != nullptr) {
+                from_space_.for_each_live(region, [&](Address object) {
+                    __builtin_prefetch(object + fetch_ahead);
+                    trace(object);
+                });
+                bytes = unmarked.size() + world_.completed->liveness.marked_bytes(region);
+            }
+            walk<Config::prefix_bytes>(objects, unmarked,
+                                       [&](AddressRange block, HeaderState header) {
+                                           __builtin_prefetch(block.begin + fetch_ahead);
+                                           if (!header.is_filler())
+                                               objects.trace(block.begin, header.bits(), cells);
+                                       });
+        }
+        healer.finish();
+        return bytes;
+    }
+
+private:
+    static constexpr std::size_t fetch_ahead = 16 * cache_line_bytes;
+
+    /// A cell waits here while the old copy that it refers to is fetched.
+    struct Healer {
+        OldCopies<Config> old_copies;
+        Codec<Encoding> codec;
+        std::array<StoredCell<Encoding>*, 16> waiting{};
+        std::size_t next = 0;
+
+        void note(StoredCell<Encoding>& cell) {
+            Address object = address_of<Encoding>(codec.decode(cell.load()));
+            if (!old_copies.contains(object)) return;
+            __builtin_prefetch(old_copies.forwarding_word(object));
+            heal(std::exchange(waiting[next++ % waiting.size()], &cell));
+        }
+        void finish() {
+            for (StoredCell<Encoding>* cell : waiting) heal(cell);
+        }
+        void heal(StoredCell<Encoding>* cell) const {
+            if (cell != nullptr) old_copies.template update<Encoding>(codec, *cell);
+        }
+    };
+
+    RegionPool<Config>& pool_;
+    World<Config>& world_;
+    const FromSpace<Config>& from_space_;
+    Table<Address, typename Config::Os> tops_;
+    std::size_t regions_ = 0;
+};
+
+}  // namespace tricolor::detail
