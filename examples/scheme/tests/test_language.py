@@ -2,12 +2,12 @@
 import resource
 import unittest
 
-from harness import CHECKED, EVERY_HEAP, HERE, SCHEME, SchemeTest
+from harness import CHECKED, CHECKED_MOVING, EVERY_HEAP, HERE, SCHEME, SchemeTest
 
 
 class Language(SchemeTest):
     def test_forms_and_procedures(self):
-        for heap in (SCHEME, CHECKED, CHECKED + ["--collector", "g1"]):
+        for heap in (SCHEME, CHECKED, *CHECKED_MOVING):
             with self.subTest(heap):
                 result = self.run_command(*heap, "--heap", "24M", HERE / "language.scm")
                 self.assert_prints(result, "ok")
@@ -15,9 +15,10 @@ class Language(SchemeTest):
     def test_values_survive_moving_at_every_safepoint(self):
         unmoved = self.run_command(*SCHEME, HERE / "moving.scm")
         self.assertIn('("bad" (1) "thing")', unmoved.stdout)
-        moved = self.run_command(*CHECKED, "--collector", "g1", "--stress", "--heap", "8M",
-                                 HERE / "moving.scm")
-        self.assert_prints(moved, unmoved.stdout)
+        for heap in CHECKED_MOVING:
+            with self.subTest(heap):
+                moved = self.run_command(*heap, "--stress", "--heap", "8M", HERE / "moving.scm")
+                self.assert_prints(moved, unmoved.stdout)
 
     def test_weak_features(self):
         for heap in EVERY_HEAP:
