@@ -6,12 +6,14 @@ project('tricolor', 'cpp',
 
 cpp = meson.get_compiler('cpp')
 
+boost_version = '1.74'
 tricolor_dep = declare_dependency(
   include_directories: include_directories('include'),
-  dependencies: [dependency('boost', version: '>= 1.74', include_type: 'system'),
+  dependencies: [dependency('boost', version: '>= ' + boost_version, include_type: 'system'),
                  dependency('threads')])
 meson.override_dependency('tricolor', tricolor_dep)
 install_subdir('include/tricolor', install_dir: get_option('includedir'))
+subdir('packaging')
 
 if meson.is_subproject()
   subdir_done()

@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Builds and runs the smallest program outside the checkout, by each route of docs/installing.md.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+read -ra compiler <<<"${CXX:-g++}"
+
+quietly() {
+    "$@" >"$work/log" 2>&1 && return
+    cat "$work/log" >&2
+    echo "failed: $*" >&2
+    return 1
+}
+
+new_consumer() {
+    mkdir "$1"
+    [ -z "${2:-}" ] || cp "$checkout/test/packages/$2"/* "$1"
+    cp "$checkout/examples/minimal/minimal.cpp" "$1/main.cpp"
+}
+
+# Usage: passes ROUTE PROGRAM DEPENDENCIES HEADERS. The last two show that it was built from this
+# copy of the library, and not from one that the system has.
+passes() {
+    grep -o '[^ ]*/tricolor/tricolor\.hpp' <<<"$3" | head -n 1 >header
+    if [ ! "$(cd "$(dirname "$2")" && realpath "$(cat "$work/header")")" -ef \
+        "$4/tricolor/tricolor.hpp" ]; then
+        echo "failed: $1 did not use the headers in $4" >&2
+        return 1
+    fi
+    quietly "$2"
+    echo "ok: $1"
+}
+
+# Usage: as_subproject NAME FOLDER, with the wrap's source on standard input.
+as_subproject() {
+    new_consumer "$1" meson
+    mkdir "$1/subprojects"
+    { cat; printf '[provide]\ndependency_names = tricolor\n'; } >"$1/subprojects/tricolor.wrap"
+    quietly meson setup "$1/build" "$1" --buildtype=plain --force-fallback-for=tricolor \
+        --auto-features=enabled
+    if [ "$(meson introspect --targets "$1/build" | grep -o '"defined_in"' | wc -l)" -ne 1 ]; then
+        echo "failed: the subproject has targets of its own" >&2
+        return 1
+    fi
+    quietly ninja -C "$1/build"
+    passes "Meson subproject from $1" "$1/build/program" "$(ninja -C "$1/build" -t deps)" \
+        "$1/subprojects/$2/include"
+}
+
+# Wraps and `meson dist` see only commits, so the working tree is committed to a new repository.
+mkdir source
+git -C "$checkout" ls-files -z --cached --others --exclude-standard |
+    tar -C "$checkout" -c --null -T - --ignore-failed-read --warning=no-failed-read |
+    tar -C source -x
+for variable in $(git rev-parse --local-env-vars); do unset "$variable"; done
+export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+git -C source init -q -b main
+git -C source add -A
+git -C source -c user.name=test -c user.email=test@example.invalid commit -q -m Snapshot
+
+quietly meson setup source-build source --auto-features=disabled
+quietly meson dist -C source-build --no-tests --formats gztar
+archive=$(echo "$work"/source-build/meson-dist/tricolor-*.tar.gz)
+release=$(basename "$archive" .tar.gz)
+
+tar -xf "$archive"
+quietly meson setup release-build "$release" --auto-features=disabled --prefix="$work/installed"
+quietly meson install -C release-build
+mv installed moved
+rm -r "$release" release-build
+
+new_consumer pc
+found=$(PKG_CONFIG_PATH=$work/moved/share/pkgconfig \
+    pkg-config --cflags --libs "tricolor = ${release#tricolor-}")
+read -ra flags <<<"$found"
+quietly "${compiler[@]}" pc/main.cpp "${flags[@]}" -MD -MF pc/deps -o pc/program
+passes "pkg-config, from a moved prefix" pc/program "$(cat pc/deps)" moved/include
+
+new_consumer cmake cmake
+quietly cmake -S cmake -B cmake/build -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" \
+    -Dversion="${release#tricolor-}"
+quietly ninja -C cmake/build
+passes "CMake, from a moved prefix" cmake/build/program "$(ninja -C cmake/build -t deps)" \
+    moved/include
+
+as_subproject git tricolor <<END
+[wrap-git]
+url = file://$work/source
+revision = main
+END
+
+as_subproject archive "$release" <<END
+[wrap-file]
+directory = $release
+source_url = file://$archive
+source_filename = $release.tar.gz
+source_hash = $(cut -d ' ' -f 1 "$archive.sha256sum")
+END
+
+new_consumer bare
+quietly "${compiler[@]}" -std=c++20 -pthread -I"$work/source/include" bare/main.cpp \
+    -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -MD -MF bare/deps -o bare/program
+passes "the include folder alone, without a warning" bare/program "$(cat bare/deps)" source/include
