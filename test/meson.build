@@ -9,8 +9,9 @@ harness_dep = declare_dependency(
                             override_options: quick_build))
 
 test('parts', executable('parts-test',
-  ['parts/bitmap_test.cpp', 'parts/generational_test.cpp', 'parts/model_test.cpp',
-   'parts/observe_test.cpp', 'parts/queues_test.cpp', 'parts/ref_processor_test.cpp'],
+  ['parts/bitmap_test.cpp', 'parts/generational_test.cpp', 'parts/limits_test.cpp',
+   'parts/model_test.cpp', 'parts/observe_test.cpp', 'parts/queues_test.cpp',
+   'parts/ref_processor_test.cpp'],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)
 
 test('own-parts', executable('own-parts-test', 'options/own_parts_test.cpp',

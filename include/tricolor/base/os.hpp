@@ -4,8 +4,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <csignal>
@@ -13,6 +15,7 @@
 #include <optional>
 
 #include <tricolor/base/address.hpp>
+#include <tricolor/base/system_limits.hpp>
 
 namespace tricolor {
 
@@ -33,6 +36,8 @@ concept OsLayer = std::copyable<Os> && requires(const Os os, void* memory, std::
     os.deallocate(memory);
     { os.page_bytes() } -> std::same_as<std::size_t>;
     { os.processors() } -> std::same_as<unsigned>;
+    { os.memory_limit() } -> std::same_as<std::size_t>;
+    { os.address_limit() } -> std::same_as<std::size_t>;
     { os.now() } -> std::same_as<Duration>;
     { os.thread_id() } -> std::same_as<long>;
     { os.start_thread(entry, memory) } -> std::same_as<std::optional<typename Os::Thread>>;
@@ -77,11 +82,32 @@ struct SystemOs {
 
     static std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-    /// How many processors this thread may run on.
+    /// How many processors this thread may run on, and its control groups' quotas can keep busy.
     static unsigned processors() {
         cpu_set_t allowed;
-        if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CPU_SETSIZE;  // or more
-        return static_cast<unsigned>(CPU_COUNT(&allowed));
+        const bool fits = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+        const auto count = static_cast<std::size_t>(fits ? CPU_COUNT(&allowed) : CPU_SETSIZE);
+        if (count == 1) return 1;
+        return static_cast<unsigned>(std::min(count, detail::SystemLimits().group_processors()));
+    }
+
+    /// The tightest of physical memory and the limits of this process's control groups.
+    static std::size_t memory_limit() {
+        const long pages = sysconf(_SC_PHYS_PAGES);
+        const std::size_t physical =
+            pages > 0 ? static_cast<std::size_t>(pages) * page_bytes() : detail::no_limit;
+        return std::min(physical, detail::SystemLimits().group_memory());
+    }
+
+    /// How many more bytes can be reserved and committed, or `SIZE_MAX`. `RLIMIT_AS` counts what
+    /// is reserved; `RLIMIT_DATA` counts what has been committed, even after `decommit`.
+    static std::size_t address_limit() {
+        rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+        rlimit data = addresses;
+        getrlimit(RLIMIT_AS, &addresses);
+        getrlimit(RLIMIT_DATA, &data);
+        return detail::SystemLimits().addresses_left(addresses.rlim_cur, data.rlim_cur,
+                                                     page_bytes());
     }
 
     /// A clock that never goes back.
