@@ -48,3 +48,4 @@ if get_option('full_size')
 endif
 
 subdir('options')
+subdir('errors')

@@ -6,6 +6,7 @@
 #include <tricolor/heap/composition.hpp>
 #include <tricolor/heap/handles.hpp>
 #include <tricolor/heap/parts.hpp>
+#include <tricolor/heap/requirements.hpp>
 #include <tricolor/heap/root_sources.hpp>
 #include <tricolor/mark/card_liveness.hpp>
 #include <tricolor/mark/tams_liveness.hpp>
@@ -42,7 +43,7 @@ protected:
 }  // namespace detail
 
 /// It must outlive its mutators, handles and root sources. Its own functions work on any thread.
-template <ObjectModel Model, class Liveness = CardLiveness<>, class Traversal = QueueTraversal<>,
+template <class Model, class Liveness = CardLiveness<>, class Traversal = QueueTraversal<>,
           class Reclamation = Sweep<>, class Parts = DefaultParts>
 class HeapT
     : public detail::HeapBase<detail::Composition<Model, Liveness, Traversal, Reclamation, Parts>> {
@@ -108,11 +109,11 @@ private:
 };
 
 /// Concurrent and parallel, for objects that must never move.
-template <ObjectModel Model, class Parts = DefaultParts>
+template <class Model, class Parts = DefaultParts>
 using MarkRegionHeap = HeapT<Model, CardLiveness<>, QueueTraversal<>, Sweep<>, Parts>;
 
 /// Generational and compacting, for throughput within a pause goal.
-template <ObjectModel Model, class Parts = DefaultParts>
+template <class Model, class Parts = DefaultParts>
 using G1Heap = HeapT<Model, CardLiveness<>, QueueTraversal<>, PausedEvacuation<>, Parts>;
 
 }  // namespace tricolor

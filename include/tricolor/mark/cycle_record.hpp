@@ -15,9 +15,6 @@ struct CycleRecord {
     using Liveness = typename Config::Liveness::template Record<Layout, Os>;
     using Marked = MarkedObjects<typename Config::Bitmap, typename Config::Objects>;
 
-    static_assert(LivenessRecord<Liveness, Layout, Marked, Os>,
-                  "the liveness policy's Record does not meet tricolor::LivenessRecord");
-
     CycleRecord(const Layout& layout, typename Config::Objects objects, unsigned workers,
                 const Os& os)
         : snapshot(layout, os), liveness(layout, workers, os), marked(snapshot.marks(), objects) {}

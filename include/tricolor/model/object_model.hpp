@@ -1,7 +1,6 @@
 // The user's description of their objects, and the toolkit's view of it with defaults filled in.
 #pragma once
 
-#include <bit>
 #include <concepts>
 
 #include <tricolor/model/encoding.hpp>
@@ -55,17 +54,6 @@ public:
     using Encoding = typename Model::Encoding;
     static constexpr std::size_t alignment = alignment_of<Model>();
     static constexpr std::uint64_t hash_mask = hash_mask_of<Model>();
-
-    static_assert(alignment == 8 || alignment == 16, "a model's alignment must be 8 or 16");
-    static_assert(alignment >= min_alignment_of<Encoding>(),
-                  "the encoding needs a larger alignment than the model declares");
-    static_assert((hash_mask & Header::reserved_bits) == 0,
-                  "hash_mask must leave out the two low header bits");
-    static_assert(std::countl_zero(hash_mask) + std::popcount(hash_mask) +
-                              std::countr_zero(hash_mask) ==
-                          64 ||
-                      hash_mask == 0,
-                  "the bits of hash_mask must be adjacent");
 
     explicit Objects(const Model& model) : model_(&model) {}
 

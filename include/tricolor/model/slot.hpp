@@ -34,12 +34,12 @@ struct Access {
 
 struct Nothing {};
 
-/// A copy would be a read and a write without their barriers.
+/// A copy would be a read and a write without their barriers. Compilers quote the two comments.
 template <class Field>
 struct Uncopyable {
     Uncopyable() = default;
-    Uncopyable(const Uncopyable&) = delete;
-    Uncopyable& operator=(const Uncopyable&) = delete;
+    Uncopyable(const Uncopyable&) = delete;             // use a Mutator's load and store
+    Uncopyable& operator=(const Uncopyable&) = delete;  // use a Mutator's load and store
     ~Uncopyable() = default;
 };
 

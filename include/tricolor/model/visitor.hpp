@@ -55,6 +55,14 @@ inline constexpr bool is_field_of<WeakSlot<Encoding, S, C>, Encoding> = true;
 template <class Encoding>
 inline constexpr bool is_field_of<Ephemeron<Encoding>, Encoding> = true;
 
+/// Outside `Visitor`, so that a mistake is reported once and not for each handler.
+template <class Field, class Encoding>
+void refuse_field() {
+    static_assert(is_field_of<Field, Encoding>,
+                  "trace() may visit only a Slot, WeakSlot or Ephemeron of the model's "
+                  "Encoding, or a std::span or Strided of them, and none may be const");
+}
+
 /// Reduces the forms that `trace` may use to a handler's `field`, `fields` and `immovable`.
 template <class Encoding, class Handler>
 class Visitor {
@@ -62,9 +70,13 @@ public:
     explicit Visitor(Handler& handler) : handler_(handler) {}
 
     template <class Field>
-    void operator()(Field& field) {
-        check<Field>();
-        handler_.field(field);
+    void operator()(Field&& field) {
+        using Plain = std::remove_reference_t<Field>;
+        if constexpr (is_field_of<Plain, Encoding>) {
+            handler_.field(field);
+        } else {
+            refuse_field<Plain, Encoding>();
+        }
     }
 
     template <class Field, std::size_t Extent>
@@ -74,8 +86,11 @@ public:
 
     template <class Field>
     void operator()(Strided<Field> fields) {
-        check<Field>();
-        handler_.fields(fields);
+        if constexpr (is_field_of<Field, Encoding>) {
+            handler_.fields(fields);
+        } else {
+            refuse_field<Field, Encoding>();
+        }
     }
 
     /// Keeps alive an immovable object that is named by the header or by a field that never
@@ -83,13 +98,6 @@ public:
     void immovable(const void* object) { handler_.immovable(to_address(object)); }
 
 private:
-    template <class Field>
-    static void check() {
-        static_assert(is_field_of<Field, Encoding>,
-                      "trace() may visit only a Slot, WeakSlot or Ephemeron of the model's "
-                      "Encoding, or a std::span or Strided of them, and none may be const");
-    }
-
     Handler& handler_;
 };
 

@@ -1,0 +1,96 @@
+// Accepts the usual uses of a heap that was refused, so that they add no errors to the first.
+#pragma once
+
+#include <optional>
+
+#include <tricolor/cycle/heap_options.hpp>
+#include <tricolor/observe/stats.hpp>
+#include <tricolor/space/allocation_buffer.hpp>
+#include <tricolor/threads/root_visitor.hpp>
+
+namespace tricolor::detail {
+
+// Nothing here is defined, because a program that uses it has already failed to compile.
+
+template <class Model>
+struct UnknownValue {
+    UnknownValue(const auto&...);
+    template <class T>
+    operator T() const;
+    bool operator==(const auto&) const;
+    /// This fails once, and then compilers are silent about whatever depends on its result.
+    auto operator->() const { return Model::see_the_error_above; }
+};
+
+template <class Model>
+struct StandInEncoding {
+    using Type = StandInEncoding;
+    using Value = UnknownValue<Model>;
+};
+
+template <class Model>
+requires requires {
+    typename Model::Encoding::Value;
+}
+struct StandInEncoding<Model> {
+    using Type = typename Model::Encoding;
+};
+
+template <class Model>
+struct StandInHeap {
+    using Encoding = typename StandInEncoding<Model>::Type;
+    using Value = typename Encoding::Value;
+
+    struct Mutator {
+        explicit Mutator(const auto&...);
+        template <class T>
+        T* allocate(std::uint64_t, std::size_t = 0, AllocationOptions = {});
+        template <class T>
+        T* try_allocate(std::uint64_t, std::size_t = 0, AllocationOptions = {});
+        Value load(const auto&...) const;
+        Value exchange(const auto&...);
+        Value key(const auto&...);
+        Value value(const auto&...);
+        void store(const auto&...);
+        void init(const auto&...);
+        void copy(const auto&...);
+        void fill(const auto&...);
+        bool compare_exchange(const auto&...);
+        bool refers_to(const auto&...) const;
+        void register_finalizer(const auto&...);
+        std::optional<Value> next_finalizable();
+        std::optional<void*> next_cleared();
+        std::uint64_t update_header(const auto&...);
+        std::uint64_t identity_hash(const auto&...);
+        void poll();
+        void collect();
+        void start_collection();
+        bool step(Duration);
+        void queue_all_finalizers();
+    };
+
+    struct Root {
+        Root(const auto&...);
+        Value get(const auto&...) const;
+        void set(const auto&...);
+    };
+    using GlobalRoot = Root;
+    using WeakRoot = Root;
+    using Pin = Root;
+    using Blocked = Root;
+    using RootSource = Root;
+    using StableRootSource = Root;
+    using WeakRootSource = Root;
+    using RootVisitor = tricolor::RootVisitor<Encoding>;
+    using WeakRootVisitor = tricolor::WeakRootVisitor<Encoding>;
+
+    static constexpr bool moves_objects = false;
+
+    explicit StandInHeap(const HeapOptions& = {}, const auto&...);
+    HeapStats stats() const;
+    Phase phase() const;
+    bool contains(const void*) const;
+    const Model& model() const;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,166 @@
+"""Makes one mistake at a time in the smallest program, and checks what the compiler says.
+
+usage: check_messages.py CHECKOUT COMPILER...
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_LINES = 20
+MAX_BYTES = 4000
+# A second one can follow from a deleted function, or from not knowing what a Value is.
+MAX_ERRORS = 2
+INCLUDED_FROM = re.compile(r"(In file included| +) from ")
+
+INCLUDE = "#include <tricolor/tricolor.hpp>"
+POINTERS = "using Pointers = tc::PlainPointers<Node>;"
+ENCODING = "using Encoding = Pointers;"
+HEAP = "using Heap = tc::MarkRegionHeap<Model>;"
+VISIT = "visit(node->right);"
+COLLECT = "mutator.collect();"
+
+VALUE = "using Value = Node*;"
+WIDE_VALUE = "struct Value { long a, b; Value(Node*); operator Node*(); Node* operator->(); };"
+ADDRESS_OF = "static void* address_of(Node*);"
+WITH_ADDRESS = "static Node* with_address(Node*, void*);"
+
+
+class Case(NamedTuple):
+    name: str
+    edits: dict[str, str]
+    message: str
+    # A deleted function can have no message, but compilers quote the line that deletes it.
+    is_quoted: bool = False
+
+
+def encoding(*members: str) -> dict[str, str]:
+    return {POINTERS: f"struct Pointers {{ {' '.join(members)} }};"}
+
+
+def model(member: str) -> dict[str, str]:
+    return {ENCODING: f"{ENCODING} {member}"}
+
+
+def policies(arguments: str, before: str = "") -> dict[str, str]:
+    return {HEAP: f"{before} using Heap = tc::HeapT<Model, {arguments}>;"}
+
+
+def parts(definition: str) -> dict[str, str]:
+    return {HEAP: f"struct Parts {definition}; using Heap = tc::G1Heap<Model, Parts>;"}
+
+
+SIZE = "the model needs std::size_t size("
+TRACE = "the model needs template <class Visitor> void trace("
+FIELD = "trace() may visit only a Slot"
+ALIGNMENT = "alignment must be a static constant, 8 or 16"
+HASH_MASK = "hash_mask must be a static constant of adjacent bits"
+LIVENESS = "must be a liveness policy"
+TRAVERSAL = "must be a traversal policy"
+RECLAMATION = "must be a reclamation policy"
+COPY = "use a Mutator's load and store"
+
+CASES = [
+    Case("no Encoding", {ENCODING: ""}, "the model needs a public member type Encoding"),
+    Case("a wide Value", encoding(WIDE_VALUE), "Value of at most 8 bytes"),
+    Case("no address_of", encoding(VALUE, WITH_ADDRESS), "needs static void* address_of("),
+    Case("no with_address", encoding(VALUE, ADDRESS_OF), "needs static Value with_address("),
+    Case("no decode", encoding(VALUE, ADDRESS_OF, WITH_ADDRESS, "using Stored = unsigned;"),
+         "needs static Value decode("),
+    Case("no size", {"size(const": "bytes(const"}, SIZE),
+    Case("size of a Node", {"size(const void*": "size(const Node*"}, SIZE),
+    Case("size that is not const", {"static std::size_t size": "std::size_t size"}, SIZE),
+    Case("no trace", {"void trace(": "void scan("}, TRACE),
+    Case("visiting a number", {VISIT: "visit(node->key);"}, FIELD),
+    Case("visiting a slot's address", {VISIT: "visit(&node->right);"}, FIELD),
+    Case("visiting a span of numbers", {VISIT: "visit(std::span(&node->key, 1));"}, FIELD),
+    Case("alignment of 4", model("static constexpr std::size_t alignment = 4;"), ALIGNMENT),
+    Case("alignment that is not static", model("std::size_t alignment = 16;"), ALIGNMENT),
+    Case("alignment below the encoding's",
+         {POINTERS: "using Pointers = tc::CompressedPointers<Node, 16>;"},
+         "the encoding needs a larger alignment"),
+    Case("a hash in the low bits", model("static constexpr unsigned hash_mask = 0xff;"), HASH_MASK),
+    Case("a hash with a gap", model("static constexpr unsigned hash_mask = 0xf0f0;"), HASH_MASK),
+    Case("traversal first", policies("tc::QueueTraversal<>, tc::CardLiveness<>"), LIVENESS),
+    Case("reclamation second", policies("tc::CardLiveness<>, tc::Sweep<>"), TRAVERSAL),
+    Case("liveness third",
+         policies("tc::CardLiveness<>, tc::QueueTraversal<>, tc::TamsLiveness<>"), RECLAMATION),
+    Case("no liveness policy", policies("int"), LIVENESS),
+    Case("no traversal policy", policies("tc::CardLiveness<>, Node"), TRAVERSAL),
+    Case("no reclamation policy",
+         policies("tc::CardLiveness<>, tc::QueueTraversal<>, tc::CheckedParts"), RECLAMATION),
+    Case("an empty Record",
+         policies("Own", "struct Own { template <class, class> struct Record {}; };"),
+         "does not meet tricolor::LivenessRecord"),
+    Case("Parts from scratch", parts("{ static constexpr bool checked = true; }"),
+         "must derive from tricolor::DefaultParts"),
+    Case("an empty OS layer", parts(": tc::DefaultParts { struct Os {}; }"),
+         "does not meet tricolor::OsLayer"),
+    Case("an observer that cannot be made",
+         parts(": tc::DefaultParts { struct Observer { Observer(int); }; }"),
+         "Parts::Observer must be constructible"),
+    Case("loading a phantom slot",
+         {"long key;": "tc::WeakSlot<Pointers, tc::Strength::phantom> ghost;",
+          COLLECT: "(void)mutator.load(child->ghost);"}, "a phantom slot cannot be loaded"),
+    Case("copying a slot", {COLLECT: "auto copy = child->left;"}, COPY, is_quoted=True),
+    Case("assigning a slot", {COLLECT: "child->left = child->right;"}, COPY, is_quoted=True),
+]
+
+
+def edited(program: str, edits: dict[str, str]) -> str:
+    for old, new in edits.items():
+        if program.count(old) != 1:
+            raise ValueError(f"the program must contain {old!r} exactly once")
+        program = program.replace(old, new)
+    return program
+
+
+def fault(case: Case, output: str) -> str | None:
+    lines = [line for line in output.splitlines() if not INCLUDED_FROM.match(line)]
+    errors = [line for line in lines if "error: " in line]
+    if not errors:
+        return "it compiled"
+    if case.message not in (output if case.is_quoted else errors[0]):
+        return f"the first error does not say {case.message!r}"
+    if len(errors) > MAX_ERRORS or len(lines) > MAX_LINES or len(output) > MAX_BYTES:
+        return f"too long: {len(errors)} errors, {len(lines)} lines, {len(output)} bytes"
+    return None
+
+
+def main(checkout: Path, compiler: list[str], folder: Path) -> int:
+    def run(*arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([*compiler, "-std=c++20", "-I.", *arguments],
+                              cwd=folder, env={**os.environ, "LC_ALL": "C"}, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+    def check(program: str) -> subprocess.CompletedProcess[str]:
+        (folder / "main.cpp").write_text(program)
+        return run("-fsyntax-only", "-include", "all.hpp", "main.cpp")
+
+    # Through a link, so that the length of the output does not depend on where the checkout is.
+    (folder / "tricolor").symlink_to(checkout / "include" / "tricolor")
+    (folder / "all.hpp").write_text(INCLUDE + "\n")
+    program = edited((checkout / "examples/minimal/minimal.cpp").read_text(), {INCLUDE: ""})
+    for result in run("-x", "c++-header", "all.hpp", "-o", "all.hpp.gch"), check(program):
+        if result.returncode != 0:
+            print(f"The program does not compile even without a mistake:\n{result.stdout}")
+            return 1
+
+    faults = 0
+    for case in CASES:
+        output = check(edited(program, case.edits)).stdout
+        if found := fault(case, output):
+            print(f"FAILED {case.name}: {found}\n{output[:2 * MAX_BYTES]}")
+            faults += 1
+        else:
+            print(f"ok {case.name}: {len(output.splitlines())} lines, {len(output)} bytes")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2:], Path(temporary)))

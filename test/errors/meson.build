@@ -1,0 +1,2 @@
+test('compile-errors', find_program('python3'),
+  args: [files('check_messages.py'), meson.project_source_root(), cpp.cmd_array()], timeout: 600)
