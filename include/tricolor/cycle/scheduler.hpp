@@ -67,7 +67,7 @@ public:
     bool step(Thread& self, Duration budget) {
         const BlockedScope blocked(world_.safepoints, self);
         if (!start_if_due(0) && !gate_.is_resting()) {
-            const Assist assist(*this, /*out_of_room=*/false);
+            const Assist assist(*this, self, /*out_of_room=*/false);
             const Limit limit = limit_of(budget, WhenIdle::wait);
             while (help(limit) && !limit.reached()) {
             }
@@ -95,7 +95,7 @@ public:
             start_if_due(bytes);
         } else if (gate_.is_open() && is_outrunning()) {
             const BlockedScope blocked(world_.safepoints, self);
-            const Assist assist(*this, /*out_of_room=*/false);
+            const Assist assist(*this, self, /*out_of_room=*/false);
             help(limit_of(assist_turn, WhenIdle::leave));
         }
     }
@@ -141,16 +141,21 @@ private:
     /// Accounts for the time that a mutator spends in its scope.
     class Assist : Stationary {
     public:
-        Assist(Scheduler& scheduler, bool out_of_room)
-            : scheduler_(scheduler), begin_(scheduler.world_.os.now()), out_of_room_(out_of_room) {}
+        Assist(Scheduler& scheduler, const Thread& self, bool out_of_room)
+            : scheduler_(scheduler),
+              self_(self),
+              begin_(scheduler.world_.os.now()),
+              out_of_room_(out_of_room) {}
         ~Assist() {
             const Duration end = scheduler_.world_.os.now();
             scheduler_.pacer_.on_help(end - begin_);
-            scheduler_.world_.reporter.report(AssistEvent{begin_, end, out_of_room_});
+            scheduler_.world_.reporter.report(
+                AssistEvent{begin_, end, out_of_room_, self_.label()});
         }
 
     private:
         Scheduler& scheduler_;
+        const Thread& self_;
         Duration begin_;
         bool out_of_room_;
     };
@@ -182,7 +187,7 @@ private:
             cycle_.start(CollectionCause::allocation_failure);
             return;
         }
-        const Assist assist(*this, /*out_of_room=*/true);
+        const Assist assist(*this, self, /*out_of_room=*/true);
         if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
     }
 

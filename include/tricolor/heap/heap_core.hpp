@@ -26,11 +26,13 @@ public:
         world.safepoints.attach(thread);
         world.synchronize(thread);
         reclaimer.attach(thread.local);
+        report_mutator(thread, /*attached=*/true);
     }
 
     void detach(Thread& thread) {
         require(thread.newest_root == nullptr, "a mutator was destroyed before its Roots");
         require(!thread.is_blocked(), "a mutator was destroyed inside Blocked");
+        report_mutator(thread, /*attached=*/false);
         world.flush_satb(thread);
         reclaimer.retire(thread.local);
         world.safepoints.detach(thread);
@@ -89,6 +91,11 @@ public:
     Scheduler<Config> scheduler;
 
 private:
+    void report_mutator(const Thread& thread, bool attached) {
+        const Duration now = world.reporter.template time_for<MutatorEvent>();
+        world.reporter.report(MutatorEvent{thread.label(), now, attached});
+    }
+
     Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
         scheduler.pace(self, bytes);
         Refill outcome = Refill::needs_pause;

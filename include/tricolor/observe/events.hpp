@@ -59,7 +59,7 @@ enum class CollectionCause {
 
 };
 
-enum class PauseKind { start, closing, publish, full, evacuation };
+enum class PauseKind { start, closing, publish, full, evacuation, inspection };
 
 /// `root` is for `WeakRoot`s and the cells of weak root sources.
 enum class ReferenceKind { soft, weak, ephemeron, root, final, phantom };
@@ -107,7 +107,8 @@ inline constexpr std::array names<CollectionCause>{"allocation rate", "allocatio
                                                    "last resort",     "requested",
                                                    "eden full",       "marking start"};
 template <>
-inline constexpr std::array names<PauseKind>{"start", "closing", "publish", "full", "evacuation"};
+inline constexpr std::array names<PauseKind>{"start", "closing",    "publish",
+                                             "full",  "evacuation", "inspection"};
 template <>
 inline constexpr std::array names<ReferenceKind>{"soft", "weak",  "ephemeron",
                                                  "root", "final", "phantom"};
@@ -223,6 +224,14 @@ struct AssistEvent {
     Duration begin;
     Duration end;
     bool out_of_room;  ///< it could not have gone on allocating
+    ThreadLabel thread{};
+};
+
+/// A mutator has attached, or is about to detach. Different mutators report at the same time.
+struct MutatorEvent {
+    ThreadLabel thread;
+    Duration time;
+    bool attached;
 };
 
 /// The dirty cards that one worker of an evacuating pause dealt with.

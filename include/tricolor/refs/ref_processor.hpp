@@ -222,6 +222,14 @@ public:
         finalizers_.relocate_all(locate);
     }
 
+    /// Visits what `next_finalizable` has yet to give, and what `next_cleared` has.
+    void for_each_finalizable(detail::FunctionRef<void(Value)> visit) {
+        finalizers_.ready.for_each([&](auto bits) { visit(detail::Cell<Value>::from_bits(bits)); });
+    }
+    void for_each_cleared(detail::FunctionRef<void(void*)> visit) {
+        cleared_.for_each([&](const Reference& entry) { visit(entry.holder); });
+    }
+
     /// For a generational heap, which has a processor for each generation. Passes on the queued and
     /// registered objects that are old, in whole chunks: all of them if none is young.
     void promote_to(RefProcessorT& old, detail::FunctionRef<bool(void*)> is_old) {
