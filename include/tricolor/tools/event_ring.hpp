@@ -1,0 +1,109 @@
+// Keeps the newest of a heap's events, in memory that is taken once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <variant>
+#include <vector>
+
+#include <tricolor/observe/events.hpp>
+
+namespace tricolor::detail {
+
+/// A `ThreadLabel` that outlives its thread.
+class KeptLabel {
+public:
+    explicit KeptLabel(ThreadLabel thread)
+        : id_(thread.id), size_(static_cast<std::uint8_t>(std::min(thread.name.size(), max_size))) {
+        std::copy_n(thread.name.begin(), size_, name_.begin());
+    }
+
+    [[nodiscard]] ThreadLabel get() const { return {{name_.data(), size_}, id_}; }
+
+private:
+    static constexpr std::size_t max_size = 47;
+
+    long id_;
+    std::uint8_t size_;
+    std::array<char, max_size> name_{};
+};
+
+// The events that refer to other memory, without those references.
+
+struct KeptPause {
+    PauseKind kind;
+    Duration requested, stopped, resumed;
+    KeptLabel last_to_stop;
+};
+
+struct KeptAssist {
+    Duration begin, end;
+    bool out_of_room;
+    KeptLabel thread;
+};
+
+struct KeptMutator {
+    Duration time;
+    bool attached;
+    KeptLabel thread;
+};
+
+struct KeptCollection {
+    std::uint64_t number;
+    CollectionKind kind;
+    CollectionCause cause;
+    Duration begin, end;
+    std::size_t used_before, used_after, live_bytes;
+    bool is_evacuation;
+};
+
+using KeptEvent =
+    std::variant<WorkEvent, PhaseEvent, KeptPause, KeptAssist, KeptMutator, KeptCollection>;
+
+/// Any thread may use it. If it is refused its memory, it drops every event.
+class EventRing {
+public:
+    struct Contents {
+        std::vector<KeptEvent> events;  // the oldest first
+        std::uint64_t dropped = 0;
+    };
+
+    /// The memory is left untouched, so that it is not resident before it is needed.
+    explicit EventRing(std::size_t capacity)
+        : events_(static_cast<KeptEvent*>(std::calloc(capacity, sizeof(KeptEvent)))),
+          capacity_(events_ ? capacity : 0) {}
+
+    void add(const KeptEvent& event) noexcept {
+        const std::lock_guard lock(mutex_);
+        if (capacity_ != 0) std::construct_at(events_.get() + added_ % capacity_, event);
+        ++added_;
+    }
+
+    [[nodiscard]] Contents contents() const {
+        Contents copy;
+        copy.events.reserve(capacity_);  // before the lock, for which a pause may be waiting
+        const std::lock_guard lock(mutex_);
+        copy.dropped = added_ - std::min<std::uint64_t>(added_, capacity_);
+        for (std::uint64_t i = copy.dropped; i < added_; ++i) {
+            copy.events.push_back(events_.get()[i % capacity_]);
+        }
+        return copy;
+    }
+
+private:
+    static_assert(std::is_trivially_destructible_v<KeptEvent>);
+
+    struct Free {
+        void operator()(void* memory) const { std::free(memory); }
+    };
+
+    std::unique_ptr<KeptEvent, Free> events_;
+    std::size_t capacity_;
+    mutable std::mutex mutex_;
+    std::uint64_t added_ = 0;
+};
+
+}  // namespace tricolor::detail
