@@ -20,7 +20,8 @@ struct IgnoreFields {
 }  // namespace detail
 
 /// Two pure functions, which any thread may call at any time on a live object. Optional members:
-/// `alignment` (8 or 16) and `hash_mask` (adjacent header bits lent for the identity hash).
+/// `alignment` (8 or 16), `hash_mask` (adjacent header bits lent for the identity hash), and for
+/// the tools `type_name(object, header)`.
 template <class Model>
 concept ObjectModel = ValueEncoding<typename Model::Encoding> &&
     requires(const Model model, void* object, std::uint64_t header,
