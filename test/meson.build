@@ -45,3 +45,5 @@ if get_option('full_size')
       suite: 'full-size', is_parallel: false, timeout: 1200)
   endforeach
 endif
+
+subdir('tools')

@@ -1,0 +1,4 @@
+// The tools' tests are one translation unit, so that the heap and the JSON library compile once.
+#include "snapshot_tests.hpp"
+#include "timeline_tests.hpp"
+#include "why_alive_tests.hpp"
