@@ -52,3 +52,4 @@ endif
 
 subdir('options')
 subdir('errors')
+subdir('tools')

@@ -118,7 +118,7 @@ template <class Model, class Parts = DefaultParts>
 using G1Heap = HeapT<Model, CardLiveness<>, QueueTraversal<>, PausedEvacuation<>, Parts>;
 
 /// Compacts while the program runs, for the shortest pauses.
-template <ObjectModel Model, class Parts = DefaultParts>
+template <class Model, class Parts = DefaultParts>
 using ShenandoahHeap =
     HeapT<Model, TamsLiveness<>, QueueTraversal<>, ConcurrentEvacuation<>, Parts>;
 
