@@ -49,6 +49,12 @@ bool finds_memory(Action&& action) {
     return true;
 }
 
+/// In the child of a fork: replaces locks and conditions that vanished threads may hold or wait on.
+template <class... Primitives>
+void renew(Primitives&... primitives) {
+    (new (&primitives) Primitives(), ...);
+}
+
 /// A base for objects that others point at.
 class Stationary {
 public:

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include <tricolor/base/address.hpp>
+#include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/base/out_of_memory.hpp>
 
@@ -21,7 +23,7 @@ public:
         alignment = std::max({alignment, os_.page_bytes(), huge ? huge_page_bytes : 0});
         begin_ = to_address(os_.reserve(bytes_, alignment));
         if (begin_ == nullptr) raise(OutOfMemory(bytes_));
-        if (huge) os_.prefer_huge_pages(begin_, bytes_);
+        if (huge) prefer_huge_pages(true);
     }
     ~Reservation() { os_.release(begin_, bytes_); }
 
@@ -33,7 +35,16 @@ public:
         return os_.commit(begin_ + from, align_up(to, os_.page_bytes()) - from);
     }
 
-    void decommit(AddressRange pages) { os_.decommit(pages.begin, pages.size()); }
+    /// Gives back the pages that lie wholly within `range`, and returns those.
+    AddressRange decommit(AddressRange range) const {
+        const std::size_t page = os_.page_bytes();
+        const AddressRange pages{align_up(range.begin, page), align_down(range.end, page)};
+        if (pages.empty()) return {};
+        os_.decommit(pages.begin, pages.size());
+        return pages;
+    }
+
+    void prefer_huge_pages(bool prefer) const { os_.prefer_huge_pages(begin_, bytes_, prefer); }
 
     /// Makes the first `bytes` resident now. They must be committed and still zero.
     void touch(std::size_t bytes) {
@@ -64,6 +75,44 @@ public:
 
 private:
     Reservation<Os> memory_;
+};
+
+/// A table of objects that are constructed on first use, so that making it costs nothing however
+/// large it is. Different threads may use different elements.
+template <class T, class Os>
+class LazyTable {
+public:
+    LazyTable(std::size_t count, const Os& os) : places_(count, Use::sparse, os) {}
+    ~LazyTable() {
+        for_each([](T& element) { element.~T(); });
+    }
+
+    T& operator[](std::size_t index) {
+        Place& place = places_[index];
+        if (!std::exchange(place.is_made, true)) {
+            new (&place.element) T();
+            for (std::size_t end = end_.load(relaxed);
+                 end <= index && !end_.compare_exchange_weak(end, index + 1, relaxed);) {
+            }
+        }
+        return place.element;
+    }
+
+    template <class Visit>
+    void for_each(Visit&& visit) {
+        for (std::size_t i = 0; i < end_.load(relaxed); ++i) {
+            if (places_[i].is_made) visit(places_[i].element);
+        }
+    }
+
+private:
+    struct Place {
+        T element;
+        bool is_made;
+    };
+
+    Table<Place, Os> places_;
+    std::atomic<std::size_t> end_ = 0;
 };
 
 }  // namespace tricolor::detail

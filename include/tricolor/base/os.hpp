@@ -30,7 +30,7 @@ concept OsLayer = std::copyable<Os> && requires(const Os os, void* memory, std::
     { os.reserve(bytes, bytes) } -> std::same_as<void*>;
     { os.commit(memory, bytes) } -> std::same_as<bool>;
     os.decommit(memory, bytes);
-    os.prefer_huge_pages(memory, bytes);
+    os.prefer_huge_pages(memory, bytes, true);
     os.release(memory, bytes);
     { os.allocate(bytes) } -> std::same_as<void*>;
     os.deallocate(memory);
@@ -61,16 +61,16 @@ struct SystemOs {
         return begin;
     }
 
-    /// Makes reserved pages usable. They read as zero.
+    /// Makes reserved pages usable. They read as zero, except those that were usable already.
     static bool commit(void* memory, std::size_t bytes) {
         return mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
     }
 
-    /// Gives pages back. They are committed again before their next use.
+    /// Gives the memory of whole pages back. They stay usable, and read as zero.
     static void decommit(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
 
-    static void prefer_huge_pages(void* memory, std::size_t bytes) {
-        madvise(memory, bytes, MADV_HUGEPAGE);
+    static void prefer_huge_pages(void* memory, std::size_t bytes, bool prefer) {
+        madvise(memory, bytes, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     }
 
     /// Ends a whole reservation.

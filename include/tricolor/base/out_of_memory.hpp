@@ -11,9 +11,10 @@ namespace tricolor {
 class OutOfMemory : public std::bad_alloc {
 public:
     enum class Cause {
-        heap_full,  ///< a whole collection left no room for the request
-        too_large,  ///< the request exceeds `max_bytes`, so no collection was tried
-        os_refused  ///< the operating system refused memory that the limit would allow
+        heap_full,      ///< a whole collection left no room for the request
+        too_large,      ///< the request exceeds `max_bytes`, so no collection was tried
+        address_limit,  ///< the heap needs more addresses than `RLIMIT_AS` or `RLIMIT_DATA` leave
+        os_refused      ///< the operating system refused memory that the limit would allow
     };
 
     OutOfMemory(Cause cause, std::size_t requested, std::size_t live, std::size_t max)
@@ -40,6 +41,8 @@ private:
         switch (cause) {
         case Cause::heap_full: return "the heap is full";
         case Cause::too_large: return "the object is larger than the heap";
+        case Cause::address_limit:
+            return "the process's limit on addresses (ulimit -v or -d) is too low";
         case Cause::os_refused: break;
         }
         return "the operating system refused memory";
@@ -49,7 +52,7 @@ private:
     std::size_t requested_bytes_;
     std::size_t live_bytes_ = 0;
     std::size_t max_bytes_ = 0;
-    std::array<char, 192> message_{};  // inline, because there may be no memory for a string
+    std::array<char, 224> message_{};  // inline, because there may be no memory for a string
 };
 
 }  // namespace tricolor

@@ -6,6 +6,7 @@
 #include <tricolor/cycle/gate.hpp>
 #include <tricolor/cycle/ledger.hpp>
 #include <tricolor/cycle/pacer.hpp>
+#include <tricolor/cycle/sizer.hpp>
 #include <tricolor/cycle/stages.hpp>
 
 namespace tricolor::detail {
@@ -17,11 +18,13 @@ class Cycle {
     using Limit = WorkLimit<typename Config::Os>;
 
 public:
-    Cycle(World<Config>& world, typename Config::Reclaimer& reclaimer, Gate& gate, Pacer& pacer)
+    Cycle(World<Config>& world, typename Config::Reclaimer& reclaimer, Gate& gate, Pacer& pacer,
+          Sizer<Config>& sizer)
         : world_(world),
           reclaimer_(reclaimer),
           gate_(gate),
           pacer_(pacer),
+          sizer_(sizer),
           ledger_(world),
           work_(world, reclaimer),
           verifier_(world, reclaimer) {}
@@ -160,14 +163,17 @@ private:
         verifier_.before_marking();
         const Occupancy now = reclaimer_.occupancy();
         pacer_.on_start(now);
+        world_.external.on_start();
+        world_.space.set_idle(cause == CollectionCause::idle);
         world_.building->snapshot.open(world_.space);
         world_.records_new_objects = true;
         world_.marker.begin(*world_.building);
         const SoftPolicy policy = cause == CollectionCause::last_resort
                                       ? SoftPolicy::always_clear
                                       : world_.options.soft_policy;
-        world_.references.begin_discovery(SoftRule::of(policy, now.time, free_after_last_,
-                                                       world_.options.soft_lifetime_per_free_mib));
+        world_.references.begin_discovery(SoftRule::of(
+            policy, now.time, free_after_last_ + (world_.space.limit() - world_.space.capacity()),
+            world_.options.soft_lifetime_per_free_mib));
         const auto scan_roots = [this](unsigned worker) {
             world_.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
                 return world_.marker.grey_roots(
@@ -244,8 +250,38 @@ private:
         reclaimer_.begin_sweep(ledger_.kind(), ledger_.cause(), free_after_last_);
     }
 
+    void resize() {
+        if (ledger_.cause() == CollectionCause::idle) {
+            if constexpr (Config::is_generational) {
+                while (reclaimer_.has_candidates() && !gate_.cancelled().load(relaxed)) {
+                    evacuate(CollectionCause::idle);
+                }
+            }
+            return sizer_.after_idle_collection(reclaimer_.allocated_bytes());
+        }
+        const Occupancy now = reclaimer_.occupancy();
+        // What was allocated meanwhile is mostly garbage, though this cycle has had to keep it.
+        const std::size_t floating = pacer_.allocated_in_cycle(now);
+        const std::size_t capacity = world_.space.capacity();
+        const std::size_t live = reclaimer_.live_bytes();
+        sizer_.after_collection({ledger_.kind() == CollectionKind::full ? live : marked_bytes(),
+                                 capacity - std::min(capacity, now.available + floating),
+                                 reclaimer_.allocated_bytes(), pacer_.unaided_time(now.time),
+                                 now.time});
+    }
+
+    [[nodiscard]] std::size_t marked_bytes() const {
+        std::size_t sum = 0;
+        for (std::size_t i = 0; i < world_.completed->snapshot.regions(); ++i) {
+            sum += world_.completed->liveness.marked_bytes(RegionIndex{i});
+        }
+        return sum;
+    }
+
     void end() {
         reclaimer_.end_sweep();
+        world_.external.on_end(reclaimer_.live_bytes());
+        if (!sizer_.is_fixed()) resize();
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;
         if constexpr (Config::evacuates_concurrently) {
@@ -260,13 +296,14 @@ private:
     typename Config::Reclaimer& reclaimer_;
     Gate& gate_;
     Pacer& pacer_;
+    Sizer<Config>& sizer_;
     Ledger<Config> ledger_;
     StageWork<Config> work_;
     [[no_unique_address]] typename Config::Verifier verifier_;
     Stage stage_{};
     std::size_t position_ = 0;  // in `stages`; the last for the policy's own, which follow it
     unsigned flushes_ = 0;
-    std::size_t free_after_last_ = world_.options.max_bytes;
+    std::size_t free_after_last_ = world_.space.capacity();
 };
 
 }  // namespace tricolor::detail

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include <tricolor/base/atomic.hpp>
+#include <tricolor/base/contract.hpp>
+#include <tricolor/base/os.hpp>
 
 namespace tricolor::detail {
 
@@ -27,13 +29,20 @@ public:
     [[nodiscard]] bool is_resting() const { return state_.load(relaxed) == State::resting; }
     [[nodiscard]] bool is_open() const { return state_.load(relaxed) == State::open; }
 
-    /// For a background worker. Returns false once the heap is going away.
-    bool wait_to_enter() {
+    enum class Entry { entered, timed_out, cancelled };
+
+    /// For a background worker. It is cancelled once the heap is going away.
+    Entry wait_to_enter(std::optional<Duration> patience) {
         std::unique_lock lock(mutex_);
-        changed_.wait(lock, [this] { return cancelled_.load(relaxed) || admits(); });
-        if (cancelled_.load(relaxed)) return false;
+        const auto is_over = [this] { return cancelled_.load(relaxed) || admits(); };
+        if (!patience) {
+            changed_.wait(lock, is_over);
+        } else if (!changed_.wait_for(lock, *patience, is_over)) {
+            return Entry::timed_out;
+        }
+        if (cancelled_.load(relaxed)) return Entry::cancelled;
         ++inside_;
-        return true;
+        return Entry::entered;
     }
 
     /// Lends a worker number to a mutator, if a stage is open and one is free.
@@ -101,6 +110,14 @@ public:
     void wait_for_change(std::uint64_t seen) {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return version_ != seen; });
+    }
+
+    /// For the driver in the child of a fork, where nobody else is left to take a turn.
+    void forget_threads() {
+        renew(mutex_, changed_);
+        interrupters_ = 0;
+        served_ = tickets_;
+        must_yield_.store(false, relaxed);
     }
 
     void cancel() {

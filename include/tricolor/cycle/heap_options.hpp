@@ -13,10 +13,14 @@
 namespace tricolor {
 
 struct HeapOptions {
-    /// Bounds the regions, and is rounded down to whole ones. Side tables come on top.
-    std::size_t max_bytes = 256 * detail::mib;
-    /// Committed when the heap is made.
+    /// Bounds the regions, and is rounded down to whole ones. Side tables come on top. With 0, it
+    /// is three quarters of the memory that the process may use, or less if it is short of
+    /// addresses.
+    std::size_t max_bytes = 0;
+    /// Committed when the heap is made, and kept. Between this and `max_bytes` the heap sizes
+    /// itself.
     std::size_t min_bytes = 0;
+
     /// The threads that work in a pause, the one that began it included. Also how many mutators
     /// can help at once outside pauses. By default one for each processor, up to 16.
     std::optional<unsigned> pause_workers{};
@@ -43,6 +47,16 @@ struct HeapOptions {
     Duration stuck_thread_warning = std::chrono::seconds(1);
     /// Called before `allocate` throws, or without exceptions aborts. It must not allocate.
     std::function<void(const OutOfMemory&)> on_out_of_memory{};
+
+    /// Unless 0, the heap acts as if this were `max_bytes`, until `on_soft_limit` raises it.
+    std::size_t soft_max_bytes = 0;
+    /// Called on an allocating thread instead of failing at the soft limit. It returns a new one,
+    /// which counts up to `max_bytes`; if that is no higher, the allocation fails. Several threads
+    /// may call it at once. It must not use the heap.
+    std::function<std::size_t(const OutOfMemory&)> on_soft_limit{};
+
+    /// After between one and two of these with hardly any allocation, memory is given back.
+    Duration idle_delay = std::chrono::seconds(5);
 };
 
 namespace detail {
@@ -53,11 +67,18 @@ struct HeapLimits {
     std::size_t max_bytes;
     bool concurrent;
     bool can_stress;
+    std::size_t addresses_per_byte;  // of `max_bytes`, before side tables
 };
 
 inline constexpr unsigned max_workers = 256;
 
-/// Refuses options that cannot be met, and fills in the defaults.
+/// Side tables take up to a quarter more addresses, and half are left to the program.
+inline std::size_t default_max_bytes(HeapLimits limits, std::size_t memory, std::size_t addresses) {
+    const std::size_t addressable = addresses / 2 / limits.addresses_per_byte / 5 * 4;
+    return std::max(std::min({memory / 4 * 3, addressable, limits.max_bytes}), limits.region_bytes);
+}
+
+/// Refuses options that cannot be met, and fills in the defaults for workers.
 inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned processors) {
     const auto need = [](bool holds, const char* name, std::size_t value, const char* rule,
                          std::size_t bound) {
@@ -71,8 +92,19 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
          "at most what this heap can address, which is", limits.max_bytes);
     need(options.min_bytes <= options.max_bytes, "min_bytes", options.min_bytes,
          "at most max_bytes, which is", options.max_bytes);
+    if (options.on_soft_limit && options.soft_max_bytes == 0) {
+        reject_option("on_soft_limit needs soft_max_bytes");
+    }
+    if (options.pretouch && options.min_bytes == 0) reject_option("pretouch needs min_bytes");
+    if (options.soft_max_bytes == 0) options.soft_max_bytes = options.max_bytes;
+    need(options.soft_max_bytes <= options.max_bytes, "soft_max_bytes", options.soft_max_bytes,
+         "at most max_bytes, which is", options.max_bytes);
+    const std::size_t least = std::max(options.min_bytes, limits.region_bytes);
+    need(options.soft_max_bytes >= least, "soft_max_bytes", options.soft_max_bytes,
+         "at least min_bytes and one region, so", least);
     options.max_bytes = align_down(options.max_bytes, limits.region_bytes);
-    options.min_bytes = std::min(options.min_bytes, options.max_bytes);
+    options.soft_max_bytes = align_down(options.soft_max_bytes, limits.region_bytes);
+    options.min_bytes = std::min(options.min_bytes, options.soft_max_bytes);
 
     const bool background = limits.concurrent && processors > 1;
     const unsigned pause = options.pause_workers.value_or(std::clamp(processors, 1U, 16U));
@@ -96,10 +128,22 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     }
     options.stuck_thread_warning =
         std::min<Duration>(options.stuck_thread_warning, std::chrono::hours(24));
+    if (options.idle_delay <= Duration::zero())
+        reject_option("idle_delay must be longer than zero");
+    options.idle_delay = std::min<Duration>(options.idle_delay, std::chrono::hours(24 * 365));
     if (options.soft_lifetime_per_free_mib < Duration::zero()) {
         reject_option("soft_lifetime_per_free_mib must not be negative");
     }
     return options;
+}
+
+/// Asks the system only for what the options leave open, because that means reading files.
+inline HeapOptions resolve_on(const auto& os, HeapOptions options, HeapLimits limits) {
+    if (options.max_bytes == 0) {
+        options.max_bytes = default_max_bytes(limits, os.memory_limit(), os.address_limit());
+    }
+    const bool has_workers = options.pause_workers && options.concurrent_workers;
+    return resolve(std::move(options), limits, has_workers ? 1 : os.processors());
 }
 
 }  // namespace detail

@@ -68,7 +68,7 @@ public:
         event_.end = now.time;
         event_.used_after = now.used;
         event_.live_bytes = live_bytes;
-        event_.max_bytes = world_.options.max_bytes;
+        event_.capacity = world_.space.capacity();
         event_.queues = queues_;
         event_.references = references_;
         world_.reporter.report(event_);
@@ -82,7 +82,7 @@ public:
             event.number = evacuations_.fetch_add(1, relaxed) + 1 + begun();
         }
         event.cause = cause;
-        event.max_bytes = world_.options.max_bytes;
+        event.capacity = world_.space.capacity();
         world_.reporter.report(event);
     }
 

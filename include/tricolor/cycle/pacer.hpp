@@ -66,6 +66,15 @@ public:
         return share_spent(allocated) > deadline;
     }
 
+    /// How long the cycle would have taken so far if no mutator had helped.
+    [[nodiscard]] double unaided_time(Duration now) const {
+        return static_cast<double>((now - start_.time).count() + helped_.load(relaxed));
+    }
+
+    [[nodiscard]] std::size_t allocated_in_cycle(Occupancy now) const {
+        return now.allocated - start_.allocated;
+    }
+
     void on_help(Duration time) { helped_.fetch_add(time.count(), relaxed); }
 
     /// The request failed although `available` bytes were free: they are in pieces too small.
@@ -104,11 +113,6 @@ private:
     static constexpr double min_runway = 0.1;
     static constexpr double max_runway = 0.8;
     static constexpr double runway_without_background = 0.25;
-
-    /// How long the cycle would have taken so far if no mutator had helped.
-    [[nodiscard]] double unaided_time(Duration now) const {
-        return static_cast<double>((now - start_.time).count() + helped_.load(relaxed));
-    }
 
     [[nodiscard]] double share_spent(std::uint64_t allocated) const {
         return static_cast<double>(allocated - start_.allocated) / budget_;

@@ -19,7 +19,8 @@ public:
           reclaimer_(reclaimer),
           gate_(world.pause_workers),
           pacer_(reclaimer.occupancy(), world.concurrent_workers != 0),
-          cycle_(world, reclaimer, gate_, pacer_),
+          sizer_(world),
+          cycle_(world, reclaimer, gate_, pacer_, sizer_),
           background_(
               world.concurrent_workers,
               [this](unsigned index) { work_in_background(world_.pause_workers + index); },
@@ -30,19 +31,23 @@ public:
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
-    void collect(Thread& self) {
-        between_cycles(self, [this] { cycle_.collect_fully(CollectionCause::requested); });
+    [[nodiscard]] Sizer<Config>& sizer() { return sizer_; }
+
+    void collect(Thread& self, CollectionCause cause = CollectionCause::requested) {
+        between_cycles(self, [&] { cycle_.collect_fully(cause); });
     }
 
     void start_collection(Thread& self) {
         if constexpr (!Config::concurrent_marking) return collect(self);
-        const BlockedScope blocked(world_.safepoints, self);
-        for (const std::uint64_t ended = ledger().ended();;) {
-            const std::uint64_t version = gate_.version();
-            if (ledger().begun() != ended) return;
-            if (gate_.try_drive()) return cycle_.start(CollectionCause::requested);
-            if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
-        }
+        start_cycle_number(self, ledger().ended() + 1, CollectionCause::requested);
+    }
+
+    /// A cycle that is running cannot free what has been added since it began, so it is helped to
+    /// its end first. That bounds how far a program can get ahead.
+    void collect_external_bytes(Thread& self) {
+        if constexpr (!Config::concurrent_marking)
+            return collect(self, CollectionCause::external_bytes);
+        start_cycle_number(self, ledger().begun() + 1, CollectionCause::external_bytes);
     }
 
     /// Runs a young or mixed pause, unless another thread gets one in first.
@@ -74,7 +79,7 @@ public:
     /// Returns whether a cycle is still running.
     bool step(Thread& self, Duration budget) {
         const BlockedScope blocked(world_.safepoints, self);
-        if (!start_if_due(0) && !gate_.is_resting()) {
+        if (!start_if_due(0) && !collect_if_idle() && !gate_.is_resting()) {
             const Assist assist(*this, self, /*out_of_room=*/false);
             const Limit limit = limit_of(budget, WhenIdle::wait);
             while (help(limit) && !limit.reached()) {
@@ -86,13 +91,23 @@ public:
     /// Helps any running cycle to its end, and then runs `action` as the driver.
     void between_cycles(Thread& self, FunctionRef<void()> action) {
         const BlockedScope blocked(world_.safepoints, self);
-        for (const std::uint64_t ticket = gate_.take_ticket();;) {
-            const std::uint64_t version = gate_.version();
-            if (gate_.try_drive(ticket)) break;
-            if (!help(limit_of(Limit::unlimited, WhenIdle::wait))) gate_.wait_for_change(version);
-        }
+        become_driver();
         action();
         gate_.rest();
+    }
+
+    // The same in parts, for a blocked mutator.
+
+    void become_driver() {
+        const std::uint64_t ticket = gate_.take_ticket();
+        help_until(Limit::unlimited, [&] { return gate_.try_drive(ticket); });
+    }
+    void stop_driving() { gate_.rest(); }
+
+    /// For the driver in the child of a fork. New threads start when they are needed.
+    void forget_threads() {
+        gate_.forget_threads();
+        background_.forget_threads();
     }
 
     /// Before a mutator takes `bytes` more from the shared space.
@@ -108,34 +123,45 @@ public:
         }
     }
 
-    /// After `attempt` has failed: collects ever harder until it succeeds or nothing more can be
-    /// done.
-    Refill make_room(Thread& self, FunctionRef<Refill()> attempt) {
+    /// After `attempt` has failed to get `bytes`: grows the heap, or collects ever harder, until it
+    /// succeeds or nothing more can be done.
+    Refill make_room(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
         if constexpr (Config::concurrent_marking) {
             if (ledger().phase() != Phase::sweeping) {
+                if (sizer_.grow(bytes, /*tried=*/false) &&
+                    with_pauses(self, attempt) == Refill::done) {
+                    return Refill::done;
+                }
                 pacer_.on_failure(reclaimer_.available_bytes());
             }
             if (see_a_cycle_through(self, attempt)) return Refill::done;
         }
         Refill outcome = Refill::no_room;
         const auto retry = [&] { outcome = attempt(); };
+        const auto collect = [&](CollectionCause cause, const FunctionRef<void()>* satisfy) {
+            if (outcome == Refill::done || outcome == Refill::needs_pause) return;
+            cycle_.collect_fully(cause, satisfy);
+            if (outcome != Refill::done) outcome = grow_until(bytes, attempt);
+        };
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
-            retry();
-            if (outcome == Refill::needs_pause) return;  // others have made room meanwhile
-            if (outcome != Refill::done && !Config::concurrent_marking && !Config::moves_objects) {
-                cycle_.collect_fully(
-                    CollectionCause::allocation_failure);  // the ordinary kind here
-                retry();
+            outcome = Config::concurrent_marking ? grow_until(bytes, attempt) : attempt();
+            if (!Config::concurrent_marking && !Config::moves_objects) {
+                collect(CollectionCause::allocation_failure, nullptr);  // the ordinary kind here
             }
-            if (outcome != Refill::done) {
-                cycle_.collect_fully(CollectionCause::allocation_failure, &satisfy);
-            }
-            if (outcome != Refill::done &&
-                (Config::moves_objects || world_.references.kept_soft_slots())) {
-                cycle_.collect_fully(CollectionCause::last_resort, &satisfy);
+            collect(CollectionCause::allocation_failure, &satisfy);
+            if (Config::moves_objects || world_.references.kept_soft_slots()) {
+                collect(CollectionCause::last_resort, &satisfy);
             }
         });
+        return outcome;
+    }
+
+    /// No safepoint.
+    Refill grow_until(std::size_t bytes, FunctionRef<Refill()> attempt) {
+        Refill outcome = attempt();
+        while (outcome == Refill::no_room && sizer_.grow(bytes, /*tried=*/true))
+            outcome = attempt();
         return outcome;
     }
 
@@ -170,9 +196,55 @@ private:
 
     void work_in_background(unsigned worker) {
         const Limit limit = limit_of(Limit::unlimited, WhenIdle::wait);
-        while (gate_.wait_to_enter()) {
-            if (gate_.leave(cycle_.work(worker, limit))) cycle_.advance();
+        const bool watches_idleness = worker == world_.pause_workers && !sizer_.is_fixed();
+        const auto patience =
+            watches_idleness ? std::optional(world_.options.idle_delay) : std::nullopt;
+        for (Gate::Entry entry{};
+             (entry = gate_.wait_to_enter(patience)) != Gate::Entry::cancelled;) {
+            if (entry == Gate::Entry::timed_out) {
+                collect_if_idle();
+            } else if (gate_.leave(cycle_.work(worker, limit))) {
+                cycle_.advance();
+            }
         }
+    }
+
+    /// For the driver.
+    void start(CollectionCause cause) {
+        background_.start();
+        cycle_.start(cause);
+    }
+
+    /// Returns once that cycle has begun.
+    void start_cycle_number(Thread& self, std::uint64_t number, CollectionCause cause) {
+        const BlockedScope blocked(world_.safepoints, self);
+        help_until(assist_turn, [&] {
+            if (ledger().begun() < number && gate_.try_drive()) start(cause);
+            return ledger().begun() >= number;
+        });
+    }
+
+    void help_until(Duration turn, FunctionRef<bool()> is_done) {
+        for (;;) {
+            const std::uint64_t version = gate_.version();
+            if (is_done()) return;
+            if (!help(limit_of(turn, WhenIdle::wait))) gate_.wait_for_change(version);
+        }
+    }
+
+    /// Returns whether it has begun a collection.
+    bool collect_if_idle() {
+        if (!sizer_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
+        if (!sizer_.finds_idle(reclaimer_.allocated_bytes())) return gate_.rest(), false;
+        // A pause would stop every thread for as long as one sleeps outside `Blocked`.
+        world_.handshake(Phase::idle, [](Thread& /*thread*/) {});
+        if constexpr (Config::concurrent_marking) {
+            start(CollectionCause::idle);
+        } else {
+            cycle_.collect_fully(CollectionCause::idle);
+            gate_.rest();
+        }
+        return true;
     }
 
     /// One turn of work by a blocked mutator. Returns false if it was not let in.
@@ -190,7 +262,7 @@ private:
         for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
             if constexpr (Config::evacuates_concurrently) {
                 const bool is_late = world_.os.now() - failed >= world_.options.pause_goal;
-                if (is_late && finish_in_pause(self, attempt)) return true;
+                if (is_late && !sizer_.can_grow() && finish_in_pause(self, attempt)) return true;
             }
             push_cycle_on(self, goal, CollectionCause::allocation_failure);
             if (with_pauses(self, attempt) == Refill::done) return true;
@@ -215,7 +287,7 @@ private:
         const BlockedScope blocked(world_.safepoints, self);
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
-        if (gate_.try_drive()) return cycle_.start(cause);
+        if (gate_.try_drive()) return start(cause);
         const Assist assist(*this, self,
                             /*out_of_room=*/cause == CollectionCause::allocation_failure);
         if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
@@ -231,14 +303,16 @@ private:
         if constexpr (Config::is_generational) {
             if (!reclaimer_.wants_refinement()) return;
             const BlockedScope blocked(world_.safepoints, self);
-            if (gate_.try_drive()) cycle_.start_refinement();
+            if (!gate_.try_drive()) return;
+            background_.start();
+            cycle_.start_refinement();
         }
     }
 
     bool start_if_due(std::size_t bytes) {
         if (!is_due(bytes) || !gate_.try_drive()) return false;
         // A whole cycle may have run since the first look.
-        is_due(bytes) ? cycle_.start(CollectionCause::allocation_rate) : gate_.rest();
+        is_due(bytes) ? start(CollectionCause::allocation_rate) : gate_.rest();
         return true;
     }
 
@@ -260,6 +334,7 @@ private:
     typename Config::Reclaimer& reclaimer_;
     Gate gate_;
     Pacer pacer_;
+    Sizer<Config> sizer_;
     Cycle<Config> cycle_;
     ThreadGroup<typename Config::Os> background_;  // last: the threads use everything above
 };

@@ -1,6 +1,7 @@
 // The parts that every collector is made of, and the pauses and handshakes over them.
 #pragma once
 
+#include <tricolor/cycle/external_bytes.hpp>
 #include <tricolor/cycle/heap_options.hpp>
 #include <tricolor/mark/marker.hpp>
 #include <tricolor/space/region_space.hpp>
@@ -17,6 +18,7 @@ struct MutatorThread : RootedThread<typename Config::Value> {
     typename Config::Reclamation::template Local<Config> local;
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
+    unsigned no_collection_scopes = 0;
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
                                              typename Config::SATBQueueSet::Queue, Nothing>
         satb;
@@ -33,14 +35,15 @@ struct World : Stationary {
 
     World(const HeapOptions& given, typename Config::Model given_model, const Os& given_os)
         : os(given_os),
-          options(resolve(given, Config::limits, os.processors())),
+          options(resolve_on(os, given, Config::limits)),
           pause_workers(options.pause_workers.value_or(1)),
           concurrent_workers(options.concurrent_workers.value_or(0)),
           workers(pause_workers + concurrent_workers + 1),
           model(std::move(given_model)),
           objects(model),
           reporter(workers, options.log, os),
-          space({address_bytes(), options.max_bytes, options.min_bytes}, options.pretouch, os),
+          space({address_bytes(), options.max_bytes, options.soft_max_bytes, options.min_bytes},
+                options.pretouch, os),
           layout(space.layout()),
           records{Record(layout, objects, workers, os), Record(layout, objects, workers, os)},
           safepoints(options.stuck_thread_warning),
@@ -124,6 +127,7 @@ struct World : Stationary {
 
     std::atomic<bool> hide_dead_referents = false;
     std::atomic<bool> arm_load_barrier = false;
+    ExternalBytes external;
     Safepoints safepoints;
     Roots roots;
     typename Config::References references;
@@ -132,9 +136,11 @@ struct World : Stationary {
 
 private:
     [[nodiscard]] std::size_t address_bytes() const {
-        if (Config::moves_objects) return options.max_bytes;
-        return std::min(2 * options.max_bytes,
-                        align_down(Config::limits.max_bytes, Config::limits.region_bytes));
+        const std::size_t wanted = Config::limits.addresses_per_byte * options.max_bytes;
+        if (options.max_bytes > os.address_limit() / Config::limits.addresses_per_byte) {
+            raise(OutOfMemory(OutOfMemory::Cause::address_limit, wanted, 0, options.max_bytes));
+        }
+        return std::min(wanted, align_down(Config::limits.max_bytes, Config::limits.region_bytes));
     }
 
     auto complaint() {

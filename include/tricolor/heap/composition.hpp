@@ -48,7 +48,7 @@ struct Composition {
     static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;
     static constexpr HeapLimits limits{
         Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
-        concurrent_marking, checked&& moves_objects};
+        concurrent_marking, checked&& moves_objects, moves_objects ? 1 : 2};
 
     static_assert(Bitmap::granule == Objects::alignment,
                   "the mark bitmap's granule must be the model's alignment");

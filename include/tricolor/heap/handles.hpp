@@ -113,13 +113,50 @@ template <class Config>
 class Blocked : BlockedScope {
 public:
     explicit Blocked(Mutator<Config>& mutator)
-        : BlockedScope(Access::core(mutator).world.safepoints, stressed(mutator)) {}
+        : BlockedScope(Access::core(mutator).world.safepoints, at_safepoint(mutator)) {}
 
 private:
-    static Participant& stressed(Mutator<Config>& mutator) {
-        Access::core(mutator).stress(Access::thread(mutator));
+    static Participant& at_safepoint(Mutator<Config>& mutator) {
+        Access::core(mutator).reach_safepoint(Access::thread(mutator));
         return Access::thread(mutator);
     }
+};
+
+/// `Heap::Unblocked`: inside `Blocked`, lets a callback use the heap for a scope. Both ends of the
+/// scope are safepoints.
+template <class Config>
+class Unblocked : Stationary {
+public:
+    explicit Unblocked(Mutator<Config>& mutator)
+        : core_(Access::core(mutator)), thread_(Access::thread(mutator)) {
+        require(thread_.is_blocked(), "Unblocked was used outside Blocked");
+        core_.world.safepoints.unblock(thread_);
+    }
+
+    ~Unblocked() {
+        core_.reach_safepoint(thread_);
+        core_.world.safepoints.block(thread_);
+    }
+
+private:
+    HeapCore<Config>& core_;
+    MutatorThread<Config>& thread_;
+};
+
+/// `Heap::NoCollection`: for a scope, allocating and polling are no safepoints, so values stay
+/// valid outside roots. No collection can start, and every thread that needs one waits; so keep it
+/// short. An allocation fails if the heap can neither meet it nor grow.
+template <class Config>
+class NoCollection : Stationary {
+public:
+    explicit NoCollection(Mutator<Config>& mutator) : thread_(Access::thread(mutator)) {
+        require(!thread_.is_blocked(), "a mutator was used inside Blocked");
+        ++thread_.no_collection_scopes;
+    }
+    ~NoCollection() { --thread_.no_collection_scopes; }
+
+private:
+    MutatorThread<Config>& thread_;
 };
 
 }  // namespace tricolor::detail

@@ -60,6 +60,8 @@ public:
     using WeakRoot = detail::CellRoot<Config, false>;
     using Pin = detail::Pin<Config>;
     using Blocked = detail::Blocked<Config>;
+    using Unblocked = detail::Unblocked<Config>;
+    using NoCollection = detail::NoCollection<Config>;
     using RootSource = detail::RootSource<Config>;
     using StableRootSource = detail::StableRootSource<Config>;
     using WeakRootSource = detail::WeakRootSource<Config>;

@@ -27,7 +27,7 @@ public:
         world.synchronize(thread);
         reclaimer.attach(thread.local);
         report_mutator(thread, /*attached=*/true);
-        stress(thread);
+        reach_safepoint(thread);
     }
 
     void detach(Thread& thread) {
@@ -40,38 +40,40 @@ public:
     }
 
     void poll(Thread& self) {
-        if (self.needs_attention()) [[unlikely]] {
+        if (self.needs_attention() && self.no_collection_scopes == 0) [[unlikely]] {
             world.safepoints.poll(self);
         }
-        stress(self);
+        if (Config::checked && self.no_collection_scopes == 0) reach_safepoint(self);
     }
 
-    /// For every safepoint that does not move all objects anyway.
-    void stress(Thread& self) {
+    /// First thing in each operation that is a safepoint.
+    void reach_safepoint(Thread& self) {
+        require(self.no_collection_scopes == 0,
+                "a mutator collected or blocked inside NoCollection");
         if constexpr (Config::limits.can_stress) {
             if (world.options.stress) scheduler.move_everything(self);
         }
+    }
+
+    /// No safepoint. If a cycle is due, the thread's next allocation takes the slow path.
+    void add_external_bytes(Thread& self, std::ptrdiff_t delta) {
+        world.external.add(delta);
+        if (world.external.calls_for_cycle()) self.local.buffer.limit = self.local.buffer.top;
     }
 
     /// Whatever the inlined path cannot do. The header is not written yet.
     [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
                                        AllocationOptions options, OnFailure on_failure) {
         poll(self);
+        if (world.external.calls_for_cycle() && self.no_collection_scopes == 0) [[unlikely]] {
+            scheduler.collect_external_bytes(self);
+        }
         if (requested > world.options.max_bytes) [[unlikely]] {
             return refuse(OutOfMemory::Cause::too_large, requested, on_failure);
         }
         const std::size_t bytes = align_up(requested, Config::Objects::alignment);
         Address object = reclaimer.allocate(self.local, bytes, options);
-        if (object != nullptr) [[likely]] {
-            return object;
-        }
-        const Refill outcome = reclaimer.is_large(bytes)
-                                   ? allocate_large(self, bytes, options, object)
-                                   : refill_and_allocate(self, bytes, options, object);
-        if (outcome == Refill::done) return object;
-        return refuse(outcome == Refill::no_room ? OutOfMemory::Cause::heap_full
-                                                 : OutOfMemory::Cause::os_refused,
-                      requested, on_failure);
+        return object != nullptr ? object : claim(self, requested, options, on_failure);
     }
 
     [[noreturn]] void raise_out_of_memory(const OutOfMemory& error) const {
@@ -83,6 +85,8 @@ public:
         HeapStats stats;
         scheduler.ledger().fill(stats);
         stats.max_bytes = world.options.max_bytes;
+        stats.capacity = world.space.capacity();
+        stats.external_bytes = world.external.total();
         stats.committed_bytes = world.space.committed_bytes();
         stats.used_bytes = reclaimer.occupancy().used;
         stats.allocated_bytes = reclaimer.allocated_bytes();
@@ -102,12 +106,46 @@ private:
         world.reporter.report(MutatorEvent{thread.label(), now, attached});
     }
 
+    /// For a request that what the thread has already claimed cannot meet.
+    [[gnu::noinline]] Address claim(Thread& self, std::size_t requested, AllocationOptions options,
+                                    OnFailure on_failure) {
+        const std::size_t bytes = align_up(requested, Config::Objects::alignment);
+        Address object = nullptr;
+        Refill outcome = Refill::no_room;
+        do {
+            if (bytes > world.space.limit()) continue;
+            outcome = reclaimer.is_large(bytes) ? allocate_large(self, bytes, options, object)
+                                                : refill_and_allocate(self, bytes, options, object);
+        } while (outcome == Refill::no_room && raise_soft_limit(requested));
+        if (outcome == Refill::done) return object;
+        return refuse(outcome == Refill::no_room ? OutOfMemory::Cause::heap_full
+                                                 : OutOfMemory::Cause::os_refused,
+                      requested, on_failure);
+    }
+
+    /// Returns whether the limit is higher now. Another thread may have raised it.
+    [[gnu::cold]] bool raise_soft_limit(std::size_t requested) {
+        const std::size_t before = world.space.limit();
+        if (!world.options.on_soft_limit || before == world.options.max_bytes) return false;
+        const std::size_t wanted =
+            world.options.on_soft_limit(error(OutOfMemory::Cause::heap_full, requested));
+        const std::lock_guard lock(world.space.mutex);
+        world.space.raise_limit(wanted);
+        return world.space.limit() > before;
+    }
+
     Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
+        if (self.no_collection_scopes != 0) {
+            return scheduler.grow_until(bytes, [&] {
+                const Refill outcome = attempt();
+                return outcome == Refill::needs_pause ? Refill::no_room : outcome;
+            });
+        }
         scheduler.pace(self, bytes);
         Refill outcome = Refill::needs_pause;
         while (outcome == Refill::needs_pause) {
             outcome = scheduler.with_pauses(self, attempt);
-            if (outcome != Refill::done) outcome = scheduler.make_room(self, attempt);
+            if (outcome != Refill::done) outcome = scheduler.make_room(self, bytes, attempt);
         }
         return outcome;
     }
@@ -116,8 +154,9 @@ private:
     [[gnu::noinline]] Refill refill_and_allocate(Thread& self, std::size_t bytes,
                                                  AllocationOptions options, Address& object) {
         while (object == nullptr) {
-            const Refill outcome =
-                obtain(self, bytes, [&] { return reclaimer.refill(self.local, bytes, options); });
+            const Refill outcome = obtain(self, bytes, [&] {
+                return reclaimer.refill(self.local, bytes, options, self.no_collection_scopes == 0);
+            });
             if (outcome != Refill::done) return outcome;
             object = reclaimer.allocate(self.local, bytes, options);
         }
@@ -129,14 +168,16 @@ private:
         AddressRange dirty;
         unsigned attempts = 0;
         const Refill outcome = obtain(self, bytes, [&] {
-            const auto run = reclaimer.claim_regions(bytes, /*hopes=*/++attempts <= 2);
+            const auto run = reclaimer.claim_regions(
+                bytes, /*hopes=*/++attempts <= 2 && self.no_collection_scopes == 0);
             object = run.range.begin;
             dirty = run.dirty;
             return run.outcome;
         });
         if (outcome != Refill::done) return outcome;
         if (!options.uninitialized && !dirty.empty()) {
-            const BlockedScope blocked(world.safepoints, self);  // zeroing must not hold up a pause
+            std::optional<BlockedScope> blocked;  // zeroing must not hold up a pause
+            if (self.no_collection_scopes == 0) blocked.emplace(world.safepoints, self);
             std::memset(object, 0, std::min(bytes, dirty.size()));
         }
         reclaimer.publish_large(self.local, {object, object + bytes}, options);
@@ -146,8 +187,11 @@ private:
     [[gnu::cold]] Address refuse(OutOfMemory::Cause cause, std::size_t requested,
                                  OnFailure on_failure) const {
         if (on_failure == OnFailure::return_null) return nullptr;
-        raise_out_of_memory(
-            OutOfMemory(cause, requested, stats().live_bytes, world.options.max_bytes));
+        raise_out_of_memory(error(cause, requested));
+    }
+
+    [[nodiscard]] OutOfMemory error(OutOfMemory::Cause cause, std::size_t requested) const {
+        return {cause, requested, stats().live_bytes, world.space.limit()};
     }
 };
 

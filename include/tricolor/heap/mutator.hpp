@@ -78,29 +78,38 @@ public:
         return mix_bits(header & Objects::hash_mask);
     }
 
+    /// Tells of memory outside the heap that objects have acquired or, if negative, given up. When
+    /// it has grown by half, or by 32 MiB if that is more, the next allocation starts a collection.
+    void add_external_bytes(std::ptrdiff_t delta) {
+        this->core_.add_external_bytes(this->thread_, delta);
+    }
+
     /// A safepoint. Call it in loops that do not allocate.
     void poll() { this->core_.poll(this->thread_); }
 
     /// One whole collection, started after this call, in a pause on all pause workers.
-    void collect() { this->core_.scheduler.collect(this->thread_); }
+    void collect() {
+        this->core_.reach_safepoint(this->thread_);
+        this->core_.scheduler.collect(this->thread_);
+    }
 
     /// Begins a concurrent cycle, unless one is running. Without `concurrent_marking`, collects.
     void start_collection() {
-        this->core_.stress(this->thread_);
+        this->core_.reach_safepoint(this->thread_);
         this->core_.scheduler.start_collection(this->thread_);
     }
 
     /// Starts a cycle that is due, or works on the running one for about `budget`, and for at least
     /// one quantum. Returns whether a cycle is running afterwards.
     bool step(Duration budget) {
-        this->core_.stress(this->thread_);
+        this->core_.reach_safepoint(this->thread_);
         return this->core_.scheduler.step(this->thread_, budget);
     }
 
     /// For shutdown: lets `next_finalizable` give every object that is still registered. A
     /// safepoint.
     void queue_all_finalizers() {
-        this->core_.stress(this->thread_);
+        this->core_.reach_safepoint(this->thread_);
         this->core_.scheduler.between_cycles(this->thread_, [this] {
             this->core_.world.references.queue_all_finalizers();
             if constexpr (Config::is_generational) {

@@ -62,6 +62,7 @@ struct StandInHeap {
         std::optional<void*> next_cleared();
         std::uint64_t update_header(const auto&...);
         std::uint64_t identity_hash(const auto&...);
+        void add_external_bytes(std::ptrdiff_t);
         void poll();
         void collect();
         void start_collection();
@@ -78,6 +79,9 @@ struct StandInHeap {
     using WeakRoot = Root;
     using Pin = Root;
     using Blocked = Root;
+    using Unblocked = Root;
+    using NoCollection = Root;
+    using ParkedRootSource = Root;
     using RootSource = Root;
     using StableRootSource = Root;
     using WeakRootSource = Root;

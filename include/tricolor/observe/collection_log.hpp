@@ -66,7 +66,7 @@ private:
         LogLine line = start_line(event);
         line.add("%s (%s) %.1fM -> %.1fM of %.1fM, ", name_of(event.kind), name_of(event.cause),
                  mebibytes(event.used_before), mebibytes(event.used_after),
-                 mebibytes(event.max_bytes));
+                 mebibytes(event.capacity));
         if (event.is_evacuation()) {
             add_evacuation(line, event.evacuation);
         } else {

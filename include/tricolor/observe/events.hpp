@@ -73,7 +73,9 @@ enum class CollectionCause {
     last_resort,         ///< the same again, clearing soft slots and moving all that can move
     requested,           ///< `collect`, `start_collection`, or the stress option
     eden_full,
-    marking_start  ///< a marking begins with nothing young
+    marking_start,  ///< a marking begins with nothing young
+    external_bytes,
+    idle
 
 };
 
@@ -124,9 +126,9 @@ template <>
 inline constexpr std::array names<CollectionKind>{"concurrent", "degenerate", "full", "young",
                                                   "mixed"};
 template <>
-inline constexpr std::array names<CollectionCause>{"allocation rate", "allocation failure",
-                                                   "last resort",     "requested",
-                                                   "eden full",       "marking start"};
+inline constexpr std::array names<CollectionCause>{
+    "allocation rate", "allocation failure", "last resort",    "requested",
+    "eden full",       "marking start",      "external bytes", "idle"};
 template <>
 inline constexpr std::array names<PauseKind>{"start",     "closing", "publish",    "arming",
                                              "finishing", "full",    "evacuation", "inspection"};
@@ -291,7 +293,7 @@ struct CollectionEvent {
     std::size_t used_before = 0;
     std::size_t used_after = 0;
     std::size_t live_bytes = 0;
-    std::size_t max_bytes = 0;
+    std::size_t capacity = 0;  ///< what the heap has sized itself to
     std::span<const QueueStats> queues{};
     std::span<const ReferenceStats> references{};
     EvacuationSummary evacuation{};      ///< a young or mixed one leaves `live_bytes` zero instead

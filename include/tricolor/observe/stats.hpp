@@ -12,7 +12,11 @@ struct HeapStats {
     EnumMap<CollectionCause, std::uint64_t> collections_by_cause;
 
     std::size_t max_bytes = 0;
+    /// What the heap has sized itself to, for now.
+    std::size_t capacity = 0;
     std::size_t committed_bytes = 0;
+    /// The sum of what `add_external_bytes` was given.
+    std::size_t external_bytes = 0;
     /// Not available for allocation: objects, dead or alive, and the gaps too small to use.
     std::size_t used_bytes = 0;
     /// What the last collection marked, and what was allocated while it ran.

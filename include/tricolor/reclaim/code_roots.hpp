@@ -38,8 +38,8 @@ public:
         std::vector<RegionIndex> regions_;
     };
 
-    explicit CodeRoots(const typename Config::Layout& layout)
-        : layout_(layout), by_region_(layout.regions()) {}
+    explicit CodeRoots(const World<Config>& world)
+        : layout_(world.layout), by_region_(layout_.regions(), world.os) {}
 
     /// Held for a whole pause, because any thread may destroy a source at any time.
     [[nodiscard]] std::unique_lock<std::mutex> exclude_changes() {
@@ -66,7 +66,9 @@ public:
     }
 
     void want_all() {
-        for (std::size_t i = 0; i < by_region_.size(); ++i) want_those_of(RegionIndex{i});
+        by_region_.for_each([this](auto& listings) {
+            for (auto& listing : listings) want(*listing.entry);
+        });
     }
 
     void begin_scan() { unscanned_.splice(unscanned_.end(), wanted_); }
@@ -119,7 +121,7 @@ private:
     std::mutex lists_;  // among the workers of a pause
     List<Entry> wanted_;
     List<Entry> unscanned_;
-    std::vector<List<typename Entry::Listing>> by_region_;
+    LazyTable<List<typename Entry::Listing>, typename Config::Os> by_region_;
 };
 
 }  // namespace tricolor::detail

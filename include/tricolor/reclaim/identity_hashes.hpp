@@ -5,11 +5,11 @@
 #include <array>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include <boost/intrusive/set.hpp>
 
 #include <tricolor/base/contract.hpp>
+#include <tricolor/base/mapping.hpp>
 #include <tricolor/refs/referent.hpp>
 #include <tricolor/space/region_layout.hpp>
 
@@ -21,12 +21,12 @@ template <class Layout, class Os>
 class IdentityHashes : Stationary {
 public:
     IdentityHashes(const Layout& layout, const Os& os)
-        : layout_(layout), os_(os), trees_(layout.regions()) {}
+        : layout_(layout), os_(os), trees_(layout.regions(), os) {}
 
     ~IdentityHashes() {
-        for (Tree& tree : trees_) {
+        trees_.for_each([this](Tree& tree) {
             tree.clear_and_dispose([this](Entry* entry) { os_.deallocate(entry); });
-        }
+        });
     }
 
     /// The object's hash, which becomes `fresh` if it has none. Nothing if memory was refused.
@@ -41,9 +41,7 @@ public:
     }
 
     /// In a pause.
-    [[nodiscard]] bool has_any(RegionIndex region) const {
-        return !trees_[to_position(region)].empty();
-    }
+    [[nodiscard]] bool has_any(RegionIndex region) { return !trees_[to_position(region)].empty(); }
 
     /// Beside the mutators: if `forward()` returns true the object is at `to`, and no thread can
     /// look for its hash there before it has followed.
@@ -99,7 +97,7 @@ private:
 
     Layout layout_;
     [[no_unique_address]] Os os_;
-    std::vector<Tree> trees_;
+    LazyTable<Tree, Os> trees_;
     std::array<std::mutex, 16> locks_;
 };
 

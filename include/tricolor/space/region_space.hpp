@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include <mutex>
+
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/space/allocation_buffer.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
@@ -20,7 +22,9 @@ struct RegionRun {
 
 /// It may have more addresses than `max_bytes`, so that a few objects which cannot move do not deny
 /// a large one its adjacent regions. No more than `max_bytes` are ever taken or committed. The
-/// lowest free regions go first. The reclamation policy serialises the calls that change it.
+/// lowest free regions go first. Calls that change it hold `mutex`, or are in a pause.
+///
+/// Its capacity is how much of it is on offer now, and its limit how far that may be raised.
 template <std::size_t RegionBytes, class Os>
 class RegionSpace {
 public:
@@ -29,6 +33,7 @@ public:
     struct Sizes {
         std::size_t addresses;
         std::size_t max;
+        std::size_t limit;
         std::size_t min;
     };
 
@@ -43,12 +48,14 @@ public:
           committed_(layout_.heap(), os),
           used_(layout_.regions(), Use::dense, os),
           max_bytes_(sizes.max),
+          limit_(sizes.limit),
           lowest_free_(memory_.begin()),
           high_water_(memory_.begin()) {
         if (!commit({memory_.begin(), memory_.begin() + align_up(sizes.min, RegionBytes)})) {
             raise(OutOfMemory(sizes.min));
         }
         if (pretouch) memory_.touch(sizes.min);
+        resize(std::max({sizes.min, first_capacity, 16 * RegionBytes}));
     }
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
@@ -57,9 +64,28 @@ public:
         return 2 * taken_.table_bytes() + used_.bytes();
     }
 
-    /// Any thread may ask.
+    // Any thread may ask these four.
+    [[nodiscard]] std::size_t limit() const { return limit_.load(relaxed); }
+    [[nodiscard]] std::size_t capacity() const { return capacity_.load(relaxed); }
+    [[nodiscard]] std::size_t used_bytes() const { return taken_bytes_.load(relaxed); }
     [[nodiscard]] std::size_t free_regions() const {
-        return (max_bytes_ - taken_bytes_.load(relaxed)) / RegionBytes;
+        const std::size_t all = capacity();
+        return (all - std::min(all, used_bytes())) / RegionBytes;
+    }
+
+    /// As near to `bytes` as the limit and the regions in use allow.
+    void resize(std::size_t bytes) {
+        capacity_.store(std::max(align_up(std::min(bytes, limit()), RegionBytes), used_bytes()),
+                        relaxed);
+    }
+
+    void raise_limit(std::size_t bytes) {
+        limit_.store(align_down(std::clamp(bytes, limit(), max_bytes_), RegionBytes), relaxed);
+    }
+
+    /// For the collector's own copies, which are not to fail while the heap may still grow.
+    void ensure_free_region() {
+        if (free_regions() == 0) resize(used_bytes() + RegionBytes);
     }
 
     /// No region at or above this position has ever been taken.
@@ -86,10 +112,39 @@ public:
 
     void give_back(RegionIndex region) {
         const AddressRange range = layout_.range_of(region);
-        used_[to_position(region)] = 0;
+        require(taken_.is_marked(range.begin), "a region was freed twice");
+used_[to_position(region)] = 0;
         taken_.template clear_range<Sharing::alone>(range);
         taken_bytes_.store(taken_bytes_.load(relaxed) - RegionBytes, relaxed);
         lowest_free_ = std::min(lowest_free_, range.begin);
+    }
+
+    /// Gives back the memory of a few free regions `below` an address, the highest first, for as
+    /// long as more than `kept_bytes` are committed. Returns where to go on, or null.
+    Address decommit_some(std::size_t kept_bytes, Address below) {
+        const auto is_spare = [this](Address end) {
+            return committed_.is_marked(end - RegionBytes) && !taken_.is_marked(end - RegionBytes);
+        };
+        Address bottom = layout_.heap().begin;
+        if (committed_bytes() <= kept_bytes) return nullptr;
+        while (below != bottom && !is_spare(below)) below -= RegionBytes;
+        AddressRange run{below, below};
+        const std::size_t most = std::min(committed_bytes() - kept_bytes, 4 * huge_page_bytes);
+        while (run.begin != bottom && run.size() < most && is_spare(run.begin))
+            run.begin -= RegionBytes;
+        const AddressRange given = memory_.decommit(run);
+        committed_.template clear_range<Sharing::alone>(given);
+        committed_bytes_.store(committed_bytes() - given.size(), relaxed);
+        return run.empty() ? nullptr : run.begin;
+    }
+
+    /// For the owner of dead memory in a region that stays in use. It needs no lock.
+    void decommit_within(AddressRange dead) const { memory_.decommit(dead); }
+
+    /// Otherwise the kernel would in time make whole huge pages resident again, for a few
+    /// survivors.
+    void set_idle(bool idle) {
+        if (std::exchange(is_idle_, idle) != idle) memory_.prefer_huge_pages(!idle);
     }
 
     /// Nothing has been allocated at or above a region's top.
@@ -102,7 +157,11 @@ public:
         used_[to_position(region)] = std::max(used_[to_position(region)], used);
     }
 
+    std::mutex mutex;
+
 private:
+    static constexpr std::size_t first_capacity = 8 * mib;
+
     [[nodiscard]] AddressRange find_free(std::size_t bytes, Address from) const {
         Address end = layout_.heap().end;
         for (Address begin = from; AddressRange{begin, end}.size() >= bytes;) {
@@ -150,6 +209,9 @@ private:
     MarkBitmapT<RegionBytes, Os> committed_;
     Table<std::size_t, Os> used_;  // each region's top, from its bottom
     std::size_t max_bytes_;
+    std::atomic<std::size_t> limit_;
+    std::atomic<std::size_t> capacity_ = 0;
+    bool is_idle_ = false;
     Address lowest_free_;  // no free region lies below
     Address high_water_;
     std::atomic<std::size_t> taken_bytes_ = 0;

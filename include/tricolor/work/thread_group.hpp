@@ -3,7 +3,10 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
+
+#include <tricolor/base/atomic.hpp>
 
 #include <tricolor/base/contract.hpp>
 
@@ -13,15 +16,26 @@ namespace tricolor::detail {
 template <class Os>
 class ThreadGroup : Stationary {
 public:
-    /// Starts as many of the `wanted` threads as the system allows.
     ThreadGroup(unsigned wanted, std::function<void(unsigned)> body, const Os& os)
-        : os_(os), body_(std::move(body)), members_(wanted) {
+        : os_(os), body_(std::move(body)), members_(wanted) {}
+
+    /// The first call starts as many of the threads as the system allows. One thread calls at a
+    /// time.
+    void start() {
+        if (std::exchange(is_started_, true)) return;
         for (Member& member : members_) {
-            member = {this, size_, std::nullopt};
+            member = {this, size(), std::nullopt};
             member.thread = os_.start_thread(&run, &member);
             if (!member.thread) break;
-            ++size_;
+            size_.fetch_add(1, relaxed);
         }
+    }
+
+    /// In the child of a fork, where the threads do not exist.
+    void forget_threads() {
+        for (Member& member : members_) member.thread.reset();
+        size_.store(0, relaxed);
+        is_started_ = false;
     }
 
     ~ThreadGroup() {
@@ -30,7 +44,7 @@ public:
         }
     }
 
-    [[nodiscard]] unsigned size() const { return size_; }
+    [[nodiscard]] unsigned size() const { return size_.load(relaxed); }
 
 private:
     struct Member {
@@ -48,7 +62,8 @@ private:
     [[no_unique_address]] Os os_;
     std::function<void(unsigned)> body_;
     std::vector<Member> members_;
-    unsigned size_ = 0;
+    std::atomic<unsigned> size_ = 0;
+    bool is_started_ = false;
 };
 
 }  // namespace tricolor::detail

@@ -29,6 +29,7 @@ public:
     /// Runs `job` here as worker 0, and on each thread that wakes before that call returns. So a
     /// job must share out its work by claiming, and a slow wake-up never lengthens a pause.
     void run(Job job) {
+        threads_.start();
         std::unique_lock lock(mutex_);
         job_ = &job;
         ++jobs_posted_;
@@ -38,6 +39,12 @@ public:
         lock.lock();
         job_ = nullptr;
         finished_.wait(lock, [this] { return running_ == 0; });
+    }
+
+    /// In the child of a fork, between jobs.
+    void forget_threads() {
+        threads_.forget_threads();
+        renew(mutex_, posted_, finished_);
     }
 
 private:

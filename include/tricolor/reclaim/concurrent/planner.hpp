@@ -27,18 +27,18 @@ public:
     /// objects. Adds none if that would gain little beside the `dead_bytes` that were freed whole.
     void choose(FromSpace<Config>& from_space, CollectionCause cause, std::size_t dead_bytes) {
         const std::size_t free = pool_.free_bytes();
-        // Updating costs the same however little has moved.
-        const std::size_t worth_it = cause == CollectionCause::allocation_rate ? free / 4
-                                     : cause == CollectionCause::requested     ? dead_bytes / 4
-                                                                               : 0;
+        const std::size_t worth_it = least_yield(cause, free, dead_bytes);
         if (!world_.options.stress) {
-            candidates_.choose(free, world_.options.max_bytes / 3, worth_it);
+            candidates_.choose(free, world_.space.capacity() / 3, worth_it);
         }
         std::size_t wanted = 0;
         for (const auto& candidate : candidates_.all()) wanted += candidate.live_bytes;
         wanted_ = std::max(wanted + wanted / 16, wanted_ / 2);
 
-        const std::size_t room = std::min(free, std::max(pool_.reserved_bytes(), free / 3 * 2));
+        const std::size_t capacity = world_.space.capacity();
+        const std::size_t growth = std::min(world_.space.limit() - capacity, capacity / 32);
+        const std::size_t room =
+            std::min(free, std::max(pool_.reserved_bytes(), free / 3 * 2)) + growth;
         std::size_t planned = 0;
         for (; !candidates_.empty(); candidates_.drop_best()) {
             const auto& best = candidates_.best();
@@ -55,7 +55,7 @@ public:
     /// What the last cycles would have liked to copy, but always less than the mutators get.
     void reserve_for_next_cycle() {
         pool_.set_reserve(
-            std::min(std::max(wanted_, world_.options.max_bytes / 32), pool_.free_bytes() / 3));
+            std::min(std::max(wanted_, world_.space.capacity() / 32), pool_.free_bytes() / 3));
     }
 
     /// In the pause that arms the barrier. Work is counted in bytes to update.
@@ -80,6 +80,17 @@ public:
 private:
     static constexpr std::size_t copy_cost = 3;
     static constexpr double deadline = 0.85;
+
+    /// Updating costs the same however little has moved.
+    static std::size_t least_yield(CollectionCause cause, std::size_t free,
+                                   std::size_t dead_bytes) {
+        switch (cause) {
+        case CollectionCause::allocation_failure: return 0;
+        case CollectionCause::idle: return 2 * region_bytes;
+        case CollectionCause::requested: return dead_bytes / 4;
+        default: return free / 4;
+        }
+    }
 
     /// The ends of buffers and regions go unused.
     static std::size_t with_waste(std::size_t bytes) { return bytes + bytes / 16; }

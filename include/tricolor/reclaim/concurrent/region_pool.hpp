@@ -57,12 +57,12 @@ public:
 
     /// Small new objects leave this much to copies.
     void set_reserve(std::size_t bytes) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world.space.mutex);
         reserve_.store(align_down(bytes, region_bytes), relaxed);
     }
 
     Refill refill(BumpClaim& claim, std::size_t bytes, AllocationOptions options) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world.space.mutex);
         AllocationBuffer& open = options.immovable ? immovable_ : new_;
         if (!open.fits(bytes)) {
             if (available_bytes() == 0) return Refill::no_room;
@@ -80,8 +80,9 @@ public:
 
     /// At least `bytes`, and `wanted` if that is at hand. Empty if there is no room.
     AddressRange take_for_copies(std::size_t bytes, std::size_t wanted) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world.space.mutex);
         if (!copies_.fits(bytes)) {
+            world.space.ensure_free_region();
             const RegionRun run = take(1, Kind::movable);
             if (run.outcome != Refill::done) return {};
             copies_ = {run.range.begin, run.range.end};
@@ -92,14 +93,14 @@ public:
 
     /// Whole regions for one object. They look empty to a collection until `publish_large`.
     RegionRun claim_regions(std::size_t bytes) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world.space.mutex);
         const RegionRun run = take(divide_up(bytes, region_bytes), Kind::reserved);
         allocated_.store(allocated_bytes() + run.range.size(), relaxed);
         return run;
     }
 
     void publish_large(AddressRange object, AllocationOptions options) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world.space.mutex);
         layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             (*this)[region] = {.kind = options.immovable ? Kind::immovable : Kind::large,
                                .pointer_free = options.pointer_free,
@@ -116,7 +117,7 @@ public:
     }
 
     void release(RegionIndex region) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world.space.mutex);
         (*this)[region] = {};
         world.space.give_back(region);
     }
@@ -166,7 +167,7 @@ private:
     }
 
     Table<State, typename Config::Os> states_;
-    std::mutex mutex_;
+
     AllocationBuffer new_;
     AllocationBuffer copies_;
     AllocationBuffer immovable_;

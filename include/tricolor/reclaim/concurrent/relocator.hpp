@@ -42,7 +42,7 @@ public:
           updater_(pool_, from_space_),
           planner_(pool_),
           compactor_(world),
-          code_roots_(world.layout),
+          code_roots_(world),
           buffers_(world.workers) {}
 
     // For mutators.
@@ -59,7 +59,8 @@ public:
         header_word(block) = 0;
         return block + prefix;
     }
-    Refill refill(Local& local, std::size_t bytes, AllocationOptions options) {
+    Refill refill(Local& local, std::size_t bytes, AllocationOptions options,
+                  bool /*hopes_for_pause*/) {
         return pool_.refill(local, prefix + bytes, options);
     }
     static bool is_large(std::size_t bytes) { return bytes > region_bytes / 2; }
@@ -125,7 +126,7 @@ public:
         if (done.phase == Phase::copying) {
             pool_.set_reserve(0);
             if (Config::folds_updating && !in_a_hurry && !world_.options.stress &&
-                cause_ != CollectionCause::allocation_failure) {
+                cause_ != CollectionCause::allocation_failure && cause_ != CollectionCause::idle) {
                 leave_updating_to_marking();
                 return std::nullopt;
             }
@@ -194,8 +195,7 @@ public:
     [[nodiscard]] std::uint64_t allocated_bytes() const { return pool_.allocated_bytes(); }
     [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
     [[nodiscard]] Occupancy occupancy() const {
-        return {world_.os.now(), pressure(), available_bytes(),
-                world_.options.max_bytes - pool_.free_bytes()};
+        return {world_.os.now(), pressure(), available_bytes(), world_.space.used_bytes()};
     }
     [[nodiscard]] std::size_t table_bytes() const {
         return pool_.table_bytes() + from_space_.table_bytes() + updater_.table_bytes() +

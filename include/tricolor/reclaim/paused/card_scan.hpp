@@ -19,7 +19,9 @@ class CardScan {
 
 public:
     explicit CardScan(Generations<Config>& regions)
-        : regions_(regions), old_(regions), next_block_(regions.layout.regions()) {
+        : regions_(regions),
+          old_(regions),
+          next_block_(regions.layout.regions(), Use::sparse, regions.world.os) {
         listed_.reserve(regions.layout.regions());
     }
 
@@ -35,7 +37,7 @@ public:
         listed_.clear();
         regions_.current_cards().for_each_listed(regions_.layout.regions(),
                                                  [this](RegionIndex region) {
-                                                     next_block_[listed_.size()].store(0, relaxed);
+                                                     next_block_[listed_.size()] = 0;
                                                      listed_.push_back(region);
                                                  });
         next_to_clear_.store(0, relaxed);
@@ -59,7 +61,7 @@ public:
             Address top = regions_[region].scan_top;
             if (top == nullptr || regions_.tracking(region) == Tracking::evacuated) continue;
             const std::size_t cards = divide_up(offset_from(bottom, top), card_bytes);
-            std::atomic<std::size_t>& next = next_block_[place];
+            const auto next = as_atomic(next_block_[place]);
             while (next.load(relaxed) < cards) {
                 const std::size_t first = next.fetch_add(block_cards, relaxed);
                 if (first >= cards) break;
@@ -110,7 +112,7 @@ private:
     Generations<Config>& regions_;
     OldObjects<Config> old_;
     std::vector<RegionIndex> listed_;
-    std::vector<std::atomic<std::size_t>> next_block_;  // for each listed region
+    Table<std::size_t, typename Config::Os> next_block_;  // for each listed region
     std::atomic<std::size_t> next_to_clear_ = 0;
 };
 

@@ -278,7 +278,8 @@ private:
     /// When there is no region for survivors, they go to what is left of the old buffer.
     [[gnu::noinline]] bool find_room(unsigned& to, std::size_t bytes) {
         if (!out_of_regions_) {
-            const std::lock_guard lock(regions_.mutex);
+            const std::lock_guard lock(regions_.world.space.mutex);
+            regions_.world.space.ensure_free_region();
             const RegionKind kind = to == 0 ? RegionKind::old : RegionKind::young;
             const auto run = regions_.take(1, kind, static_cast<std::uint8_t>(to));
             if (run.outcome == Refill::done) {

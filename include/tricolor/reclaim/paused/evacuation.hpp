@@ -24,7 +24,7 @@ public:
                                                               regions.layout.regions() / 64 + 1))),
           state(regions, workers),
           set(regions),
-          code_roots(regions.layout),
+          code_roots(regions.world),
           clocks(workers, Clock(regions.world.os)),
           cards(workers),
           regions_(regions),

@@ -57,8 +57,8 @@ public:
         local.may_be_old = options.immovable;
         return is_large(bytes) ? nullptr : local.allocate(bytes, options);
     }
-    Refill refill(Local& local, std::size_t bytes, AllocationOptions options) {
-        return nursery_.refill(local, bytes, options);
+    Refill refill(Local& local, std::size_t bytes, AllocationOptions options, bool hopes) {
+        return nursery_.refill(local, bytes, options, hopes);
     }
     static bool is_large(std::size_t bytes) { return Nursery<Config>::is_large(bytes); }
     auto claim_regions(std::size_t bytes, bool hopes) {
@@ -151,6 +151,7 @@ public:
         return describe(event);
     }
 
+    [[nodiscard]] bool has_candidates() const { return nursery_.has_candidates.load(relaxed); }
     [[nodiscard]] bool has_young() const { return !regions_.young.empty(); }
 
     /// A marking starts with nothing young, so that its snapshot has no roots but the usual ones.
@@ -202,7 +203,7 @@ public:
     }
     [[nodiscard]] Occupancy occupancy() const {
         return {world_.os.now(), pressure(), room_for_old() + yield_.load(relaxed),
-                world_.options.max_bytes - regions_.free_regions() * region_bytes};
+                world_.space.used_bytes()};
     }
 
     [[nodiscard]] std::uint64_t allocated_bytes() const { return nursery_.allocated_bytes(); }
@@ -214,7 +215,8 @@ public:
 private:
     [[nodiscard]] std::size_t room_for_old() const {
         const std::size_t regions = regions_.free_regions() + regions_.eden_regions();
-        return (regions - std::min(regions, regions_.layout.regions() / 10)) * region_bytes;
+        return (regions - std::min(regions, world_.space.capacity() / region_bytes / 10)) *
+               region_bytes;
     }
 
     /// Returns how many came from the hot card cache.
@@ -301,10 +303,10 @@ private:
                 old_.candidates.best().cost / static_cast<double>(old_.candidates.best().yield());
         }
         const std::size_t free =
-            regions_.free_regions() - std::min(regions_.free_regions(), nursery_.reserve);
+            regions_.free_regions() - std::min(regions_.free_regions(), nursery_.reserve());
         const auto fits =
             static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
-        const std::size_t at_least = std::min(min_eden_bytes, world_.options.max_bytes / 16);
+        const std::size_t at_least = std::min(min_eden_bytes, world_.space.capacity() / 16);
         nursery_.begin_eden(
             std::min(fits, std::max(predictor_.eden_bytes(reclaim_cost), at_least) / region_bytes));
     }

@@ -39,7 +39,7 @@ struct RegionState {
     Address scan_top = nullptr;
 };
 
-/// Mutators and copying workers take regions under the lock. All else happens in pauses.
+/// Mutators and copying workers take regions under the space's lock. All else happens in pauses.
 template <class Config>
 class Generations {
 public:
@@ -179,7 +179,6 @@ public:
     RememberedSets<Layout, Os> remembered;
     IdentityHashes<Layout, Os> hashes;
     std::vector<RegionIndex> young;  // in the order in which they were taken
-    std::mutex mutex;
 
 private:
     std::atomic<unsigned> current_ = 0;

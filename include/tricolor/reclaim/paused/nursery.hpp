@@ -11,17 +11,18 @@ class Nursery {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
 public:
-    explicit Nursery(Generations<Config>& regions)
-        : reserve(1 + regions.layout.regions() / 50), regions_(regions) {}
+    explicit Nursery(Generations<Config>& regions) : regions_(regions) {}
 
     static bool is_large(std::size_t bytes) { return bytes > region_bytes / 2; }
 
-    Refill refill(BumpClaim& claim, std::size_t bytes, AllocationOptions options) {
-        const std::lock_guard lock(regions_.mutex);
+    /// Unless the caller `hopes` for a pause, eden grows past its target.
+    Refill refill(BumpClaim& claim, std::size_t bytes, AllocationOptions options, bool hopes) {
+        const std::lock_guard lock(regions_.world.space.mutex);
         AllocationBuffer& open = options.immovable ? immovable_ : eden_;
         if (!open.fits(bytes)) {
-            const bool is_short = regions_.free_regions() <= reserve && pause_would_help();
-            if (is_short || (!options.immovable && regions_.eden_regions() >= eden_target())) {
+            const bool is_short = regions_.free_regions() <= reserve() && pause_would_help();
+            if (hopes &&
+                (is_short || (!options.immovable && regions_.eden_regions() >= eden_target()))) {
                 return Refill::needs_pause;
             }
             const auto run =
@@ -51,7 +52,7 @@ public:
     /// Other threads can keep eden from ever being empty, so the caller says whether it still
     /// `hopes` for a young pause to make room.
     auto claim_regions(std::size_t bytes, bool hopes) {
-        const std::lock_guard lock(regions_.mutex);
+        const std::lock_guard lock(regions_.world.space.mutex);
         const std::size_t needed = divide_up(bytes, region_bytes);
         // Large objects count against eden, so that pauses come and free the short-lived ones.
         const bool wants_pause = hopes && large_regions_ != 0 &&
@@ -69,7 +70,7 @@ public:
     }
 
     void publish_large(AddressRange object, AllocationOptions options) {
-        const std::lock_guard lock(regions_.mutex);
+        const std::lock_guard lock(regions_.world.space.mutex);
         regions_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             RegionState& state = regions_[region];
             state.kind = options.immovable ? RegionKind::immovable : RegionKind::large;
@@ -107,7 +108,9 @@ public:
 
     std::atomic<bool> has_candidates = false;  // with complete remembered sets
     /// Regions that mutators leave free for copying, for as long as a pause could free others.
-    const std::size_t reserve;
+    [[nodiscard]] std::size_t reserve() const {
+        return 1 + regions_.world.space.capacity() / region_bytes / 50;
+    }
 
 private:
     static void count(std::atomic<std::uint64_t>& total, std::size_t bytes) {

@@ -54,7 +54,7 @@ public:
             }
         });
         const std::size_t free = (regions_.free_regions() + regions_.young.size()) * region_bytes;
-        candidates.choose(free, world_.options.max_bytes / 3, std::max(free / 16, region_bytes));
+        candidates.choose(free, world_.space.capacity() / 3, std::max(free / 16, region_bytes));
         for (const auto& candidate : candidates.all()) {
             regions_.track(candidate.region, Tracking::remembered);
         }

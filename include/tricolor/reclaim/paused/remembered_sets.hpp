@@ -22,7 +22,7 @@ public:
           last_added_(regions_ * workers, Use::sparse, os) {}
 
     ~RememberedSets() {
-        for (std::size_t i = 0; i < regions_; ++i) clear(RegionIndex{i});
+        for (std::size_t i = 0; i < regions_ && memory_.used() != 0; ++i) clear(RegionIndex{i});
     }
 
     /// A card's fields often point into the same region, so each worker remembers the card that it

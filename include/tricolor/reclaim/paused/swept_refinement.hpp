@@ -41,7 +41,7 @@ struct SweptRefinement {
             last_round_at_.store(regions_.eden_regions(), detail::relaxed);
             regions_.swap_cards();
             synchronize();
-            const std::lock_guard lock(regions_.mutex);
+            const std::lock_guard lock(regions_.world.space.mutex);
             end_ = regions_.world.space.regions_touched();
             next_.store(0, detail::relaxed);
         }

@@ -26,10 +26,11 @@ public:
           layout_(world.layout),
           holes_(layout_, world.os),
           large_(layout_.regions(), Use::sparse, world.os),
-          available_(world.options.max_bytes),
-          reserve_(world.options.max_bytes / min_reserve_share) {}
 
-    [[nodiscard]] std::size_t available_bytes() const { return available_.load(relaxed); }
+          reserve_(world.space.capacity() / min_reserve_share) {}
+
+    [[nodiscard]] std::size_t available_bytes() const { return hole_bytes() + free_region_bytes(); }
+    [[nodiscard]] std::size_t hole_bytes() const { return hole_bytes_.load(relaxed); }
     /// The same, less the free regions that are kept for large objects.
     [[nodiscard]] std::size_t unreserved_bytes() const {
         const std::size_t available = available_bytes();
@@ -40,7 +41,7 @@ public:
 
     /// Gives `cursor` a stretch of holes, in one of which `bytes` fit.
     Refill claim_holes(Cursor& cursor, std::size_t bytes) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world_.space.mutex);
         Address run = nullptr;
         if (const Refill outcome = find_run(bytes, run); outcome != Refill::done) return outcome;
         cursor = {align_down(run, Cursor::word_span), {}, 0};
@@ -53,7 +54,7 @@ public:
 
     /// Gives `buffer` one run, not zeroed, with room for one or more objects of `bytes`.
     Refill claim_run(AllocationBuffer& buffer, std::size_t bytes) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world_.space.mutex);
         Address run = nullptr;
         if (const Refill outcome = find_run(bytes, run); outcome != Refill::done) return outcome;
         const AddressRange most =
@@ -67,17 +68,17 @@ public:
 
     /// Whole regions for one object. They look empty to a collection until `publish_large`.
     auto claim_regions(std::size_t bytes) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world_.space.mutex);
         const auto run = world_.space.take(divide_up(bytes, region_bytes));
 
-        spend(run.range.size());
+        allocated_.store(allocated_bytes() + run.range.size(), relaxed);
         large_bytes_ += run.range.size();
         set_reserve();
         return run;
     }
 
     void publish_large(AddressRange object) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world_.space.mutex);
         layout_.for_each_piece(object, [this](RegionIndex region, AddressRange piece) {
             large_[to_position(region)] = true;
             world_.space.raise_top(region, piece.end);
@@ -90,7 +91,7 @@ public:
     /// `left_free` is what the last sweep came to; `urgent`, that an allocation waits for this one.
     void forget_holes(std::size_t left_free, bool urgent) {
         holes_.unlist_all();
-        available_.store(free_region_bytes(), relaxed);
+        hole_bytes_.store(0, relaxed);
         max_reserve_ = left_free / 4;
         urgent_ = urgent;
         set_reserve();
@@ -100,11 +101,9 @@ public:
     [[nodiscard]] const auto& lines() const { return holes_.lines; }
 
     void add_region(RegionIndex region) {
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world_.space.mutex);
         large_[to_position(region)] = false;
         world_.space.give_back(region);
-
-        available_.store(available_bytes() + region_bytes, relaxed);
     }
 
     /// After the sweeper has set the region's free lines.
@@ -112,9 +111,9 @@ public:
         const std::size_t bytes = holes_.lines.count_marked(layout_.range_of(region)) * LineBytes;
         if (bytes == 0) return;
         const std::size_t longest = holes_.longest_run(region);
-        const std::lock_guard lock(mutex_);
+        const std::lock_guard lock(world_.space.mutex);
         holes_.list(region, longest);
-        available_.store(available_bytes() + bytes, relaxed);
+        hole_bytes_.store(hole_bytes() + bytes, relaxed);
     }
 
 private:
@@ -127,10 +126,9 @@ private:
     /// Small objects leave some regions alone, or in time each would hold a survivor, and no large
     /// object could be had. The more large objects a program has asked for, the more regions.
     void set_reserve() {
-        reserve_.store(
-            std::min(std::max(large_bytes_, world_.options.max_bytes / min_reserve_share),
-                     max_reserve_),
-            relaxed);
+        reserve_.store(std::min(std::max(large_bytes_, world_.space.capacity() / min_reserve_share),
+                                max_reserve_),
+                       relaxed);
     }
 
     [[nodiscard]] AddressRange within_region(Address begin, std::size_t bytes) const {
@@ -157,6 +155,7 @@ private:
         run = fresh.range.begin;
         holes_.lines.template set_range<Sharing::alone>(fresh.range);
         holes_.list(layout_.region_of(run), region_bytes);
+        hole_bytes_.store(hole_bytes() + region_bytes, relaxed);
         return Refill::done;
     }
 
@@ -180,20 +179,20 @@ private:
     }
 
     void spend(std::size_t bytes) {
-        available_.store(available_bytes() - bytes, relaxed);
+        hole_bytes_.store(hole_bytes() - bytes, relaxed);
         allocated_.store(allocated_bytes() + bytes, relaxed);
     }
 
     World<Config>& world_;
     Layout layout_;
-    std::mutex mutex_;
+
     HoleIndex<Layout, LineBytes, typename Config::Os> holes_;
     Table<bool, typename Config::Os> large_;
 
-    std::atomic<std::size_t> available_;
+    std::atomic<std::size_t> hole_bytes_ = 0;
     std::atomic<std::uint64_t> allocated_ = 0;
     std::atomic<std::size_t> reserve_;
-    std::size_t max_reserve_ = world_.options.max_bytes / 4;
+    std::size_t max_reserve_ = world_.space.capacity() / 4;
     std::size_t large_bytes_ = 0;  // ever handed out
     bool urgent_ = false;          // until the first lines are taken
 };

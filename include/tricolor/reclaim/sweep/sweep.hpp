@@ -55,7 +55,8 @@ struct Sweep : detail::ReclamationDefaults {
         }
 
         /// If it succeeds, so does the next `allocate` of that size.
-        Refill refill(Claims& local, std::size_t bytes, AllocationOptions /*options*/) {
+        Refill refill(Claims& local, std::size_t bytes, AllocationOptions /*options*/,
+                      bool /*hopes_for_pause*/) {
             if (bytes > max_small_bytes) return free_.claim_run(local.medium, bytes);
             local.buffer = {};  // or it could run on into the next region
             return free_.claim_holes(local.holes, bytes);
@@ -74,7 +75,8 @@ struct Sweep : detail::ReclamationDefaults {
             const bool failed = cause == CollectionCause::allocation_failure ||
                                 cause == CollectionCause::last_resort;
             free_.forget_holes(left_free, /*urgent=*/failed && kind == CollectionKind::full);
-            sweeper_.begin(/*closely=*/failed || left_free < world_.options.max_bytes / 2);
+            sweeper_.begin(/*closely=*/failed || left_free < world_.space.capacity() / 2,
+                           /*gives_back=*/cause == CollectionCause::idle);
         }
         std::size_t sweep_some(unsigned /*worker*/) { return sweeper_.sweep_some(); }
         static void end_sweep() {}
@@ -85,8 +87,9 @@ struct Sweep : detail::ReclamationDefaults {
         [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
         [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
         [[nodiscard]] detail::Occupancy occupancy() const {
+            const std::size_t taken = world_.space.used_bytes();
             return {world_.os.now(), allocated_bytes(), available_bytes(),
-                    world_.options.max_bytes - free_.available_bytes()};
+                    taken - std::min(taken, free_.hole_bytes())};
         }
 
     private:

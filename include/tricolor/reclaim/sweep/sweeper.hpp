@@ -16,7 +16,9 @@ public:
         : world_(world), free_(free) {}
 
     /// In a pause. With `closely`, gaps that the liveness policy is too coarse for are found too.
-    void begin(bool closely) {
+    /// With `gives_back`, the pages that lie within holes are returned to the system.
+    void begin(bool closely, bool gives_back) {
+        gives_back_ = gives_back;
         closely_ = closely;
 
         next_.store(0, relaxed);
@@ -73,6 +75,11 @@ private:
                 lines.view().subtract(record.snapshot.new_holes().view(), old);
             }
         }
+        for (AddressRange rest = whole; gives_back_ && !rest.empty();) {
+            Address hole = lines.find_marked(rest);
+            rest.begin = lines.find_unmarked({hole, rest.end});
+            world_.space.decommit_within({hole, rest.begin});
+        }
         free_.add_holes(region);
         return live;
     }
@@ -92,6 +99,7 @@ private:
     World<Config>& world_;
     FreeSpace<Config, LineBytes>& free_;
     bool closely_ = false;
+    bool gives_back_ = false;
     std::atomic<std::size_t> next_ = 0;
     std::atomic<std::size_t> live_bytes_ = 0;
 };
