@@ -103,8 +103,8 @@ TEST_CASE("a chain of ephemerons takes linear work, in every order") {
 TEST_CASE("zeroing a huge object does not hold up a pause") {
     constexpr std::size_t length = std::max(1024 * mib / shrink, 32 * mib);
     tc::HeapOptions options = with_workers(length + length / 4, 1, 0);
-options.min_bytes = options.max_bytes;  // so that the second object lands where the first was
-Rig rig(options);
+    options.min_bytes = options.max_bytes;  // so that the second object lands where the first was
+    Rig rig(options);
     Value dirty = rig.m.bytes(length);
     char* const begin = items<char>(dirty).data();
     char* const last = &items<char>(dirty).back();

@@ -113,7 +113,7 @@ public:
     void give_back(RegionIndex region) {
         const AddressRange range = layout_.range_of(region);
         require(taken_.is_marked(range.begin), "a region was freed twice");
-used_[to_position(region)] = 0;
+        used_[to_position(region)] = 0;
         taken_.template clear_range<Sharing::alone>(range);
         taken_bytes_.store(taken_bytes_.load(relaxed) - RegionBytes, relaxed);
         lowest_free_ = std::min(lowest_free_, range.begin);

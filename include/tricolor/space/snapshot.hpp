@@ -163,7 +163,7 @@ public:
             holes_->template clear_range<Sharing::alone>(layout_.range_of(region));
         }
         limits_[to_position(region)] = 0;
-tops_[to_position(region)] = layout_.range_of(region).begin;
+        tops_[to_position(region)] = layout_.range_of(region).begin;
     }
 
 private:
