@@ -29,7 +29,8 @@ foreach name, arguments : {
     'stop-the-world': ['-DVARIANT_STOP_THE_WORLD', '-DVARIANT_RECLAMATION=tc::Sweep<>'],
     'stop-the-world-paused': ['-DVARIANT_STOP_THE_WORLD', '-DVARIANT_PAUSED',
                               '-DVARIANT_RECLAMATION=tc::PausedEvacuation<>'],
-    'brooks-word': ['-DVARIANT_BROOKS', '-DVARIANT_CONCURRENT'],
+    'brooks-word': ['-DVARIANT_BROOKS', '-DVARIANT_CONCURRENT',
+      '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::BrooksForwarding,tc::FoldedUpdating>'],
     'folded-updating': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_CONCURRENT',
       '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::HeaderForwarding,tc::FoldedUpdating>']}
   variants += {name: [tricolor_dep, arguments]}
@@ -39,6 +40,15 @@ foreach name, variant : variants
   test(name, executable(name + '-test', 'heap/suite.cpp',
     dependencies: [harness_dep, variant[0]], cpp_args: variant[1], override_options: quick_build),
     timeout: 1200)
+endforeach
+
+foreach name, collector_dep : collector_deps
+  if name in presets
+    test(name + '-ambiguous',
+      executable(name + '-ambiguous', 'heap/ambiguous.cpp', cpp_args: '-DVARIANT_AMBIGUOUS',
+                 dependencies: [harness_dep, collector_dep], override_options: quick_build),
+      timeout: 1200)
+  endif
 endforeach
 
 if get_option('full_size')

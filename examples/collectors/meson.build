@@ -1,6 +1,7 @@
 # Maps each combination's name to a dependency. A source file that is compiled with it gets that
 # combination from chosen.hpp.
 collector_list_dep = declare_dependency(include_directories: '..', dependencies: tricolor_dep)
+presets = ['card-queue-sweep', 'card-queue-paused', 'tams-queue-concurrent']
 collector_deps = {}
 foreach liveness, liveness_policy : {'card': 'CardLiveness', 'tams': 'TamsLiveness'}
   foreach traversal, traversal_policy : {'queue': 'QueueTraversal', 'finger': 'FingerTraversal'}

@@ -26,13 +26,13 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
         const Value symbol = intern(m, table, name);
         m.store(items(kept)[name - 1], symbol);
     }
-    const std::size_t full = table.capacity();
+    const std::size_t full = table.capacity(m);
     for (std::size_t i = 0; i < 5000; ++i) {
         if (i % 50 != 0) m.store(items(kept)[i], null);
     }
     m.collect();
-    CHECK(table.size() == 100);
-    CHECK(table.capacity() < full / 4);
+    CHECK(table.size(m) == 100);
+    CHECK(table.capacity(m) < full / 4);
     for (std::uint64_t name = 1; name <= 5000; ++name) {
         const auto found =
             table.find(m, name / 3, [&](Value symbol) { return id_of(symbol) == name; });
@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
     }
     m.fill(items(kept), null);
     m.collect();
-    CHECK(table.capacity() == 0);
+    CHECK(table.capacity(m) == 0);
 }
 
 TEST_CASE("a symbol that is interned again at any moment is the one that stays") {
@@ -50,7 +50,7 @@ TEST_CASE("a symbol that is interned again at any moment is the one that stays")
         wait();
         const Root symbol(rig.m, intern(rig.m, table, 7));
         rig.m.finish_cycle();
-        CHECK(table.size() == 1);
+        CHECK(table.size(rig.m) == 1);
         const Value again = intern(rig.m, table, 7);
         CHECK(again == symbol.get());
     });
@@ -70,7 +70,7 @@ TEST_CASE("threads that intern the same names get the same objects, through many
         CHECK(same);
     });
     CHECK(rig.live_after_collect() == 0);
-    CHECK(table.size() == 0);
+    CHECK(table.size(rig.m) == 0);
 }
 
 TEST_CASE_FIXTURE(Rig, "a weak map holds a value for as long as its key lives") {

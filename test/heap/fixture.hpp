@@ -22,6 +22,7 @@ using Holder = Model::Holder;
 inline constexpr bool concurrent = Parts::concurrent_marking;
 inline constexpr std::size_t mib = 1 << 20;
 inline const Value null{};
+inline constexpr bool sanitized = tc::detail::thread_sanitizer || tc::detail::address_sanitizer;
 
 template <class T = Object>
 T* as(Value value) {
@@ -120,7 +121,23 @@ public:
         }
     }
 
-    /// The object is dead after this, and only a marking will find that out, on any heap.
+    /// Has `spike` bytes live, and then drops all but a list with a node in about every `gap`. Returns its length.
+std::size_t scatter_survivors(Root& survivors, std::size_t spike, std::size_t gap) {
+    Root ballast(*this, null);
+    for (std::size_t id = 1; id <= spike / gap; ++id) {
+        for (std::size_t piece = 0; piece < gap; piece += 4000) {
+            const Value next = array(4000 / sizeof(Slot));
+            init(items(next)[0], ballast.get());
+            ballast.set(next);
+        }
+        const Value kept = node(id);
+        init(left(kept), survivors.get());
+        survivors.set(kept);
+    }
+    return spike / gap;
+}
+
+/// The object is dead after this, and only a marking will find that out, on any heap.
     void let_die_old(Value object) {
         const Root kept(*this, object);
         collect();

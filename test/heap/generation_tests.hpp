@@ -94,7 +94,7 @@ TEST_CASE("a young pause visits only the recent entries of a weak table") {
     const Root young(m, intern(m, table, 6000));
     for (std::uint64_t name = 6001; name < 6500; ++name) intern(m, table, name);
     for (int pause = 0; pause < 5; ++pause) evacuate(rig);
-    CHECK(table.size() == 5001);
+    CHECK(table.size(m) == 5001);
     CHECK(intern(m, table, 6000) == young.get());
     for (std::uint64_t name = 1; name <= 5000; ++name) {
         REQUIRE(intern(m, table, name) == m.load(items(old)[name - 1]));
@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(Stepped, "young pauses settle their own references") {
     for (const Value gone :
          {watcher.get(m), m.load(holder(old).weak), m.value(holder(young).ephemeron)})
         CHECK(gone == null);
-    CHECK(table.size() == 0);
+    CHECK(table.size(m) == 0);
     for (int pause = 0; pause < 5; ++pause) evacuate(*this);
     CHECK(faithful.get(m) == key.get());
     CHECK(m.is_list(m.value(holder(old).ephemeron), 2));

@@ -2,6 +2,8 @@
 #include "access_tests.hpp"
 #include "allocation_tests.hpp"
 #include "container_tests.hpp"
+#include "fiber_tests.hpp"
+#include "fork_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
 #include "misuse_tests.hpp"
@@ -9,6 +11,7 @@
 #include "root_tests.hpp"
 #include "scale_tests.hpp"
 #include "shadow_tests.hpp"
+#include "sizing_tests.hpp"
 #include "thread_tests.hpp"
 
 #if defined(VARIANT_PAUSED)

@@ -15,6 +15,9 @@ struct SmallParts : tc::CheckedParts {
     using Os = TestOs;
     static constexpr std::size_t region_bytes = 16 << 10;
     static constexpr std::size_t work_quantum = 8;
+#ifdef VARIANT_AMBIGUOUS
+static constexpr bool ambiguous_roots = true;
+#endif
 };
 
 /// How many times smaller than their full size the large scenarios run.
@@ -61,7 +64,7 @@ inline constexpr std::size_t shrink = everyday_shrink;
 using Parts = SmallParts;
 using Model = CompressedModel;
 using Heap = tc::HeapT<Model, tc::CardLiveness<>, tc::QueueTraversal<>,
-                       tc::ConcurrentEvacuation<tc::BrooksForwarding>, Parts>;
+                       VARIANT_RECLAMATION, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
 #else

@@ -13,6 +13,15 @@ namespace test {
 /// What `action` prints when it aborts, in a child process. Call it with no other thread running.
 std::string abort_message(const std::function<void()>& action);
 
+/// Whether `check` returns true in a child process. Call it with no other thread running.
+bool holds_in_child(const std::function<bool()>& check);
+
+/// Waits for a child process.
+bool has_succeeded(int child);
+
+/// A line of /proc/self/status, such as "VmRSS", in bytes.
+std::size_t process_status(const std::string& name);
+
 /// A new seed, or the one in TRICOLOR_TEST_SEED. Pass it to CAPTURE, so that a failure prints it.
 std::uint64_t seed();
 

@@ -1,5 +1,6 @@
 // doctest's runner, and the helpers that every test program shares.
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
+#include <fstream>
 #include <doctest/doctest.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -31,6 +32,26 @@ std::string abort_message(const std::function<void()>& action) {
     int status = 0;
     waitpid(child, &status, 0);
     return WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT ? message : "(it did not abort)";
+}
+
+bool holds_in_child(const std::function<bool()>& check) {
+const pid_t child = fork();
+if (child == 0) _exit(check() ? 0 : 1);
+return has_succeeded(child);
+}
+
+bool has_succeeded(int child) {
+int status = 0;
+return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+std::size_t process_status(const std::string& name) {
+std::ifstream status("/proc/self/status");
+for (std::string word; status >> word && word != name + ":";) {}
+std::size_t kibibytes = 0;
+status >> kibibytes;
+REQUIRE(status.good());
+return kibibytes * 1024;
 }
 
 std::uint64_t seed() {

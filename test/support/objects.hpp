@@ -20,7 +20,9 @@ enum class Kind : std::uint64_t {
     bytes = 24,
     entries = 28,
     instance = 32,
-    weak_map = 36
+    weak_map = 36,
+overreaching = 40  ///< slots, of which `trace` visits one too many
+
 };
 
 struct Object {
@@ -74,7 +76,8 @@ struct ObjectsIn {
         switch (Kind{header & 0xff}) {
         case Kind::node: return sizeof(Node);
         case Kind::holder: return sizeof(Holder);
-        case Kind::slots: return Array<Slot>::bytes_for(length());
+        case Kind::overreaching:
+case Kind::slots: return Array<Slot>::bytes_for(length());
         case Kind::weak_slots: return Array<tc::WeakSlot<Encoding>>::bytes_for(length());
         case Kind::ephemerons: return Array<tc::Ephemeron<Encoding>>::bytes_for(length());
         case Kind::bytes: return Array<char>::bytes_for(length());
@@ -100,7 +103,8 @@ struct ObjectsIn {
         case Kind::slots: return visit(items<Slot>(object));
         case Kind::weak_slots: return visit(items<tc::WeakSlot<Encoding>>(object));
         case Kind::ephemerons: return visit(items<tc::Ephemeron<Encoding>>(object));
-        case Kind::bytes: return;
+        case Kind::overreaching: return visit(*(&items<Slot>(object).back() + 1));
+case Kind::bytes: return;
         case Kind::entries: return visit(tc::Strided(items<Entry>(object), &Entry::key));
         case Kind::instance: return visit.immovable(static_cast<Instance*>(object)->shape);
         case Kind::weak_map: return tc::WeakMap<Encoding>::trace(object, visit);

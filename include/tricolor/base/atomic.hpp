@@ -4,19 +4,9 @@
 #include <atomic>
 #include <thread>
 
-#ifdef __has_feature
-#if __has_feature(thread_sanitizer)
-#define TRICOLOR_DETAIL_TSAN
-#endif
-#endif
+#include <tricolor/base/sanitizers.hpp>
 
 namespace tricolor::detail {
-
-#if defined(__SANITIZE_THREAD__) || defined(TRICOLOR_DETAIL_TSAN)
-inline constexpr bool thread_sanitizer = true;
-#else
-inline constexpr bool thread_sanitizer = false;
-#endif
 
 inline constexpr std::memory_order relaxed = std::memory_order_relaxed;
 inline constexpr std::memory_order acquire = std::memory_order_acquire;
@@ -62,4 +52,4 @@ private:
 
 }  // namespace tricolor::detail
 
-#undef TRICOLOR_DETAIL_TSAN
+

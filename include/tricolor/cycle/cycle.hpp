@@ -31,7 +31,9 @@ public:
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
 
-    /// For a worker inside the gate. Returns true if the stage is exhausted.
+    void forget_threads() { ledger_.forget_threads(); }
+
+/// For a worker inside the gate. Returns true if the stage is exhausted.
     bool work(unsigned worker, const Limit& limit) { return work_.run(stage_, worker, limit); }
 
     /// A young or mixed pause, which leaves a running cycle as it is.
@@ -222,7 +224,7 @@ private:
     /// A mutator that has read a weak slot and has yet to test the mark would take a revived object
     /// for a live one. After the handshake none is in that state, and the slots are cleared.
     void stop_hiding_referents() {
-        world_.hide_dead_referents.store(false, relaxed);
+        world_.hide_dead_referents.store(false, release);
         world_.handshake(Phase::references, [this](Thread& thread) { world_.synchronize(thread); });
     }
 
@@ -281,7 +283,10 @@ private:
     void end() {
         reclaimer_.end_sweep();
         world_.external.on_end(reclaimer_.live_bytes());
-        if (!sizer_.is_fixed()) resize();
+        if (!sizer_.is_fixed()) {
+resize();
+if constexpr (Config::evacuates_concurrently) reclaimer_.after_resizing();
+}
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;
         if constexpr (Config::evacuates_concurrently) {

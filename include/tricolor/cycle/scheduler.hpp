@@ -31,26 +31,29 @@ public:
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
-    [[nodiscard]] Sizer<Config>& sizer() { return sizer_; }
+    
 
-    void collect(Thread& self, CollectionCause cause = CollectionCause::requested) {
-        between_cycles(self, [&] { cycle_.collect_fully(cause); });
-    }
+    void collect(Thread& self) { between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); }); }
 
     void start_collection(Thread& self) {
         if constexpr (!Config::concurrent_marking) return collect(self);
-        start_cycle_number(self, ledger().ended() + 1, CollectionCause::requested);
+        const std::uint64_t ended = ledger().ended();
+start_cycle_while(self, CollectionCause::requested, [&] { return ledger().begun() == ended; });
     }
 
     /// A cycle that is running cannot free what has been added since it began, so it is helped to
     /// its end first. That bounds how far a program can get ahead.
     void collect_external_bytes(Thread& self) {
-        if constexpr (!Config::concurrent_marking)
-            return collect(self, CollectionCause::external_bytes);
-        start_cycle_number(self, ledger().begun() + 1, CollectionCause::external_bytes);
-    }
+constexpr auto cause = CollectionCause::external_bytes;
+// Another thread may have answered the same call.
+const auto is_wanted = [this] { return world_.external.calls_for_cycle(); };
+if constexpr (!Config::concurrent_marking) {
+return between_cycles(self, [&] { if (is_wanted()) cycle_.collect_fully(cause); });
+}
+start_cycle_while(self, cause, is_wanted);
+}
 
-    /// Runs a young or mixed pause, unless another thread gets one in first.
+/// Runs a young or mixed pause, unless another thread gets one in first.
     void evacuate(Thread& self, CollectionCause cause) {
         if constexpr (Config::is_generational) {
             const std::uint64_t seen = ledger().evacuations() + ledger().begun();
@@ -107,6 +110,7 @@ public:
     /// For the driver in the child of a fork. New threads start when they are needed.
     void forget_threads() {
         gate_.forget_threads();
+cycle_.forget_threads();
         background_.forget_threads();
     }
 
@@ -215,16 +219,16 @@ private:
         cycle_.start(cause);
     }
 
-    /// Returns once that cycle has begun.
-    void start_cycle_number(Thread& self, std::uint64_t number, CollectionCause cause) {
-        const BlockedScope blocked(world_.safepoints, self);
-        help_until(assist_turn, [&] {
-            if (ledger().begun() < number && gate_.try_drive()) start(cause);
-            return ledger().begun() >= number;
-        });
-    }
+    void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
+const BlockedScope blocked(world_.safepoints, self);
+help_until(assist_turn, [&] {
+if (!is_wanted()) return true;
+if (!gate_.try_drive()) return false;
+return start(cause), true;
+});
+}
 
-    void help_until(Duration turn, FunctionRef<bool()> is_done) {
+void help_until(Duration turn, FunctionRef<bool()> is_done) {
         for (;;) {
             const std::uint64_t version = gate_.version();
             if (is_done()) return;

@@ -12,13 +12,17 @@ namespace tricolor::detail {
 
 /// The collector's state for one mutator.
 template <class Config>
-struct MutatorThread : RootedThread<typename Config::Value> {
-    using RootedThread<typename Config::Value>::RootedThread;
+struct MutatorThread : Config::Roots::Thread {
+using Base = typename Config::Roots::Thread;
+using Base::Base;
 
-    typename Config::Reclamation::template Local<Config> local;
+typename Config::Reclamation::template Local<Config> local;
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     unsigned no_collection_scopes = 0;
+/// For `checked`: the last object allocated, until the next safepoint.
+AddressRange newest_object;
+bool is_newest_published = false;
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
                                              typename Config::SATBQueueSet::Queue, Nothing>
         satb;
@@ -31,7 +35,7 @@ struct World : Stationary {
     using Os = typename Config::Os;
     using Thread = MutatorThread<Config>;
     using Record = CycleRecord<Config>;
-    using Roots = RootSet<typename Config::Encoding, Os>;
+    using Roots = typename Config::Roots;
 
     World(const HeapOptions& given, typename Config::Model given_model, const Os& given_os)
         : os(given_os),
@@ -44,12 +48,12 @@ struct World : Stationary {
           reporter(workers, options.log, os),
           space({address_bytes(), options.max_bytes, options.soft_max_bytes, options.min_bytes},
                 options.pretouch, os),
-          layout(space.layout()),
+          layout(space.layout()), starts(layout, objects, os),
           records{Record(layout, objects, workers, os), Record(layout, objects, workers, os)},
           safepoints(options.stuck_thread_warning),
-          roots(safepoints, os),
+          roots(safepoints, starts, os),
           references(layout.heap(), workers, os),
-          marker(layout, objects, references, workers, os),
+          marker(layout, objects, starts, references, workers, os),
           pool(pause_workers, os) {}
 
     /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator. Pauses and
@@ -61,7 +65,10 @@ struct World : Stationary {
         const Duration stopped = reporter.template time_for<PauseEvent, WorkEvent>();
         reporter.report(WorkEvent{phase, Activity::safepoint, 0, requested, stopped,
                                   safepoints.stopped_threads().size()});
-        paused_ = true;
+        if constexpr (Config::ambiguous_roots) {
+for_each_stopped_thread([](Thread& thread) { thread.stack.begin_pause(); });
+}
+paused_ = true;
         work();
         paused_ = false;
         // Before the threads run again, because one of them owns the name.
@@ -71,7 +78,9 @@ struct World : Stationary {
         safepoints.resume();
     }
 
-    void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
+    void stop_for_fork() { safepoints.stop(complaint()); }
+
+void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
         if (paused_) return for_each_stopped_thread(action);
         reporter.timed(phase, Activity::handshake, 0, [&] {
             safepoints.handshake([&](Participant& thread) { action(static_cast<Thread&>(thread)); },
@@ -91,18 +100,24 @@ struct World : Stationary {
     void synchronize(Thread& thread) {
         if constexpr (Config::concurrent_marking) {
             marker.satb().synchronize(thread.satb);
-            thread.hides_dead_referents = hide_dead_referents.load(relaxed);
+            thread.hides_dead_referents = hide_dead_referents.load(acquire);
         }
         if constexpr (Config::evacuates_concurrently)
-            thread.local.armed = arm_load_barrier.load(relaxed);
+            thread.local.armed = arm_load_barrier.load(acquire);
     }
 
     void flush_satb(Thread& thread) {
         if constexpr (Config::concurrent_marking) marker.flush(thread.satb);
     }
 
-    [[nodiscard]] std::size_t table_bytes() const {
-        return space.table_bytes() + records[0].table_bytes() + records[1].table_bytes() +
+    /// With the space's lock held, or in a pause.
+void give_back(RegionIndex region) {
+starts.forget(layout.range_of(region));
+space.give_back(region);
+}
+
+[[nodiscard]] std::size_t table_bytes() const {
+        return space.table_bytes() + starts.table_bytes() + records[0].table_bytes() + records[1].table_bytes() +
                references.table_bytes() + marker.table_bytes();
     }
 
@@ -116,6 +131,7 @@ struct World : Stationary {
     Reporter<typename Config::Observer, Os> reporter;
     RegionSpace<Config::Layout::region_bytes, Os> space;
     const typename Config::Layout layout;
+[[no_unique_address]] typename Config::Starts starts;
     std::array<Record, 2> records;
 
     // These four change only in pauses.

@@ -37,7 +37,7 @@ public:
 
 private:
     Thread& thread_;
-    typename Thread::ScopedRoot link_;
+    ScopedRoot<Value> link_;
 };
 
 /// `Heap::GlobalRoot` and `Heap::WeakRoot`: moved, assigned and destroyed on any thread. One that

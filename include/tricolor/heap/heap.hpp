@@ -64,7 +64,8 @@ public:
     using NoCollection = detail::NoCollection<Config>;
     using RootSource = detail::RootSource<Config>;
     using StableRootSource = detail::StableRootSource<Config>;
-    using WeakRootSource = detail::WeakRootSource<Config>;
+    using ParkedRootSource = detail::ParkedRootSource<Config>;
+using WeakRootSource = detail::WeakRootSource<Config>;
     using RootVisitor = tricolor::RootVisitor<Encoding>;
     using WeakRootVisitor = tricolor::WeakRootVisitor<Encoding>;
 

@@ -31,6 +31,8 @@ struct DefaultParts {
     static constexpr bool checked = false;
     /// Off: every collection is one pause, and stores have no barrier for marking.
     static constexpr bool concurrent_marking = true;
+/// Any word on a mutator's stack, or in its registers, that points into an object keeps it alive and in place.
+static constexpr bool ambiguous_roots = false;
 };
 
 struct CheckedParts : DefaultParts {

@@ -1,6 +1,7 @@
 // Callbacks over values that the user keeps outside the heap.
 #pragma once
 
+#include <span>
 #include <tricolor/heap/mutator.hpp>
 
 namespace tricolor::detail {
@@ -36,49 +37,140 @@ private:
     typename Sources::Source source_;
 };
 
-/// `Heap::StableRootSource`: for values that rarely change, such as the constants of compiled code.
-/// The callback runs beside the mutators, which may read the values at any time.
+/// A source that is scanned outside pauses, and in those that move what it points to.
 template <class Config>
-class StableRootSource {
+class SharedSource {
     using Sources = typename World<Config>::Roots::Sources;
 
 public:
-    template <class Callback>
-    StableRootSource(Mutator<Config>& mutator, Callback visit_all)
-        : core_(Access::core(mutator)),
-          source_(1, in_one_part(std::move(visit_all))),
-          code_root_(source_) {
-        list().add(source_);
-        will_change(mutator);
+    SharedSource(HeapCore<Config>& heap_core, typename Sources::Source::Callback callback, bool is_parked)
+        : core(heap_core), source(1, std::move(callback)), code_root_(source, is_parked) {}
+
+    /// By a running mutator.
+    void add() {
+        list().add(source);
+        note_change();
     }
-    ~StableRootSource() {
-        const auto unregister = [this] { list().remove(source_, scan_now()); };
+
+    void remove() {
+        const auto unregister = [this] { list().remove(source, scan_now()); };
         if constexpr (Config::moves_objects) {
-            core_.reclaimer.code_roots().remove(code_root_, unregister);
+            core.reclaimer.code_roots().remove(code_root_, unregister);
         } else {
             unregister();
         }
     }
 
-    /// Call this before changing anything that the callback reads, with no safepoint in between.
-    void will_change(Mutator<Config>& /*running*/) {
-        list().settle(source_, scan_now());
-        if constexpr (Config::moves_objects) core_.reclaimer.code_roots().note_change(code_root_);
+    void will_change() {
+        list().settle(source, scan_now());
+        note_change();
     }
 
+    HeapCore<Config>& core;
+    typename Sources::Source source;
+
 private:
-    Sources& list() { return core_.world.roots.stable_sources; }
+    Sources& list() { return core.world.roots.stable_sources; }
+
+    void note_change() {
+        if constexpr (Config::moves_objects) core.reclaimer.code_roots().note_change(code_root_);
+    }
 
     /// A running marking has to see the values as they were when it began.
     auto scan_now() {
-        return [this] {
-            core_.world.marker.grey_as_guest([this](auto& visitor) { source_.scan(visitor, 0); });
-        };
+        return [this] { core.world.marker.grey_as_guest([this](auto& visitor) { source.scan(visitor, 0); }); };
     }
 
-    HeapCore<Config>& core_;
-    typename Sources::Source source_;
     [[no_unique_address]] typename Config::Reclaimer::CodeRoot code_root_;
+};
+
+/// `Heap::StableRootSource`: for values that rarely change, such as the constants of compiled code.
+/// The callback runs beside the mutators, which may read the values at any time.
+template <class Config>
+class StableRootSource {
+public:
+    template <class Callback>
+    StableRootSource(Mutator<Config>& mutator, Callback visit_all)
+        : shared_(Access::core(mutator), in_one_part(std::move(visit_all)), /*is_parked=*/false) {
+        shared_.add();
+    }
+
+    ~StableRootSource() { shared_.remove(); }
+
+    /// Call this before changing anything that the callback reads, with no safepoint in between.
+    void will_change(Mutator<Config>& /*running*/) { shared_.will_change(); }
+
+private:
+    SharedSource<Config> shared_;
+};
+
+/// `Heap::ParkedRootSource`: for a fiber or a coroutine. It starts parked, and then nobody may use its
+/// values. It takes along the `Root`s that are made while it is entered.
+template <class Config>
+class ParkedRootSource {
+    using Chain = ScopedRoot<typename Config::Value>;
+
+public:
+    /// With `ambiguous_roots`, `stack` is the fiber's own, if it has one. All of it must be readable.
+    template <class Callback>
+    ParkedRootSource(Mutator<Config>& mutator, Callback visit_all, std::span<const std::byte> stack = {})
+        : stack_(Config::ambiguous_roots ? stack : stack.first(0)),
+          shared_(Access::core(mutator), in_one_part([this, visit_all](auto& visit) mutable {
+                      this->visit_own(visit);
+visit_all(visit);
+                  }), /*is_parked=*/true) {
+        shared_.add();
+    }
+
+    ~ParkedRootSource() {
+        require(!is_entered_, "a ParkedRootSource was destroyed while it was entered");
+        shared_.remove();
+    }
+
+    /// On the resumer's side, right before the switch to the fiber. No safepoint.
+    void enter(Mutator<Config>& mutator) {
+        auto& thread = Access::thread(mutator);
+        require(!thread.is_blocked(), "a mutator was used inside Blocked");
+        require(!is_entered_, "a ParkedRootSource was entered twice");
+        require(other_roots_ == nullptr || thread_ == &thread,
+                "a fiber that holds Roots was entered with another mutator; use GlobalRoots");
+        shared_.remove();
+        is_entered_ = true;
+        thread_ = &thread;
+        std::swap(other_roots_, thread.newest_root);
+        shared_.core.world.roots.sources.add(shared_.source);
+        if constexpr (Config::ambiguous_roots) {
+            Address bottom = detail::to_address(stack_.data());
+            if (!stack_.empty()) thread.stack.switch_to({bottom, bottom + stack_.size()}, resumer_);
+        }
+    }
+
+    /// On the resumer's side, right after the fiber has switched back. No safepoint.
+    void park(Mutator<Config>& mutator) {
+        auto& thread = Access::thread(mutator);
+        require(!thread.is_blocked(), "a mutator was used inside Blocked");
+        require(is_entered_ && thread_ == &thread, "a ParkedRootSource was parked by a mutator that had not entered it");
+        if constexpr (Config::ambiguous_roots) {
+            if (!stack_.empty()) thread.stack.switch_back();
+        }
+        shared_.core.world.roots.sources.remove(shared_.source, [] {});
+        is_entered_ = false;
+        std::swap(other_roots_, thread.newest_root);
+        shared_.add();
+    }
+
+private:
+    void visit_own(auto& visit) {
+        Chain::visit_chain(other_roots_, visit);
+        if (!is_entered_ && !stack_.empty()) visit.ambiguous(stack_.data(), stack_.size());
+    }
+
+    std::span<const std::byte> stack_;
+    Chain* other_roots_ = nullptr;  // the fiber's while it is parked, and else the resumer's
+    const MutatorThread<Config>* thread_ = nullptr;
+    bool is_entered_ = false;
+    SuspendedStack resumer_;
+    SharedSource<Config> shared_;
 };
 
 /// `Heap::WeakRootSource`: for a table of `WeakCell`s, in `parts` that workers visit in parallel.

@@ -37,9 +37,9 @@ public:
                         record.liveness.marked_bytes(region) == 0,
                     "verifier: marks are left from an earlier cycle");
         }
-        may_meet_old_copies_ = true;
-        trace([](Address /*object*/) {});
-        may_meet_old_copies_ = false;
+        is_at_start_ = true;
+trace([](Address /*object*/) {});
+is_at_start_ = false;
         std::swap(reached_, reached_at_start_);
     }
 
@@ -67,8 +67,7 @@ public:
         RootVisitor<Encoding> visitor(check);
         world_.roots.visit_all_but_cells(visitor);
         world_.roots.for_each_pinned([this](Address object) {
-            require(!is_old_copy(object), "verifier: a pinned object is to be moved");
-        });
+            require(!is_old_copy(object), "verifier: a pinned object is to be moved"); }, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
     }
 
     void after_updating() {
@@ -98,13 +97,15 @@ private:
     }
 
     void reach(const StoredCell<Encoding>& cell) {
+require(to_address(&cell) > scanning_.begin && to_address(&cell + 1) <= scanning_.end, "verifier: trace() visited a field outside its object");
         reach(address_of<Encoding>(codec_.decode(cell.load())));
     }
 
     void reach(Address object) {
         if (!world_.layout.contains(object)) return;
         if constexpr (Config::evacuates_concurrently) {
-            if (may_meet_old_copies_) object = reclaimer_.from_space().old_copies().resolve(object);
+            // The last cycle may have left old copies to this marking.
+if (is_at_start_) object = reclaimer_.from_space().old_copies().resolve(object);
         }
         require(!is_old_copy(object),
                 "verifier: a root or slot refers to a region that is to be recycled");
@@ -129,7 +130,11 @@ private:
             reach(address_of<Encoding>(cell.load()));
             return true;
         };
-        RootVisitor<Encoding> strong(reach_values);
+        // Later on, a word that is no reference may point to what has rightly not been marked.
+const auto reach_ambiguous = [this](AddressRange words) {
+world_.starts.for_each_object(words, [this](Address /*object*/) { return is_at_start_; }, [this](Address object) { reach(object); });
+};
+RootVisitor<Encoding> strong(reach_values, std::nullopt, reach_ambiguous);
         WeakRootVisitor<Encoding> weak(reach_cell);
         world_.roots.visit_all(strong);
         world_.roots.weak_sources.scan_all(weak);
@@ -143,7 +148,8 @@ private:
             Address object = unscanned_.back();
             unscanned_.pop_back();
             check(object);
-            world_.objects.trace(object, load_header(object), *this);
+scanning_ = {object, object + world_.objects.size(object)};
+world_.objects.trace(object, load_header(object), *this);
         }
     }
 
@@ -201,8 +207,9 @@ private:
     World<Config>& world_;
     typename Config::Reclaimer& reclaimer_;
     Codec<Encoding> codec_;
-    bool may_meet_old_copies_ = false;  // those that the last cycle left to the next marking
-    std::vector<bool> reached_;
+    bool is_at_start_ = false;
+AddressRange scanning_;
+std::vector<bool> reached_;
     std::vector<bool> reached_at_start_;
     std::vector<Address> unscanned_;
     std::vector<AddressRange> pieces_;  // the marked objects of one region

@@ -40,13 +40,17 @@ inline std::uint64_t load_header(const void* object) {
 /// What `checked` writes over dead objects. Its low bits make it no valid header.
 inline constexpr std::uint64_t poison_word = 0xdfdfdfdfdfdfdfdf;
 
-inline void poison(AddressRange dead) {
-    std::memset(dead.begin, static_cast<std::uint8_t>(poison_word), dead.size());
+/// Makes a later use of dead memory show, in the builds that look for that.
+template <bool Checked>
+void poison(AddressRange dead) {
+    if (Checked && !dead.empty()) {
+        allow_access(dead);
+        std::memset(dead.begin, static_cast<std::uint8_t>(poison_word), dead.size());
+    }
+    forbid_access(dead);
 }
 
-inline bool is_poisoned(void* object) {
-    return as_atomic(header_word(object)).load(relaxed) == poison_word;
-}
+inline bool is_poisoned(void* object) { return peek(object) == poison_word; }
 
 }  // namespace detail
 }  // namespace tricolor

@@ -1,6 +1,7 @@
 // The default observer: keeps statistics and phase times, and writes the log.
 #pragma once
 
+#include <tricolor/base/contract.hpp>
 #include <mutex>
 #include <utility>
 
@@ -64,7 +65,10 @@ public:
         log_.write(event, held, finished_);
     }
 
-    void fill(HeapStats& stats) const {
+    /// Another thread may have been reading, or adding to a sum.
+void after_fork_in_child() { detail::renew(mutex_); }
+
+void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
         stats.pauses = pauses_;
         stats.assist_time = assist_time_;

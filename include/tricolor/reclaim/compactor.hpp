@@ -54,7 +54,9 @@ public:
         Address vacated_end = nullptr;
         for_each_region([&](RegionIndex region, Role role) {
             hashes.relocate(region, [this](void* object) { return survivor(object); });
-            if (role == Role::fixed || world_.completed->live_bytes(region) == 0) return;
+            if (role == Role::fixed) return;
+allow_access(layout_.range_of(region));
+if (world_.completed->live_bytes(region) == 0) return;
             vacated_end = layout_.range_of(region).end;
             vacate(region);
         });
@@ -65,7 +67,7 @@ public:
             if (role == Role::fixed) return;
             world_.completed->clear(region);
             Address end = layout_.range_of(region).end;
-            if (Config::checked && end <= vacated_end) poison({world_.space.top(region), end});
+            if (end <= vacated_end) poison<Config::checked>({world_.space.top(region), end});
         });
     }
 
@@ -98,7 +100,8 @@ private:
         RootVisitor<Encoding> visitor(skip, fix_base);
         world_.roots.sources.scan_all(visitor);
         world_.roots.stable_sources.scan_all(visitor);
-        world_.roots.for_each_pinned(fix);
+        world_.roots.for_each_pinned(
+ fix, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
     }
 
     [[nodiscard]] Role role(RegionIndex region) const { return roles_[to_position(region)]; }
@@ -130,6 +133,7 @@ private:
             if (to != object.begin)
                 std::memmove(to - lead, object.begin - lead, lead + object.size());
             placed({to, to + object.size()}, is_large);
+world_.starts.add({to, to + object.size()});
         });
         live().wipe(layout_.range_of(region));
     }

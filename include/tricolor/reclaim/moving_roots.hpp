@@ -12,7 +12,7 @@ namespace tricolor::detail {
 /// A base may be visited before the pointers derived from it, so a first pass turns those into
 /// offsets.
 template <class Encoding>
-std::uint64_t relocate_roots(FunctionRef<void(RootVisitor<Encoding>&)> scan, KeepAlive locate) {
+std::uint64_t relocate_roots(FunctionRef<void(RootVisitor<Encoding>&)> scan, KeepAlive locate, std::optional<FunctionRef<void(AddressRange)>> visit_ambiguous = std::nullopt) {
     using Value = typename Encoding::Value;
     const auto skip = [](std::span<Value> /*values*/) {};
     const auto to_offset = [](Value& base, Address& pointer) {
@@ -36,7 +36,7 @@ std::uint64_t relocate_roots(FunctionRef<void(RootVisitor<Encoding>&)> scan, Kee
         relocate({&base, 1});
         pointer = from_integer(to_integer(Encoding::address_of(base)) + to_integer(pointer));
     };
-    RootVisitor<Encoding> second(relocate, from_offset);
+    RootVisitor<Encoding> second(relocate, from_offset, visit_ambiguous);
     scan(second);
     return roots;
 }

@@ -70,7 +70,7 @@ public:
     explicit RootBlocks(const Os& os) : os_(os) {}
 
     ~RootBlocks() {
-        require(!in_use(), "a heap was destroyed before its GlobalRoots, WeakRoots and Pins");
+        require(has_orphans_ || !in_use(), "a heap was destroyed before its GlobalRoots, WeakRoots and Pins");
         while (newest_ != nullptr) os_.deallocate(std::exchange(newest_, newest_->older));
     }
 
@@ -93,7 +93,12 @@ public:
         return empty_blocks_ != blocks_;
     }
 
-    /// Offers the blocks that exist now to `scan_one`, while no scan is under way.
+    [[nodiscard]] std::mutex& mutex() { return mutex_; }
+
+/// In the child of a fork, where nobody will destroy the handles that other threads had.
+void forget_threads() { has_orphans_ = true; }
+
+/// Offers the blocks that exist now to `scan_one`, while no scan is under way.
     /// Returns how many they are.
     std::size_t begin_scan() {
         const std::lock_guard lock(mutex_);
@@ -201,6 +206,7 @@ private:
     Block* remembered_unscanned_ = nullptr;
     std::size_t blocks_ = 0;
     std::size_t empty_blocks_ = 0;
+bool has_orphans_ = false;
     std::atomic<Block*> unscanned_ = nullptr;
 };
 

@@ -1,6 +1,9 @@
 // All the places outside the heap that refer into it.
 #pragma once
 
+#include <type_traits>
+#include <tricolor/space/object_starts.hpp>
+#include <tricolor/threads/native_stack.hpp>
 #include <tricolor/threads/root_blocks.hpp>
 #include <tricolor/threads/root_visitor.hpp>
 #include <tricolor/threads/safepoint.hpp>
@@ -8,45 +11,66 @@
 
 namespace tricolor::detail {
 
-/// A thread with its scoped roots, which are linked through the native stack.
+/// Not a Boost list: its pop reads the head to find the link, which makes each pop wait for the
+/// one before.
 template <class Value>
+struct ScopedRoot {
+    ScopedRoot* older;
+    Value value;
+
+    static void visit_chain(ScopedRoot* newest, auto& visit) {
+        for (ScopedRoot* root = newest; root != nullptr; root = root->older) visit(root->value);
+    }
+};
+
+/// A thread with its scoped roots, which are linked through the native stack.
+template <class Value, class Stack>
 class RootedThread : public Participant {
+    static constexpr bool reads_stack = !std::is_same_v<Stack, NoNativeStack>;
+
 public:
-    /// Not a Boost list: its pop reads the head to find the link, which makes each pop wait for the
-    /// one before.
-    struct ScopedRoot {
-        ScopedRoot* older;
-        Value value;
-    };
-
-    using Participant::Participant;
-
-    void visit_roots(auto& visit) {
-        for (ScopedRoot* root = newest_root; root != nullptr; root = root->older) {
-            visit(root->value);
+    RootedThread(std::string name, const auto& starts, std::array<AddressRange, 2> not_roots, const auto& os)
+        : Participant(std::move(name), os.thread_id()), stack(starts, not_roots, os) {
+        if constexpr (reads_stack) {
+            before_blocking = [](Participant& self) { static_cast<RootedThread&>(self).stack.capture(); };
         }
     }
 
-    ScopedRoot* newest_root = nullptr;
+    void visit_roots(auto& visit) {
+        ScopedRoot<Value>::visit_chain(newest_root, visit);
+        visit_stack(visit);
+    }
+
+    void visit_stack(auto& visit) {
+        if constexpr (reads_stack) {
+            const AddressRange words = stack.words();
+            visit.ambiguous(words.begin, words.size());
+        }
+    }
+
+    ScopedRoot<Value>* newest_root = nullptr;
     std::atomic<bool> roots_unscanned = false;
+    [[no_unique_address]] Stack stack;
 };
 
 /// What mutators read with no barrier is scanned in the pause that starts a marking, except for
 /// stable sources: those are scanned before they change. What they read through a barrier that
 /// keeps the value alive can be scanned at any time.
-template <class Encoding, class Os>
+template <class Encoding, class Starts, class Os>
 class RootSet {
+static constexpr bool is_ambiguous = !std::is_same_v<Starts, NoObjectStarts>;
+
 public:
     using Value = typename Encoding::Value;
-    using Thread = RootedThread<Value>;
+    using Thread = RootedThread<Value, std::conditional_t<is_ambiguous, NativeStack<Starts, Os>, NoNativeStack>>;
     using Blocks = RootBlocks<Value, Os>;
     using Visitor = RootVisitor<Encoding>;
     using Scan = FunctionRef<void(Visitor&)>;
     using Sources = SourceList<Visitor>;
     using WeakSources = SourceList<WeakRootVisitor<Encoding>>;
 
-    RootSet(Safepoints& safepoints, const Os& os)
-        : pins(os), globals(os), weak_globals(os), safepoints_(safepoints) {}
+    RootSet(Safepoints& safepoints, const Starts& starts, const Os& os)
+        : pins(os), globals(os), weak_globals(os), safepoints_(safepoints), starts_(starts) {}
 
     /// In a pause. Returns about how many pieces of work `scan_thread_roots` has to share out.
     std::size_t begin_scan() {
@@ -95,12 +119,22 @@ public:
         return stable_sources.scan_one(visit) || globals.scan_one(cell_visitor(visit)) != 0;
     }
 
-    /// What must not move, in a pause. Some of the addresses may be of no object in the heap.
-    void for_each_pinned(FunctionRef<void(Address)> visit) {
-        pins.for_each([&](Cell<Value>& cell) { visit(address_of<Encoding>(cell.load())); });
-    }
+    /// What must not move, in a pause and before anything has. Some of the addresses may be of no object
+/// in the heap. Ambiguous words count if their object is one that can `matter`.
+void for_each_pinned(FunctionRef<void(Address)> visit, Scan scan_stable_sources,
+ FunctionRef<bool(Address)> matter = [](Address /*object*/) { return true; }) {
+pins.for_each([&](Cell<Value>& cell) { visit(address_of<Encoding>(cell.load())); });
+if constexpr (is_ambiguous) {
+const auto skip = [](std::span<Value> /*values*/) {};
+const auto resolve = [&](AddressRange words) { starts_.for_each_object(words, matter, visit); };
+Visitor visitor(skip, std::nullopt, resolve);
+for (Participant& thread : safepoints_.stopped_threads()) static_cast<Thread&>(thread).visit_stack(visitor);
+sources.scan_all(visitor);
+scan_stable_sources(visitor);
+}
+}
 
-    /// Every strong root, in a pause, without taking part in a scan.
+/// Every strong root, in a pause, without taking part in a scan.
     void visit_all(Visitor& visit) {
         visit_all_but_cells(visit);
         pins.for_each(cell_visitor(visit));
@@ -115,7 +149,20 @@ public:
         stable_sources.scan_all(visit);
     }
 
-    Blocks pins;
+    void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
+for (Blocks* blocks : {&pins, &globals, &weak_globals}) visit(blocks->mutex());
+for (Sources* list : {&sources, &stable_sources}) visit(list->mutex());
+visit(weak_sources.mutex());
+}
+
+/// In the child of a fork, which may soon use those `stacks` for new threads.
+void forget_threads(std::span<const AddressRange> stacks) {
+for (Blocks* blocks : {&pins, &globals, &weak_globals}) blocks->forget_threads();
+for (Sources* list : {&sources, &stable_sources}) list->forget_threads(stacks);
+weak_sources.forget_threads(stacks);
+}
+
+Blocks pins;
     Blocks globals;
     Blocks weak_globals;
     Sources sources;
@@ -135,6 +182,7 @@ private:
     }
 
     Safepoints& safepoints_;
+const Starts& starts_;
 };
 
 }  // namespace tricolor::detail

@@ -1,6 +1,7 @@
 // Keeps the newest of a heap's events, in memory that is taken once.
 #pragma once
 
+#include <tricolor/base/contract.hpp>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -82,7 +83,10 @@ public:
         ++added_;
     }
 
-    [[nodiscard]] Contents contents() const {
+    /// In the child of a fork.
+void forget_threads() { renew(mutex_); }
+
+[[nodiscard]] Contents contents() const {
         Contents copy;
         copy.events.reserve(capacity_);  // before the lock, for which a pause may be waiting
         const std::lock_guard lock(mutex_);

@@ -14,11 +14,11 @@
 namespace tricolor {
 
 enum class RootKind {
-    scoped,  ///< a `Root`
+    scoped,  ///< a `Root`, or with `ambiguous_roots` a word on the stack
     pin,
     global,
     source,
-    stable_source,
+stable_source,  ///< a parked one too
     finalizable,  ///< queued for `next_finalizable`
     cleared       ///< queued for `next_cleared`
 };

@@ -23,7 +23,12 @@ public:
         detail::TraceWriter(out, workers_, epoch_).write(events_.contents());
     }
 
-    using StatisticsObserver::on;
+    void after_fork_in_child() {
+StatisticsObserver::after_fork_in_child();
+events_.forget_threads();
+}
+
+using StatisticsObserver::on;
 
     void on(const WorkEvent& event) { keep(event, event); }
     void on(const PhaseEvent& event) { keep(event, event); }

@@ -20,14 +20,13 @@ public:
     enum class Kind : std::uint8_t {
         free,
         movable,
-        immovable,
-        reserved,  ///< for a large object that is still being zeroed
-        large
+        immovable,  ///< also for a large object that is still being zeroed
+large
     };
 
     struct State {
         Kind kind = Kind::free;
-        bool pointer_free = false;
+        
         bool retained = false;  // an object may have been left in place here
         Address large_object = nullptr;
         /// Below this the last marks say where objects are. Null if it was taken after them.
@@ -94,7 +93,7 @@ public:
     /// Whole regions for one object. They look empty to a collection until `publish_large`.
     RegionRun claim_regions(std::size_t bytes) {
         const std::lock_guard lock(world.space.mutex);
-        const RegionRun run = take(divide_up(bytes, region_bytes), Kind::reserved);
+        const RegionRun run = take(divide_up(bytes, region_bytes), Kind::immovable);
         allocated_.store(allocated_bytes() + run.range.size(), relaxed);
         return run;
     }
@@ -103,7 +102,7 @@ public:
         const std::lock_guard lock(world.space.mutex);
         layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             (*this)[region] = {.kind = options.immovable ? Kind::immovable : Kind::large,
-                               .pointer_free = options.pointer_free,
+                               
                                .large_object = object.begin};
             world.space.raise_top(region, piece.end);
         });
@@ -111,7 +110,7 @@ public:
 
     /// For a region in which everything has died or moved.
     void free_region(RegionIndex region) {
-        if constexpr (Config::checked) poison(layout.range_of(region));
+        poison<Config::checked>(layout.range_of(region));
         hashes.forget(region);
         release(region);
     }
@@ -119,7 +118,7 @@ public:
     void release(RegionIndex region) {
         const std::lock_guard lock(world.space.mutex);
         (*this)[region] = {};
-        world.space.give_back(region);
+        world.give_back(region);
     }
 
     // The rest is for pauses.

@@ -1,6 +1,7 @@
 // The reclaimer of a heap that compacts while the program runs: its barrier, and its stages.
 #pragma once
 
+#include <tricolor/reclaim/dead_objects.hpp>
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/cycle/stages.hpp>
 #include <tricolor/reclaim/code_roots.hpp>
@@ -99,19 +100,14 @@ public:
         pool_.close_immovable_region_if_dead();
         for (auto* count : {&next_, &live_bytes_, &dead_regions_}) count->store(0, relaxed);
         sealed_at_ = pool_.allocated_bytes();
-        if (kind == CollectionKind::full) compact(cause == CollectionCause::last_resort);
+        if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
+code_roots_.begin_listing();
     }
 
-    /// Returns 0 if no region was left.
-    std::size_t sweep_some(unsigned /*worker*/) {
-        const RegionIndex region{next_.fetch_add(1, relaxed)};
-        if (to_position(region) >= world_.completed->snapshot.regions()) return 0;
-        world_.building->clear(region);
-        sweep(region);
-        return 1;
-    }
+    /// Returns 0 if nothing was left.
+std::size_t sweep_some(unsigned /*worker*/) { return sweep_one() || code_roots_.list_one() ? 1 : 0; }
 
-    /// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
+/// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
     std::optional<Stage> stage_after(Stage done, bool in_a_hurry) {
         next_.store(0, relaxed);
         if (done.phase == Phase::sweeping) {
@@ -149,7 +145,8 @@ public:
             updater_.begin_roots();
         } else if (stage.phase == Phase::recycling) {
             // After this, no mutator is between loading an old copy and finding the new one.
-            world_.arm_load_barrier.store(false, relaxed);
+            // The release is for a thread that attaches now, and so takes no part in the handshake.
+world_.arm_load_barrier.store(false, release);
             world_.handshake(Phase::recycling,
                              [this](Thread& thread) { world_.synchronize(thread); });
             if constexpr (Config::checked) {
@@ -185,7 +182,9 @@ public:
         summary_.copied_bytes -= std::min(summary_.copied_bytes, summary_.staying_bytes);
     }
 
-    [[nodiscard]] const EvacuationSummary& summary() const { return summary_; }
+    void after_resizing() { planner_.reserve_for_next_cycle(); }
+
+[[nodiscard]] const EvacuationSummary& summary() const { return summary_; }
     [[nodiscard]] std::size_t live_bytes() const { return live_bytes_.load(relaxed); }
 
     // For the pacer.
@@ -205,7 +204,15 @@ public:
 private:
     struct alignas(cache_line_bytes) WorkerBuffer : CopyBuffer {};
 
-    /// It goes by the completed record, so a region that is taken meanwhile looks empty.
+    bool sweep_one() {
+const RegionIndex region{next_.fetch_add(1, relaxed)};
+if (to_position(region) >= world_.completed->snapshot.regions()) return false;
+world_.building->clear(region);
+sweep(region);
+return true;
+}
+
+/// It goes by the completed record, so a region that is taken meanwhile looks empty.
     void sweep(RegionIndex region) {
         const auto& record = *world_.completed;
         const AddressRange marked = record.snapshot.old_part(region);
@@ -218,6 +225,7 @@ private:
         }
         live_bytes_.fetch_add(live, relaxed);
         end_stays(region);
+if (pool_[region].large_object == nullptr) bury_dead_objects(world_, region);
         pool_[region].marked_end = marked.end;
         if (pool_[region].kind != Kind::movable || !newer.empty()) return;
         if constexpr (prefix != 0) live += prefix * record.snapshot.marks().count_marked(marked);
@@ -238,17 +246,17 @@ private:
                 retire(thread.local);
                 world_.synchronize(thread);
             });
-            from_space_.close();
+            for (const RegionIndex region : from_space_.regions()) code_roots_.want_those_of(region);
+code_roots_.begin_scan();
+from_space_.close([this](auto& visit) { code_roots_.visit_unscanned(visit); });
             updater_.record_tops();
             for (const RegionIndex region : from_space_.regions()) {
-                code_roots_.want_those_of(region);
                 summary_.copied_bytes += world_.completed->liveness.marked_bytes(region);
             }
             planner_.begin_schedule(summary_.copied_bytes,
                                     live_bytes() + (pool_.allocated_bytes() - sealed_at_));
             return summary_.old_regions = from_space_.regions().size();
         });
-        code_roots_.begin_scan();
         const auto heal = [this](unsigned worker) { heal_roots(worker); };
         world_.roots.begin_thread_scan() > 2 ? world_.pool.run(heal) : heal(0);
     }
@@ -283,7 +291,7 @@ private:
         using Role = typename Compactor<Config>::Role;
         const auto excluded = code_roots_.exclude_changes();
         world_.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
-            while (sweep_some(0) != 0) {
+            while (sweep_one()) {
             }
             planner_.forget_candidates();
             const auto role_of = [this](RegionIndex region) {

@@ -12,7 +12,7 @@ namespace tricolor::detail {
 /// A mutator's claims, and copies of all that its barrier reads.
 template <class Config, class Refinement>
 struct GenerationalLocal : BumpClaim {
-    bool may_be_old = false;  // its newest object, so `init` needs the barrier
+    bool may_be_old = false;  // an object made since the last safepoint, so `init` needs the barrier
     typename Config::Layout layout{{}};
     const Tracking* tracking = nullptr;
     typename CardTable<typename Config::Layout, typename Config::Os>::View cards;
@@ -54,7 +54,7 @@ public:
     }
 
     static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
-        local.may_be_old = options.immovable;
+        local.may_be_old |= options.immovable;
         return is_large(bytes) ? nullptr : local.allocate(bytes, options);
     }
     Refill refill(Local& local, std::size_t bytes, AllocationOptions options, bool hopes) {

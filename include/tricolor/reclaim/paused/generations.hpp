@@ -116,14 +116,12 @@ public:
     void release(RegionIndex region) {
         untrack(region);
         (*this)[region] = {};
-        world.space.give_back(region);
+        world.give_back(region);
     }
 
     /// Frees a region in which everything has died or moved.
     void free_region(RegionIndex region) {
-        if constexpr (Config::checked) {
-            poison({layout.range_of(region).begin, world.space.top(region)});
-        }
+        poison<Config::checked>({layout.range_of(region).begin, world.space.top(region)});
         hashes.forget(region);
         world.completed->clear(region);
         world.building->clear(region);

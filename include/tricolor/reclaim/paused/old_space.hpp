@@ -1,6 +1,7 @@
 // What a completed marking does for the old regions: frees, chooses and rebuilds, or compacts.
 #pragma once
 
+#include <tricolor/reclaim/dead_objects.hpp>
 #include <atomic>
 
 #include <tricolor/reclaim/candidates.hpp>
@@ -66,7 +67,8 @@ public:
         const RegionIndex region{next_.fetch_add(1, relaxed)};
         if (to_position(region) >= world_.completed->snapshot.regions()) return 0;
         world_.building->clear(region);
-        if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(region));
+bury_dead(region);
+if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(region));
         return 1;
     }
 
@@ -74,7 +76,8 @@ public:
     void compact(bool thoroughly) {
         regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
             world_.building->clear(region);
-        });
+bury_dead(region);
+});
         next_.store(world_.completed->snapshot.regions(), relaxed);
         const auto role_of = [this](RegionIndex region) {
             const RegionKind kind = regions_[region].kind;
@@ -93,7 +96,14 @@ public:
     Candidates<Layout> candidates;
 
 private:
-    void place(AddressRange object, bool is_large) {
+    /// A region that has been freed since the marking, and may be changing hands, has no old part.
+void bury_dead(RegionIndex region) {
+if (!world_.completed->snapshot.old_part(region).empty() && regions_[region].large_object == nullptr) {
+bury_dead_objects(world_, region);
+}
+}
+
+void place(AddressRange object, bool is_large) {
         if (!is_large) regions_.offsets.record(object);
         regions_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             if (regions_[region].kind == RegionKind::free) {

@@ -103,7 +103,7 @@ public:
     void add_region(RegionIndex region) {
         const std::lock_guard lock(world_.space.mutex);
         large_[to_position(region)] = false;
-        world_.space.give_back(region);
+        world_.give_back(region);
     }
 
     /// After the sweeper has set the region's free lines.
@@ -166,7 +166,11 @@ private:
         holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
-            if constexpr (Config::concurrent_marking) {
+for (std::uint64_t rest = lines; address_sanitizer && rest != 0; rest &= rest - 1) {
+Address line = word_begin + static_cast<std::size_t>(std::countr_zero(rest)) * LineBytes;
+allow_access({line, line + LineBytes});
+}
+if constexpr (Config::concurrent_marking) {
                 if (world_.records_new_objects) {
                     world_.building->snapshot.record_holes(word_begin, lines);
                 }

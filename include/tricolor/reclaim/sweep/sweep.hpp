@@ -33,7 +33,7 @@ struct Sweep : detail::ReclamationDefaults {
     public:
         /// Nothing moves, so a stable root source need not be listed anywhere.
         struct CodeRoot {
-            explicit CodeRoot(const auto& /*source*/) {}
+            CodeRoot(const auto& /*source*/, bool /*is_parked*/) {}
         };
 
         explicit Reclaimer(detail::World<Config>& world)

@@ -1,6 +1,7 @@
 // Turns a completed marking into free regions and free lines, outside pauses.
 #pragma once
 
+#include <tricolor/reclaim/dead_objects.hpp>
 #include <algorithm>
 #include <atomic>
 
@@ -52,7 +53,7 @@ private:
         if (top == whole.begin) return 0;
         const std::size_t live = record.live_bytes(region);
         if (live != 0 && free_.is_large(region)) return live;
-        if constexpr (Config::checked) poison_dead_objects(region);
+        bury_dead_objects(world_, region);
         if (live == 0) {
             free_.add_region(region);
             return 0;
@@ -82,18 +83,6 @@ private:
         }
         free_.add_holes(region);
         return live;
-    }
-
-    void poison_dead_objects(RegionIndex region) {
-        const auto& record = *world_.completed;
-
-        record.marked.for_each_gap(record.snapshot.old_part(region), 1, [&](AddressRange gap) {
-            while (!gap.empty()) {
-                Address end = std::min(gap.end, align_down(gap.begin, LineBytes) + LineBytes);
-                if (record.snapshot.view().is_old(gap.begin)) poison({gap.begin, end});
-                gap.begin = end;
-            }
-        });
     }
 
     World<Config>& world_;

@@ -1,0 +1,81 @@
+// Brings a heap through `fork`, into a child that has only the forking thread.
+#pragma once
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include <tricolor/heap/heap_core.hpp>
+#include <tricolor/threads/native_stack.hpp>
+
+namespace tricolor::detail {
+
+/// The forking mutator is the driver and has stopped the others. It also holds each lock under which
+/// a thread that is no running mutator changes anything, so the child inherits nothing half-done.
+template <class Config>
+struct ForkHooks {
+    HeapCore<Config>& core;
+    MutatorThread<Config>& self;
+
+    void before() {
+        auto& world = core.world;
+        world.safepoints.block(self);
+        core.scheduler.become_driver();
+        world.stop_for_fork();
+        auto& stacks = core.other_stacks.emplace();
+        const bool listed = finds_memory([&] {
+            world.for_each_stopped_thread([&](const Participant& thread) {
+                if (&thread != &self) stacks.push_back(stack_of(thread.owner));
+            });
+        });
+        if (!listed) {
+            resume();
+            core.raise_out_of_memory(OutOfMemory(sizeof(AddressRange)));
+        }
+        for_each_lock([](std::mutex& mutex) { mutex.lock(); });
+    }
+
+    void in_parent() {
+        unlock();
+        resume();
+    }
+
+    void in_child() {
+        auto& world = core.world;
+        unlock();
+        world.for_each_stopped_thread([this](MutatorThread<Config>& thread) {
+            if (&thread != &self) core.reclaimer.retire(thread.local);
+        });
+        world.safepoints.forget_all_but(self);
+        world.roots.forget_threads(*core.other_stacks);
+        if constexpr (Config::moves_objects) {
+            for (const AddressRange stack : *core.other_stacks) core.reclaimer.code_roots().forget_within(stack);
+        }
+        world.pool.forget_threads();
+        core.scheduler.forget_threads();
+        auto& observer = world.reporter.observer();
+        if constexpr (requires { observer.after_fork_in_child(); }) observer.after_fork_in_child();
+        resume();
+    }
+
+private:
+    void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
+        if constexpr (Config::moves_objects) visit(core.reclaimer.code_roots().mutex());
+        core.world.roots.for_each_lock(visit);
+        visit(core.world.safepoints.mutex());
+    }
+
+    void unlock() {
+        require(self.is_stopped() && core.other_stacks.has_value(), "a fork hook was called without before_fork");
+        for_each_lock([](std::mutex& mutex) { mutex.unlock(); });
+    }
+
+    void resume() {
+        core.other_stacks.reset();
+        core.world.safepoints.resume();
+        core.scheduler.stop_driving();
+        core.world.safepoints.unblock(self);
+    }
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,32 @@
+// What some builds do about the dead objects that stay behind in a region.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include <tricolor/cycle/world.hpp>
+
+namespace tricolor::detail {
+
+/// After a marking, and before any of their memory is used again: no ambiguous root finds them, and
+/// a stray use shows. Not for a region that is part of a live large object.
+template <class Config>
+void bury_dead_objects(World<Config>& world, RegionIndex region) {
+    const auto& record = *world.completed;
+    const AddressRange old = record.snapshot.old_part(region);
+    world.starts.forget_dead(old, record.snapshot.view());
+    if constexpr (Config::checked || address_sanitizer) {
+        // New objects can lie between the marked ones, in whole granules.
+        constexpr std::size_t step = Config::hole_granule != 0 ? Config::hole_granule : Config::Layout::region_bytes;
+        record.marked.for_each_gap(old, 1, [&](AddressRange gap) {
+            if (gap.end != old.end) gap.end -= Config::prefix_bytes;
+            while (!gap.empty()) {
+                Address end = std::min(gap.end, align_down(gap.begin, step) + step);
+                if (record.snapshot.view().is_old(gap.begin)) poison<Config::checked>({gap.begin, end});
+                gap.begin = end;
+            }
+        });
+    }
+}
+
+}  // namespace tricolor::detail

@@ -1,0 +1,128 @@
+// The words on one thread's native stack, and in its registers, that may refer into the heap.
+#pragma once
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <system_error>
+
+#include <tricolor/base/contract.hpp>
+#include <tricolor/base/mapping.hpp>
+#include <tricolor/base/sanitizers.hpp>
+
+namespace tricolor::detail {
+
+inline AddressRange stack_of(pthread_t thread) {
+    pthread_attr_t attributes;
+    if (const int error = pthread_getattr_np(thread, &attributes); error != 0) {
+        raise(std::system_error(error, std::generic_category(), "cannot find a thread's stack"));
+    }
+    void* begin = nullptr;
+    std::size_t bytes = 0;
+    pthread_attr_getstack(&attributes, &begin, &bytes);
+    pthread_attr_destroy(&attributes);
+    return {to_address(begin), to_address(begin) + bytes};
+}
+
+/// A stack that its thread has left for a fiber's.
+struct SuspendedStack {
+    AddressRange bounds;
+    Address top = nullptr;
+    std::size_t floor = 0;
+    const SuspendedStack* outer = nullptr;
+};
+
+/// For a heap without `ambiguous_roots`.
+struct NoNativeStack {
+    explicit NoNativeStack(const auto&... /*unused*/) {}
+};
+
+/// A stack is read twice. Its thread copies it when it blocks, because code inside `Blocked` moves
+/// values between frames and registers at any time. A pause adds what is there by then, because other
+/// threads may have written to the frames. All the passes of a pause get the same words.
+template <class Starts, class Os>
+class NativeStack : Stationary {
+public:
+    /// On the thread itself. What is `ignored` is the collector's own, and may lie on the stack.
+    NativeStack(const Starts& starts, std::array<AddressRange, 2> ignored, const Os& os)
+        : starts_(starts), ignored_(ignored), current_{stack_of(pthread_self())},
+          words_(2 * std::clamp(current_.bounds.size(), 8 * mib, 512 * mib) / sizeof(Word), Use::sparse, os) {}
+
+    // For the thread, while it runs.
+
+    [[gnu::noinline]] void capture() {
+        __builtin_unwind_init();  // puts the callers' registers into this frame
+        copy_frames();
+        captured_ = count_;  // after the call, so that the frame is still there during it
+    }
+
+    void switch_to(AddressRange fiber, SuspendedStack& suspended) {
+        capture();
+        suspended = current_;
+        current_ = {fiber, nullptr, captured_, &suspended};
+    }
+
+    void switch_back() { current_ = *current_.outer; }
+
+    // In a pause, by one worker at a time.
+
+    void begin_pause() { is_read_ = false; }
+
+    AddressRange words() {
+        if (!std::exchange(is_read_, true)) {
+            count_ = captured_;
+            for (const SuspendedStack* stack = &current_; stack != nullptr; stack = stack->outer) {
+                if (stack->top != nullptr) copy({stack->top, stack->bounds.end});
+            }
+        }
+        return {to_address(words_.data()), to_address(words_.data() + count_)};
+    }
+
+private:
+    using Word = std::uint64_t;
+
+    [[gnu::noinline]] void copy_frames() {
+        current_.top = to_address(__builtin_frame_address(0));
+        require(offset_from(current_.bounds.begin, current_.top) < current_.bounds.size(),
+                "a mutator reached a safepoint on a stack that is neither its thread's nor that of "
+                "the entered ParkedRootSource");
+        side_stack_ = side_stack();
+        count_ = current_.floor;
+        copy({current_.top, current_.bounds.end});
+    }
+
+    void copy(AddressRange frames) {
+        for_each_word(frames, [this](Word word) {
+            keep(word);
+            for_each_word(side_frame(side_stack_, from_integer(word)), [this](Word local) { keep(local); });
+        });
+    }
+
+    template <class Visit>
+    void for_each_word(AddressRange range, Visit visit) const {
+        for (Address at = range.begin; at < align_down(range.end, sizeof(Word)); at += sizeof(Word)) {
+            const auto holds = [at](AddressRange own) { return offset_from(own.begin, at) < own.size(); };
+            if (!holds(ignored_[0]) && !holds(ignored_[1])) visit(peek(at));
+        }
+    }
+
+    void keep(Word word) {
+        if (!starts_.may_refer(word)) return;
+        require(count_ < words_.bytes() / sizeof(Word), "a thread's stacks hold too many references");
+        words_[count_++] = word;
+    }
+
+    const Starts& starts_;
+    std::array<AddressRange, 2> ignored_;
+    SuspendedStack current_;  // its floor is how many words are those of the outer stacks
+    Table<Word, Os> words_;
+    std::size_t count_ = 0;
+    std::size_t captured_ = 0;
+    bool is_read_ = false;
+    void* side_stack_ = nullptr;
+};
+
+}  // namespace tricolor::detail

@@ -1,0 +1,179 @@
+// A heap that chooses its own size, within the limits of the program and of the system.
+#pragma once
+
+#include <sys/resource.h>
+
+
+#include <optional>
+
+#include "fixture.hpp"
+
+namespace test {
+
+TEST_CASE("a heap starts small, and grows with what is live and not with garbage") {
+    Rig rig(with_workers(0, 2, 1));
+    CHECK(rig.heap.stats().committed_bytes == 0);
+    CHECK(rig.os.threads == 0);
+    const Root small(rig.m, rig.m.list(1000));
+    rig.m.churn(40 * mib);
+    CHECK(rig.heap.stats().committed_bytes <= 16 * mib);
+
+    const Root large(rig.m, rig.m.array(240));
+    for (std::size_t i = 0; i < 240; ++i) {
+        const Value piece = rig.m.bytes(100'000);
+        rig.m.store(items(large)[i], piece);
+    }
+    for (int i = 0; i < 1000; ++i) rig.m.bytes(100'000);
+    const std::size_t live = rig.live_after_collect();
+    CHECK(live > 24'000'000);
+    CHECK(rig.heap.stats().committed_bytes < 5 * live);
+    CHECK(rig.m.is_list(small.get(), 1000));
+}
+
+TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
+    for (const std::size_t page : {4UL << 10, 16UL << 10, 64UL << 10}) {
+        CAPTURE(page);
+        OsControl os{.page_bytes = page};
+        Heap heap(with_workers(0, 1, 0), {}, TestOs(os));
+        Thread m(heap);
+        Root survivors(m, null);
+        const std::size_t count = m.scatter_survivors( survivors, 40 * mib, 700'000);
+        const std::size_t peak = heap.stats().committed_bytes;
+        for (int second = 0; second < 15; ++second) {
+            os.advance_clock(1s);
+            m.finish_cycle();
+        }
+        CHECK(heap.stats().collections_by_cause[tc::CollectionCause::idle] == 1);
+        CHECK(heap.stats().committed_bytes < peak / 4);
+        m.churn(mib);
+        CHECK(m.is_list(survivors.get(), count));
+    }
+}
+
+TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!concurrent)) {
+    tc::HeapOptions options = with_workers(0, 1, 1);
+    options.idle_delay = 20ms;
+    Rig rig(options);
+    Root survivors(rig.m, null);
+    rig.m.scatter_survivors( survivors, 30 * mib, mib);
+    rig.m.blocked([&] { spin_until([&] { return rig.heap.stats().committed_bytes < 8 * mib; }); });
+    CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] > 0);
+}
+
+TEST_CASE("the default limit follows the memory that the process may use") {
+    OsControl os{.memory_limit = 64 * mib};
+    const Heap heap({}, {}, TestOs(os));
+    CHECK(heap.stats().max_bytes == 48 * mib);
+}
+
+TEST_CASE("under a limit on addresses the default fits, and too much is refused by name" * doctest::skip(sanitized)) {
+    CHECK(holds_in_child([] {
+        const rlimit limit{process_status("VmSize") + 1024 * mib, RLIM_INFINITY};
+        setrlimit(RLIMIT_AS, &limit);
+        try {
+            const Rig too_large(with_workers(2048 * mib, 1, 0));
+            return false;
+        } catch (const tc::OutOfMemory& error) {
+            if (std::string(error.what()).find("ulimit") == std::string::npos) return false;
+        }
+        Rig rig{tc::HeapOptions{}};
+        const Root kept(rig.m, rig.m.list(100));
+        rig.m.churn(20 * mib);
+        const std::size_t most = rig.heap.stats().max_bytes;
+        return most > 128 * mib && most < 512 * mib && rig.m.is_list(kept.get(), 100);
+    }));
+}
+
+TEST_CASE("small objects that own much outside the heap start collections") {
+    constexpr std::ptrdiff_t owned = 10'000'000;
+    for (const unsigned background : {0U, 1U}) {
+        Rig rig(with_workers(8 * mib, 2, background));
+        std::size_t most = 0;
+        for (int i = 0; i < 1000; ++i) {
+            rig.m.register_finalizer(rig.m.node(1));
+            rig.m.add_external_bytes(owned);
+            while (rig.m.next_finalizable()) rig.m.add_external_bytes(-owned);
+            most = std::max(most, rig.heap.stats().external_bytes);
+        }
+        CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::external_bytes] > 0);
+        CHECK(most < 30 * owned);
+    }
+}
+
+TEST_CASE("a soft limit holds until its callback raises it, and never past max_bytes") {
+    tc::HeapOptions options = with_workers(4 * mib, 2, 1);
+    std::size_t granted = 0;
+    int calls = 0;
+    options.soft_max_bytes = mib;
+    options.on_soft_limit = [&](const tc::OutOfMemory& /*error*/) { return ++calls, granted; };
+    Rig rig(options);
+    rig.m.churn(5 * mib);
+    CHECK(calls == 0);
+    CHECK_THROWS_AS(rig.m.bytes(2 * mib), tc::OutOfMemory);
+    CHECK(calls == 1);
+    granted = 100 * mib;
+    const Root kept(rig.m, rig.m.bytes(3 * mib));
+    CHECK_THROWS_AS(rig.m.bytes(2 * mib), tc::OutOfMemory);
+    CHECK(calls == 2);
+}
+
+TEST_CASE_FIXTURE(Rig, "inside NoCollection values need no root, though another thread wants to collect") {
+    std::optional<std::jthread> collector;
+    {
+        const Heap::NoCollection scope(m);
+        const Value unrooted = m.list(100);
+        collector.emplace([this] { Thread(heap).collect(); });
+        spin_until([this] { return heap.phase() != tc::Phase::idle; });
+        m.churn(5 * mib);
+        m.poll();
+        CHECK(m.try_allocate<Node>(static_cast<std::uint64_t>(Kind::bytes), 5 * mib) == nullptr);
+        CHECK(heap.stats().collections == 0);
+        CHECK(m.is_list(unrooted, 100));
+    }
+    m.blocked([&] { collector.reset(); });
+    CHECK(heap.stats().collections == 1);
+}
+
+TEST_CASE_FIXTURE(Stepped, "inside NoCollection, init works on an earlier object that was born old") {
+Root all(m, null);
+{
+const Heap::NoCollection scope(m);
+const Value large = m.array(Parts::region_bytes / 4);
+std::uint64_t id = 0;
+for (Slot& slot : items(large)) m.init(slot, m.node(++id));
+all.set(large);
+}
+m.churn(4 * mib);
+CHECK(m.are_nodes(all.get()));
+}
+
+TEST_CASE("after memory has been given back, a collection needs no commit and allocation no cycle") {
+Rig rig(with_workers(0, 1, 0));
+Root survivors(rig.m, null);
+const std::size_t count = rig.m.scatter_survivors(survivors, 40 * mib, 700'000);
+for (int second = 0; second < 15; ++second) {
+rig.os.advance_clock(1s);
+rig.m.finish_cycle();
+}
+const std::uint64_t markings = rig.markings();
+rig.m.node(1);
+CHECK(rig.markings() == markings);
+rig.os.commits_left = 0;
+rig.m.collect();
+rig.m.churn(2 * mib);
+CHECK(rig.m.is_list(survivors.get(), count));
+}
+
+TEST_CASE_FIXTURE(Rig, "a callback uses the heap from inside Blocked") {
+    const Root outer(m, m.list(10));
+    m.blocked([&] {
+        const Heap::Unblocked callback(m);
+        const Root inner(m, m.list(20));
+        on_mutators(1, [](Thread& other, unsigned /*index*/) { other.collect(); });
+        CHECK(m.is_list(inner.get(), 20));
+    });
+    CHECK(heap.stats().live_bytes == 30 * node_bytes);
+    CHECK(m.is_list(outer.get(), 10));
+}
+
+}  // namespace test
