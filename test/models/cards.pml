@@ -71,8 +71,15 @@ end:
         }
         store(FIELD(r), value, RELEASE);
         set(table[me], r, DIRTY);
-        atomic { CHECK(swept_table_is_private, !sweeping || table[me] == current); r = 0; value = 0 }
+        atomic {
+            CHECK(swept_table_is_private, !sweeping || table[me] == current);
+            r = 0; value = 0
+        }
+#ifdef BLOCK_BY_STORE /* broken: a request that comes between the test and the store is lost */
+    :: state[me] == 0 && DRAINED -> state[me] = BLOCKED;
+#else
     :: d_step { state[me] == 0 && (BLOCK_ORDER == RELAXED || DRAINED) -> state[me] = BLOCKED }
+#endif
         goto unblock
     :: state[me] != 0 -> /* become_blocked, from poll or block */
         if
@@ -89,6 +96,7 @@ end:
         }
 unblock:
         if
+        :: break /* it sleeps for good, so a thread that waits for it shows as a deadlock */
         :: d_step { state[me] == BLOCKED -> state[me] = 0 }
         :: state[me] != BLOCKED ->
             atomic {
@@ -166,7 +174,8 @@ active proctype collector() {
                 if
                 :: mem[LISTED(!current, r)] && mem[CARD(!current, r)] ->
                     mem[LISTED(current, r)] = mem[LISTED(current, r)] || !mem[CARD(current, r)];
-                    mem[CARD(current, r)] = (mem[CARD(current, r)] -> mem[CARD(current, r)] : DIRTY);
+                    card = mem[CARD(current, r)];
+                    mem[CARD(current, r)] = (card -> card : DIRTY);
                     mem[CARD(!current, r)] = 0;
                     mem[LISTED(!current, r)] = 0
                 :: else

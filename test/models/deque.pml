@@ -2,7 +2,7 @@
  * Property: every task that was pushed is taken exactly once, although cells are reused. */
 
 #ifndef TASKS
-#define TASKS 3
+#define TASKS 4
 #endif
 #ifndef STEALS
 #define STEALS 2 /* attempts by each thief */

@@ -4,7 +4,7 @@
  * Properties: every object that is reached is marked and scanned, and is counted once. */
 
 #ifndef EDGES
-#define EDGES 1
+#define EDGES 2
 #endif
 #ifndef ROOTS
 #define ROOTS 1 /* besides the first object */
@@ -52,7 +52,11 @@ inline join() {
 #endif
 }
 
+#ifdef GLOBAL_CHECK /* FingerCheck::global */
+#define WILL_BE_SWEPT (REGION(object) >= finger)
+#else
 #define WILL_BE_SWEPT ((unswept & BIT(object)) || REGION(object) >= finger)
+#endif
 
 inline mark_racing() {
     d_step {
@@ -67,7 +71,7 @@ inline mark_racing() {
 }
 
 inline test_mark() {
-#ifdef FINGER_FIRST /* broken: the two are reordered, as anything less than seq_cst allows */
+#ifdef FINGER_FIRST /* broken: the finger is read before the mark is seen, as acq_rel allows */
     ahead = WILL_BE_SWEPT;
 #endif
     d_step { reached = reached | BIT(object); word = LOAD(REGION(object)) }
@@ -132,9 +136,19 @@ end:
     :: d_step { stack == 0 && unswept == 0 && rescans != 0 && DRAINED ->
             lowest(rescans); unswept = REST(object); rescans = rescans & ~unswept; object = 0
         }
+#ifdef BITMAP_FIRST /* broken: the sweep reads the marks before its claim is seen */
+    :: d_step { stack == 0 && unswept == 0 && finger < REGIONS ->
+            object = finger; word = LOAD(finger)
+        }
+        d_step {
+            unswept = (finger == object -> word : 0); finger = finger + (finger == object);
+            word = 0; object = 0
+        }
+#else
     :: d_step { stack == 0 && unswept == 0 && finger < REGIONS && DRAINED ->
             unswept = REST(2 * finger); finger++
         }
+#endif
     :: d_step { stack == 0 && queued != 0 -> lowest(queued);
             stack = BIT(object); queued = queued & ~stack; object = 0
         }

@@ -2,7 +2,8 @@
  *
  * A store waits in its thread's buffer, where only that thread sees it. A relaxed store may
  * overtake earlier ones to other cells; a release may not. Loads are never reordered, and a store
- * reaches all other threads at once. Each process has its thread's number in `me`. */
+ * reaches all other threads at once. A swap that releases empties the buffer, so it cannot be told
+ * from a sequentially consistent one. Each process has its thread's number in `me`. */
 
 #ifndef BUFFERED
 #define BUFFERED 2 /* stores that a thread can have waiting: at most 3 */

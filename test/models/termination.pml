@@ -115,6 +115,7 @@ work:
             mem[QUEUED(i)] = 0;
             i = 0
         }
+    :: stack[me] == 0 -> leave(); goto left /* work was in sight and out of reach */
     :: stack[me] == 0 -> break
     od;
 
@@ -152,6 +153,9 @@ left:
         if
 #ifdef FIRST_DRIVES /* broken: the driver does not wait for the others to leave */
         :: finished -> gate = driven; finished = false
+#elif defined(FINISHER_DRIVES) /* broken: the last to leave drives only if it saw the end itself */
+        :: finished && inside == 0 -> gate = driven; finished = false
+        :: finished && inside != 0 -> gate = draining; finished = false; goto end_gate
 #else
         :: (finished || gate != open) && inside == 0 -> gate = driven; finished = false
         :: (finished || gate != open) && inside != 0 ->
@@ -188,13 +192,17 @@ decide:
 #endif
     if
     :: found -> d_step { DRAINED -> flushes = 0; request = none }
-    :: else -> CHECK(snapshot_is_scanned, scanned == BIT(OBJECTS) - 1); gate = resting; goto end_gate
+    :: else ->
+        CHECK(snapshot_is_scanned, scanned == BIT(OBJECTS) - 1);
+        gate = resting;
+        goto end_gate
     fi;
 reopen:
     atomic { DRAINED -> found = false; finished = false; closing = false; gate = open }
     goto end_gate
 }
 
+/* It may end only in the closing pause, so a marking that stalls is a deadlock. */
 active proctype mutator() {
     byte me = GUEST, i, stores;
     d_step { mem[QUEUED(0)] = 1; gate = open }
