@@ -126,8 +126,10 @@ std::size_t scatter_survivors(Root& survivors, std::size_t spike, std::size_t ga
     Root ballast(*this, null);
     for (std::size_t id = 1; id <= spike / gap; ++id) {
         for (std::size_t piece = 0; piece < gap; piece += 4000) {
-            const Value next = array(4000 / sizeof(Slot));
-            init(items(next)[0], ballast.get());
+            const Root weight(*this, bytes(3950));
+const Value next = node(0);
+init(left(next), ballast.get());
+init(right(next), weight.get());
             ballast.set(next);
         }
         const Value kept = node(id);

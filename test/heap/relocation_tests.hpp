@@ -163,6 +163,33 @@ TEST_CASE("roots with no barrier get the new copies, and pins and immovable obje
     });
 }
 
+TEST_CASE("a weak root that is healed while it is being cleared ends up cleared") {
+    Rig rig(with_workers(8 * mib, 1, 1));
+    Thread& m = rig.m;
+    for (int round = 0; round < 30; ++round) {
+        m.collect();
+        std::vector<Heap::WeakRoot> weak;
+        Root all(m, m.array(1000));
+        for (std::size_t i = 0; i < 1000; ++i) {
+            m.churn(200);
+            const Value made = m.node(1);
+            m.store(items(all)[i], made);
+            weak.emplace_back(m, made);
+        }
+        m.start_collection();
+        m.finish_cycle();
+        all.set(null);
+        m.start_collection();
+        while (rig.heap.phase() == tc::Phase::marking || rig.heap.phase() == tc::Phase::closing) m.poll();
+        const auto is_cleared = [&](const Heap::WeakRoot& root) { return root.get(m) == null; };
+        while (rig.heap.phase() != tc::Phase::idle) {
+            CHECK(std::ranges::all_of(weak, is_cleared));
+            m.poll();
+        }
+        CHECK(std::ranges::all_of(weak, is_cleared));
+    }
+}
+
 TEST_CASE("one writer's compare_exchange never fails under constant evacuation") {
     Rig rig(with_workers(4 * mib, 2, 1));
     const Heap::GlobalRoot all(rig.m, rig.m.nodes(64));

@@ -56,8 +56,10 @@ TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!c
     Rig rig(options);
     Root survivors(rig.m, null);
     rig.m.scatter_survivors( survivors, 30 * mib, mib);
-    rig.m.blocked([&] { spin_until([&] { return rig.heap.stats().committed_bytes < 8 * mib; }); });
-    CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] > 0);
+    const std::size_t peak = rig.heap.stats().committed_bytes;
+const auto idle_collections = [&] { return rig.heap.stats().collections_by_cause[tc::CollectionCause::idle]; };
+rig.m.blocked([&] { spin_until([&] { return idle_collections() > 0 && rig.heap.stats().committed_bytes < peak / 3; }); });
+CHECK(rig.m.is_list(survivors.get(), 30));
 }
 
 TEST_CASE("the default limit follows the memory that the process may use") {

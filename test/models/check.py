@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -24,7 +24,6 @@ class Model:
     name: str
     broken: dict[str, str]
     right: tuple[str, ...] = ("",)
-    faults: dict[str, str] = field(default_factory=dict)  # true to the C++ code, and wrong
     optimize: bool = False  # whether its first search is long enough to repay the compiler
 
     def source(self) -> str:
@@ -58,7 +57,8 @@ MODELS = (
         "NO_HIDING": "dead_is_never_given",
         "NO_HANDSHAKE": "dead_is_never_given",
         "CLEAR_BY_STORE": "store_survives",
-    }, right=("", "FOLDED RETRY"), faults={"FOLDED": "dead_is_never_given"}),
+        "FOLDED NO_RETRY": "dead_is_never_given",
+    }, right=("", "FOLDED")),
     Model("cards", {
         "NO_WAIT": "swept_table_is_private",
         "RELAXED_BLOCK": "pause_finds_field",
@@ -146,8 +146,6 @@ def check(model: Model, variant: str, breaks: str | None, limits: Limits) -> boo
         wrong = str(error)
     states = re.search(r"([\d.e+]+) states, stored", report)
     outcome = "holds" if breaks is None else f"breaks {breaks}"
-    if variant in model.faults:
-        outcome += " (a known fault of the C++ code)"
     print(f"{model.name:12}{variant:29}{int(float(states[1])) if states else 0:>10,} states"
           f"{time.monotonic() - start:6.1f} s  {f'FAILED: {wrong}' if wrong else outcome}",
           flush=True)
@@ -161,7 +159,7 @@ def check(model: Model, variant: str, breaks: str | None, limits: Limits) -> boo
 def flaws(model: Model) -> list[str]:
     """Where a model has drifted from its entry in MODELS, or from the headers."""
     source = model.source()
-    used = {macro.partition("=")[0] for variant in (*model.right, *model.broken, *model.faults)
+    used = {macro.partition("=")[0] for variant in (*model.right, *model.broken)
             for macro in variant.split()}
     tested = set(re.findall(r"^#(?:ifn?def |elif defined\()(\w+)", source, re.MULTILINE))
     mutations = set(re.findall(r"(\w+)\)? /\* broken:", source))
@@ -199,7 +197,7 @@ def main() -> int:
         for flaw in flaws(model):
             print(f"{model.name:12}FAILED: {flaw}")
             failures += 1
-        variants = {**dict.fromkeys(model.right), **model.broken, **model.faults}
+        variants = {**dict.fromkeys(model.right), **model.broken}
         failures += sum(not check(model, variant, breaks, limits)
                         for variant, breaks in variants.items())
     print(f"{failures} failed, in {time.monotonic() - start:.1f} s")

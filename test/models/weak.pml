@@ -5,7 +5,7 @@
  * marking found dead, revived or not; and clearing never undoes a store.
  *
  * With FOLDED the cell is a weak root under FoldedUpdating: it still holds an old copy, which the
- * load barrier heals. RETRY has update_or_clear start again when its swap fails. */
+ * load barrier heals. */
 
 #ifndef MUTATORS
 #define MUTATORS 2
@@ -116,10 +116,10 @@ active proctype collector() {
 #endif
             mem[SLOT] = (swapped -> (mem[MARK] -> REFERENT : 0) : mem[SLOT])
         }
-#ifdef RETRY
-        discovered = !swapped
-#else
+#ifdef NO_RETRY /* broken: takes a healed cell for one that was stored into */
         discovered = false
+#else
+        discovered = !swapped
 #endif
     od;
 

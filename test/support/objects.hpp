@@ -21,7 +21,7 @@ enum class Kind : std::uint64_t {
     entries = 28,
     instance = 32,
     weak_map = 36,
-overreaching = 40  ///< slots, of which `trace` visits one too many
+overreaching = 40  ///< slots, of which `trace` visits one beyond the end
 
 };
 
@@ -103,7 +103,7 @@ case Kind::slots: return Array<Slot>::bytes_for(length());
         case Kind::slots: return visit(items<Slot>(object));
         case Kind::weak_slots: return visit(items<tc::WeakSlot<Encoding>>(object));
         case Kind::ephemerons: return visit(items<tc::Ephemeron<Encoding>>(object));
-        case Kind::overreaching: return visit(*(&items<Slot>(object).back() + 1));
+        case Kind::overreaching: return visit(*(&items<Slot>(object).back() + 4));
 case Kind::bytes: return;
         case Kind::entries: return visit(tc::Strided(items<Entry>(object), &Entry::key));
         case Kind::instance: return visit.immovable(static_cast<Instance*>(object)->shape);

@@ -27,19 +27,22 @@ void* referent_of(const AnyCodec& codec, const Cell<Stored>& cell,
 }
 
 /// Stores back the address that `survivor` gives, and returns true if that cleared the cell.
-/// A mutator only ever stores live values, so the collector gives way if one got there first.
+/// A mutator only ever stores live values, so the collector gives way if one got there first. But a
+/// load may have healed the cell to the new copy of a dead object, so a failed clear looks again.
 template <class Encoding, class AnyCodec, class Stored>
 bool update_or_clear(const AnyCodec& codec, Cell<Stored>& cell, Survivor survivor) {
-    Stored seen = cell.load();
-    const auto value = codec.decode(seen);
-    void* object = Encoding::address_of(value);
-    if (object == nullptr) return false;
-    void* current = survivor(object);
-    if (current == nullptr) return cell.compare_exchange(seen, Cell<Stored>::zero());
-    if (current != object) {
-        cell.compare_exchange(seen, codec.encode(Encoding::with_address(value, current)));
+    for (Stored seen = cell.load();;) {
+        const auto value = codec.decode(seen);
+        void* object = Encoding::address_of(value);
+        if (object == nullptr) return false;
+        if (void* current = survivor(object)) {
+            if (current != object) {
+                cell.compare_exchange(seen, codec.encode(Encoding::with_address(value, current)));
+            }
+            return false;
+        }
+        if (cell.compare_exchange(seen, Cell<Stored>::zero())) return true;
     }
-    return false;
 }
 
 }  // namespace tricolor::detail
