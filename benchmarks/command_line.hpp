@@ -39,7 +39,8 @@ int run_command_line(CLI::App& app, int argc, char** argv, Run run) {
     bool json = false;
     app.option_defaults()->always_capture_default();
     app.add_option("--workload", arguments.workload)->required()->check(CLI::IsMember(names));
-    app.add_option("--heap", arguments.heap_bytes, "Its fixed size, such as 480M")
+    app.add_option("--heap", arguments.heap_bytes,
+                   "Its fixed size, such as 480M; or 0 to let it size itself")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
     app.add_option("--mutators", arguments.mutators, "Threads, each with its own copy of the work")
         ->check(CLI::Range(1, 1024));

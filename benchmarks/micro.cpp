@@ -81,6 +81,20 @@ BENCHMARK_TEMPLATE(store, G1)->ArgName("marking")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(store_across, G1)->ArgName("young")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(store_across, Queued)->ArgName("young")->Arg(0)->Arg(1);
 
+template <class Heap>
+void empty_heap(benchmark::State& state) {
+    const tc::HeapOptions given{.max_bytes = 64 << 20, .pause_workers = 1, .concurrent_workers = 0};
+    for ([[maybe_unused]] auto turn : state) {
+        Heap heap(state.range(0) != 0 ? tc::HeapOptions{} : given);
+        typename Heap::Mutator mutator(heap);
+    }
+}
+using Shenandoah = tc::ShenandoahHeap<Model>;
+BENCHMARK_TEMPLATE(empty_heap, MarkRegion)->ArgName("defaults")->Arg(0)->Arg(1);
+BENCHMARK_TEMPLATE(empty_heap, G1)->ArgName("defaults")->Arg(0)->Arg(1);
+BENCHMARK_TEMPLATE(empty_heap, Shenandoah)->ArgName("defaults")->Arg(0)->Arg(1);
+BENCHMARK_TEMPLATE(load, Shenandoah);
+
 struct Marks {
     static constexpr std::size_t objects = 1 << 16;
     static constexpr std::size_t object_bytes = 24;

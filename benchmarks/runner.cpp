@@ -14,8 +14,9 @@ double millis(tricolor::Duration time) {
 }
 
 workloads::Report run(const workloads::Arguments& arguments) {
-    Heap heap(
-        {.max_bytes = arguments.heap_bytes, .min_bytes = arguments.heap_bytes, .pretouch = true});
+    Heap heap({.max_bytes = arguments.heap_bytes,
+               .min_bytes = arguments.heap_bytes,
+               .pretouch = arguments.heap_bytes != 0});
     workloads::Report report;
     report.mutators = workloads::on_threads(arguments, [&](unsigned mutator) {
         workloads::Runtime<Heap> runtime(heap);

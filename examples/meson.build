@@ -1,3 +1,5 @@
-test('minimal', executable('minimal-example', 'minimal/minimal.cpp', dependencies: tricolor_dep),
-  suite: 'examples')
+foreach name : ['minimal', 'persistent_map', 'frame_loop', 'own_policies', 'tiny_collector']
+  test(name, executable(name, 'small' / name + '.cpp', dependencies: tricolor_dep,
+                        override_options: ['optimization=1']), suite: 'examples')
+endforeach
 subdir('scheme')

@@ -144,7 +144,7 @@ def main(checkout: Path, compiler: list[str], folder: Path) -> int:
     # Through a link, so that the length of the output does not depend on where the checkout is.
     (folder / "tricolor").symlink_to(checkout / "include" / "tricolor")
     (folder / "all.hpp").write_text(INCLUDE + "\n")
-    program = edited((checkout / "examples/minimal/minimal.cpp").read_text(), {INCLUDE: ""})
+    program = edited((checkout / "examples/small/minimal.cpp").read_text(), {INCLUDE: ""})
     for result in run("-x", "c++-header", "all.hpp", "-o", "all.hpp.gch"), check(program):
         if result.returncode != 0:
             print(f"The program does not compile even without a mistake:\n{result.stdout}")

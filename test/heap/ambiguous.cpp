@@ -32,8 +32,8 @@ Value tree(Thread& m, unsigned depth) {
 
 bool is_tree(Thread& m, Value top, unsigned depth) {
     m.poll();
-    return id_of(top) == depth + 1 &&
-           (depth == 0 || (is_tree(m, m.load(left(top)), depth - 1) && is_tree(m, m.load(right(top)), depth - 1)));
+    return id_of(top) == depth + 1 && (depth == 0 || (is_tree(m, m.load(left(top)), depth - 1) &&
+                                                      is_tree(m, m.load(right(top)), depth - 1)));
 }
 
 TEST_CASE("threads that use no Root lose nothing") {
@@ -61,10 +61,13 @@ TEST_CASE("a pointer into an object, small or large, keeps it alive and in place
         Rig rig(with_workers(4 * mib, 2, 1));
         std::vector<const char*> last_bytes(3);
         const std::array<std::size_t, 3> lengths{1, 5000, 10 * Parts::region_bytes};
-        const auto visit_words = [&](Heap::RootVisitor& visit) { visit.ambiguous(last_bytes.data(), 3 * sizeof(char*)); };
+        const auto visit_words = [&](Heap::RootVisitor& visit) {
+            visit.ambiguous(last_bytes.data(), 3 * sizeof(char*));
+        };
         std::optional<Heap::RootSource> ordinary;
         std::optional<Heap::StableRootSource> stable;
-        is_stable ? (void)stable.emplace(rig.m, visit_words) : (void)ordinary.emplace(rig.m, visit_words);
+        is_stable ? (void)stable.emplace(rig.m, visit_words)
+                  : (void)ordinary.emplace(rig.m, visit_words);
         elsewhere(rig, [&](Thread& m) {
             for (std::size_t i = 0; i < 3; ++i) {
                 m.churn(100'000);
@@ -101,19 +104,22 @@ TEST_CASE("what another thread writes to a blocked thread's variable is a root")
 TEST_CASE("the address of a dead object, or any other, is ignored when it turns up in a range") {
     Rig rig(with_workers(4 * mib, 2, 1));
     std::vector<std::uintptr_t> words;
-    const Heap::RootSource source(rig.m, [&](auto& visit) { visit.ambiguous(words.data(), words.size() * sizeof words[0]); });
+    const Heap::RootSource source(
+        rig.m, [&](auto& visit) { visit.ambiguous(words.data(), words.size() * sizeof words[0]); });
     std::vector<std::uintptr_t> dead;
     std::vector<Heap::Pin> neighbours;
     elsewhere(rig, [&](Thread& m) {
         for (int i = 0; i < 100; ++i) {
             neighbours.emplace_back(m, m.node(1));
-            dead.push_back(reinterpret_cast<std::uintptr_t>(as(m.bytes(i == 50 ? 3 * Parts::region_bytes : 100))));
+            dead.push_back(reinterpret_cast<std::uintptr_t>(
+                as(m.bytes(i == 50 ? 3 * Parts::region_bytes : 100))));
         }
     });
     elsewhere(rig, [](Thread& m) { m.collect(); });
     CHECK(rig.heap.stats().live_bytes == 100 * node_bytes);
 
-    for (const std::uintptr_t address : dead) words.insert(words.end(), {address, address + 40, ~address});
+    for (const std::uintptr_t address : dead)
+        words.insert(words.end(), {address, address + 40, ~address});
     elsewhere(rig, [](Thread& m) { m.collect(); });
     CHECK(rig.heap.stats().live_bytes == 100 * node_bytes);
 

@@ -16,13 +16,17 @@ class Fiber {
 public:
     Fiber(Thread& m, std::function<void(Fiber&)> body)
         : body_(std::move(body)),
-          source_(m, [this](Heap::RootVisitor& visit) {
-                if (Parts::ambiguous_roots) visit.ambiguous(&context_, sizeof context_);
-              }, stack_) {
+          source_(
+              m,
+              [this](Heap::RootVisitor& visit) {
+                  if (Parts::ambiguous_roots) visit.ambiguous(&context_, sizeof context_);
+              },
+              stack_) {
         getcontext(&context_);
         context_.uc_stack = {stack_.data(), 0, stack_.size()};
         context_.uc_link = &resumer_;
-        makecontext(&context_, [] { starting->body_(*starting); }, 0);
+        makecontext(
+            &context_, [] { starting->body_(*starting); }, 0);
     }
 
     void resume(Thread& m) {
@@ -53,7 +57,8 @@ struct Local {
 using Kept = std::conditional_t<Parts::ambiguous_roots, Local, Root>;
 
 // The sanitizers would have to be told of each switch of stacks.
-TEST_CASE("the only references are on running, waiting and parked fibers" * doctest::skip(sanitized)) {
+TEST_CASE("the only references are on running, waiting and parked fibers" *
+          doctest::skip(sanitized)) {
     Rig rig(with_workers(4 * mib, 2, 1));
     Thread& m = rig.m;
     const Kept outermost(m, m.list(30));
@@ -72,7 +77,8 @@ TEST_CASE("the only references are on running, waiting and parked fibers" * doct
     };
     Fiber inner(m, [&](Fiber& self) { work(self, 7); });
     std::deque<Fiber> fibers;
-    for (std::size_t i = 1; i <= 4; ++i) fibers.emplace_back(m, [&, i](Fiber& self) { work(self, 10 * i); });
+    for (std::size_t i = 1; i <= 4; ++i)
+        fibers.emplace_back(m, [&, i](Fiber& self) { work(self, 10 * i); });
     fibers.emplace_back(m, [&](Fiber& self) {
         const Kept waiting(m, m.list(9));
         for (int turn = 0; turn < 6; ++turn) inner.resume(m), self.yield();
@@ -89,7 +95,9 @@ TEST_CASE("the only references are on running, waiting and parked fibers" * doct
 struct Coroutine {
     // NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
     struct promise_type {
-        Coroutine get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+        Coroutine get_return_object() {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
         std::suspend_always initial_suspend() { return {}; }
         std::suspend_never final_suspend() noexcept { return {}; }
         void return_void() {}

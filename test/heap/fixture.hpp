@@ -121,25 +121,26 @@ public:
         }
     }
 
-    /// Has `spike` bytes live, and then drops all but a list with a node in about every `gap`. Returns its length.
-std::size_t scatter_survivors(Root& survivors, std::size_t spike, std::size_t gap) {
-    Root ballast(*this, null);
-    for (std::size_t id = 1; id <= spike / gap; ++id) {
-        for (std::size_t piece = 0; piece < gap; piece += 4000) {
-            const Root weight(*this, bytes(3950));
-const Value next = node(0);
-init(left(next), ballast.get());
-init(right(next), weight.get());
-            ballast.set(next);
+    /// Has `spike` bytes live, and then drops all but a list with a node in about every `gap`.
+    /// Returns its length.
+    std::size_t scatter_survivors(Root& survivors, std::size_t spike, std::size_t gap) {
+        Root ballast(*this, null);
+        for (std::size_t id = 1; id <= spike / gap; ++id) {
+            for (std::size_t piece = 0; piece < gap; piece += 4000) {
+                const Root weight(*this, bytes(3950));
+                const Value next = node(0);
+                init(left(next), ballast.get());
+                init(right(next), weight.get());
+                ballast.set(next);
+            }
+            const Value kept = node(id);
+            init(left(kept), survivors.get());
+            survivors.set(kept);
         }
-        const Value kept = node(id);
-        init(left(kept), survivors.get());
-        survivors.set(kept);
+        return spike / gap;
     }
-    return spike / gap;
-}
 
-/// The object is dead after this, and only a marking will find that out, on any heap.
+    /// The object is dead after this, and only a marking will find that out, on any heap.
     void let_die_old(Value object) {
         const Root kept(*this, object);
         collect();

@@ -41,7 +41,8 @@ TEST_CASE("both sides of a fork collect, whether the heap was idle or marking") 
         rig->m.collect();
         if (marking) rig->m.start_collection();
         check_both_sides(rig, [&] {
-            return collects_and_keeps(*rig, kept, 3000) && rig->heap.stats().live_bytes == 3000 * node_bytes;
+            return collects_and_keeps(*rig, kept, 3000) &&
+                   rig->heap.stats().live_bytes == 3000 * node_bytes;
         });
     }
 }

@@ -74,45 +74,72 @@ TEST_CASE("guards and heaps that end in the wrong order are named") {
 }
 
 TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong source is named") {
-CHECK_STOPS("another thread than its own", { on_threads(1, [&](unsigned) { m.node(1); }); });
-CHECK_STOPS("another thread than its own", { const Value object = m.node(1); on_threads(1, [&](unsigned) { m.store(left(object), null); }); });
-CHECK_STOPS("inside NoCollection", { const Heap::NoCollection scope(m); m.collect(); });
-CHECK_STOPS("outside Blocked", { const Heap::Unblocked scope(m); });
-CHECK_STOPS("without before_fork", { m.after_fork_in_child(); });
-CHECK_STOPS("ambiguous_roots is off", { const Heap::RootSource source(m, [&](auto& visit) { visit.ambiguous(&m, 8); }); m.collect(); });
-CHECK_STOPS("entered twice", { Heap::ParkedRootSource fiber(m, [](auto&) {}); fiber.enter(m); fiber.enter(m); });
-CHECK_STOPS("had not entered it", { Heap::ParkedRootSource(m, [](auto&) {}).park(m); });
-CHECK_STOPS("while it was entered", { Heap::ParkedRootSource(m, [](auto&) {}).enter(m); });
+    CHECK_STOPS("another thread than its own", { on_threads(1, [&](unsigned) { m.node(1); }); });
+    CHECK_STOPS("another thread than its own", {
+        const Value object = m.node(1);
+        on_threads(1, [&](unsigned) { m.store(left(object), null); });
+    });
+    CHECK_STOPS("inside NoCollection", {
+        const Heap::NoCollection scope(m);
+        m.collect();
+    });
+    CHECK_STOPS("outside Blocked", { const Heap::Unblocked scope(m); });
+    CHECK_STOPS("without before_fork", { m.after_fork_in_child(); });
+    CHECK_STOPS("ambiguous_roots is off", {
+        const Heap::RootSource source(m, [&](auto& visit) { visit.ambiguous(&m, 8); });
+        m.collect();
+    });
+    CHECK_STOPS("entered twice", {
+        Heap::ParkedRootSource fiber(m, [](auto&) {});
+        fiber.enter(m);
+        fiber.enter(m);
+    });
+    CHECK_STOPS("had not entered it", { Heap::ParkedRootSource(m, [](auto&) {}).park(m); });
+    CHECK_STOPS("while it was entered", { Heap::ParkedRootSource(m, [](auto&) {}).enter(m); });
 }
 
 TEST_CASE("a wrong init, size or trace is named") {
-CHECK_STOPS("on a published object", { const Root shared(m, m.node(1)); const Value made = m.node(2); m.store(left(shared), made); m.init(left(made), made); });
-CHECK_STOPS("init was used after a safepoint", { const Root made(m, m.node(1)); m.poll(); m.init(left(made), made.get()); });
-CHECK_STOPS("size() disagrees", { (void)m.allocate<Node>(static_cast<std::uint64_t>(Kind::holder)); m.poll(); });
-CHECK_STOPS("outside its object", {
-const Root made(m, m.array(4));
-const Root neighbour(m, m.bytes(100));
-m.poll();
-m.update_header(as(made), [](std::uint64_t) { return static_cast<std::uint64_t>(Kind::overreaching); });
-m.collect();
-});
+    CHECK_STOPS("on a published object", {
+        const Root shared(m, m.node(1));
+        const Value made = m.node(2);
+        m.store(left(shared), made);
+        m.init(left(made), made);
+    });
+    CHECK_STOPS("init was used after a safepoint", {
+        const Root made(m, m.node(1));
+        m.poll();
+        m.init(left(made), made.get());
+    });
+    CHECK_STOPS("size() disagrees", {
+        (void)m.allocate<Node>(static_cast<std::uint64_t>(Kind::holder));
+        m.poll();
+    });
+    CHECK_STOPS("outside its object", {
+        const Root made(m, m.array(4));
+        const Root neighbour(m, m.bytes(100));
+        m.poll();
+        m.update_header(
+            as(made), [](std::uint64_t) { return static_cast<std::uint64_t>(Kind::overreaching); });
+        m.collect();
+    });
 }
 
 inline bool is_forbidden([[maybe_unused]] const void* address) {
 #ifdef ASAN_POISON_MEMORY_REGION
-return __asan_address_is_poisoned(address) != 0;
+    return __asan_address_is_poisoned(address) != 0;
 #else
-return false;
+    return false;
 #endif
 }
 
-TEST_CASE("AddressSanitizer knows which objects are dead" * doctest::skip(!tc::detail::address_sanitizer)) {
-Stepped rig;
-const Heap::Pin neighbour(rig.m, rig.m.node(1));
-const Value dead = rig.m.node(2);
-rig.m.collect();
-CHECK(is_forbidden(&as(dead)->id));
-CHECK_FALSE(is_forbidden(&as(neighbour.get())->id));
+TEST_CASE("AddressSanitizer knows which objects are dead" *
+          doctest::skip(!tc::detail::address_sanitizer)) {
+    Stepped rig;
+    const Heap::Pin neighbour(rig.m, rig.m.node(1));
+    const Value dead = rig.m.node(2);
+    rig.m.collect();
+    CHECK(is_forbidden(&as(dead)->id));
+    CHECK_FALSE(is_forbidden(&as(neighbour.get())->id));
 }
 
 TEST_CASE("the verifier catches a write that has no barrier" * doctest::skip(!concurrent)) {

@@ -180,7 +180,8 @@ TEST_CASE("a weak root that is healed while it is being cleared ends up cleared"
         m.finish_cycle();
         all.set(null);
         m.start_collection();
-        while (rig.heap.phase() == tc::Phase::marking || rig.heap.phase() == tc::Phase::closing) m.poll();
+        while (rig.heap.phase() == tc::Phase::marking || rig.heap.phase() == tc::Phase::closing)
+            m.poll();
         const auto is_cleared = [&](const Heap::WeakRoot& root) { return root.get(m) == null; };
         while (rig.heap.phase() != tc::Phase::idle) {
             CHECK(std::ranges::all_of(weak, is_cleared));

@@ -31,7 +31,8 @@ TEST_CASE("a program with 1 MiB live stays under 32 MiB") {
     CHECK(rig.m.is_list(kept.get(), mib / node_bytes));
 }
 
-TEST_CASE("after a spike with scattered survivors, an idle heap keeps under a quarter of its peak") {
+TEST_CASE(
+    "after a spike with scattered survivors, an idle heap keeps under a quarter of its peak") {
     const std::size_t before = reset_peak();
     const std::ptrdiff_t mappings_before = mappings();
     Rig rig(with_workers(0, 2, 0));
@@ -49,7 +50,8 @@ TEST_CASE("after a spike with scattered survivors, an idle heap keeps under a qu
 TEST_CASE("100,000 parked fibers whose objects have grown old are not scanned in pauses") {
     struct Parked {
         Parked(Thread& m, std::uint64_t id, const std::function<void()>& on_scan)
-            : value(m.node(id)), source(m, [this, &on_scan](auto& visit) { on_scan(), visit(value); }) {}
+            : value(m.node(id)),
+              source(m, [this, &on_scan](auto& visit) { on_scan(), visit(value); }) {}
         Value value;
         Heap::ParkedRootSource source;
     };
@@ -75,7 +77,8 @@ TEST_CASE("100,000 parked fibers whose objects have grown old are not scanned in
     CHECK(outside >= 3 * fibers.size());
     CHECK(in_pauses <= 100);
     std::uint64_t id = 0;
-    CHECK(std::ranges::all_of(fibers, [&](const Parked& fiber) { return id_of(fiber.value) == ++id; }));
+    CHECK(std::ranges::all_of(fibers,
+                              [&](const Parked& fiber) { return id_of(fiber.value) == ++id; }));
 }
 
 TEST_CASE("churning small objects that each own 10 MB keeps resident memory bounded") {

@@ -115,7 +115,8 @@ TEST_CASE("zeroing a huge object does not hold up a pause") {
     static std::atomic<int> stage;
     static void* page;
     stage = 0;
-    page = tc::detail::align_down(tc::detail::to_address(begin + length / 2), tc::SystemOs::page_bytes());
+    page = tc::detail::align_down(tc::detail::to_address(begin + length / 2),
+                                  tc::SystemOs::page_bytes());
     struct sigaction wait_there {};
     struct sigaction before {};
     wait_there.sa_handler = [](int /*signal*/) {

@@ -3,7 +3,6 @@
 
 #include <sys/resource.h>
 
-
 #include <optional>
 
 #include "fixture.hpp"
@@ -37,7 +36,7 @@ TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
         Heap heap(with_workers(0, 1, 0), {}, TestOs(os));
         Thread m(heap);
         Root survivors(m, null);
-        const std::size_t count = m.scatter_survivors( survivors, 40 * mib, 700'000);
+        const std::size_t count = m.scatter_survivors(survivors, 40 * mib, 700'000);
         const std::size_t peak = heap.stats().committed_bytes;
         for (int second = 0; second < 15; ++second) {
             os.advance_clock(1s);
@@ -55,11 +54,16 @@ TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!c
     options.idle_delay = 20ms;
     Rig rig(options);
     Root survivors(rig.m, null);
-    rig.m.scatter_survivors( survivors, 30 * mib, mib);
+    rig.m.scatter_survivors(survivors, 30 * mib, mib);
     const std::size_t peak = rig.heap.stats().committed_bytes;
-const auto idle_collections = [&] { return rig.heap.stats().collections_by_cause[tc::CollectionCause::idle]; };
-rig.m.blocked([&] { spin_until([&] { return idle_collections() > 0 && rig.heap.stats().committed_bytes < peak / 3; }); });
-CHECK(rig.m.is_list(survivors.get(), 30));
+    const auto idle_collections = [&] {
+        return rig.heap.stats().collections_by_cause[tc::CollectionCause::idle];
+    };
+    rig.m.blocked([&] {
+        spin_until(
+            [&] { return idle_collections() > 0 && rig.heap.stats().committed_bytes < peak / 3; });
+    });
+    CHECK(rig.m.is_list(survivors.get(), 30));
 }
 
 TEST_CASE("the default limit follows the memory that the process may use") {
@@ -68,7 +72,8 @@ TEST_CASE("the default limit follows the memory that the process may use") {
     CHECK(heap.stats().max_bytes == 48 * mib);
 }
 
-TEST_CASE("under a limit on addresses the default fits, and too much is refused by name" * doctest::skip(sanitized)) {
+TEST_CASE("under a limit on addresses the default fits, and too much is refused by name" *
+          doctest::skip(sanitized)) {
     CHECK(holds_in_child([] {
         const rlimit limit{process_status("VmSize") + 1024 * mib, RLIM_INFINITY};
         setrlimit(RLIMIT_AS, &limit);
@@ -119,7 +124,8 @@ TEST_CASE("a soft limit holds until its callback raises it, and never past max_b
     CHECK(calls == 2);
 }
 
-TEST_CASE_FIXTURE(Rig, "inside NoCollection values need no root, though another thread wants to collect") {
+TEST_CASE_FIXTURE(
+    Rig, "inside NoCollection values need no root, though another thread wants to collect") {
     std::optional<std::jthread> collector;
     {
         const Heap::NoCollection scope(m);
@@ -136,34 +142,36 @@ TEST_CASE_FIXTURE(Rig, "inside NoCollection values need no root, though another 
     CHECK(heap.stats().collections == 1);
 }
 
-TEST_CASE_FIXTURE(Stepped, "inside NoCollection, init works on an earlier object that was born old") {
-Root all(m, null);
-{
-const Heap::NoCollection scope(m);
-const Value large = m.array(Parts::region_bytes / 4);
-std::uint64_t id = 0;
-for (Slot& slot : items(large)) m.init(slot, m.node(++id));
-all.set(large);
-}
-m.churn(4 * mib);
-CHECK(m.are_nodes(all.get()));
+TEST_CASE_FIXTURE(Stepped,
+                  "inside NoCollection, init works on an earlier object that was born old") {
+    Root all(m, null);
+    {
+        const Heap::NoCollection scope(m);
+        const Value large = m.array(Parts::region_bytes / 4);
+        std::uint64_t id = 0;
+        for (Slot& slot : items(large)) m.init(slot, m.node(++id));
+        all.set(large);
+    }
+    m.churn(4 * mib);
+    CHECK(m.are_nodes(all.get()));
 }
 
-TEST_CASE("after memory has been given back, a collection needs no commit and allocation no cycle") {
-Rig rig(with_workers(0, 1, 0));
-Root survivors(rig.m, null);
-const std::size_t count = rig.m.scatter_survivors(survivors, 40 * mib, 700'000);
-for (int second = 0; second < 15; ++second) {
-rig.os.advance_clock(1s);
-rig.m.finish_cycle();
-}
-const std::uint64_t markings = rig.markings();
-rig.m.node(1);
-CHECK(rig.markings() == markings);
-rig.os.commits_left = 0;
-rig.m.collect();
-rig.m.churn(2 * mib);
-CHECK(rig.m.is_list(survivors.get(), count));
+TEST_CASE(
+    "after memory has been given back, a collection needs no commit and allocation no cycle") {
+    Rig rig(with_workers(0, 1, 0));
+    Root survivors(rig.m, null);
+    const std::size_t count = rig.m.scatter_survivors(survivors, 40 * mib, 700'000);
+    for (int second = 0; second < 15; ++second) {
+        rig.os.advance_clock(1s);
+        rig.m.finish_cycle();
+    }
+    const std::uint64_t markings = rig.markings();
+    rig.m.node(1);
+    CHECK(rig.markings() == markings);
+    rig.os.commits_left = 0;
+    rig.m.collect();
+    rig.m.churn(2 * mib);
+    CHECK(rig.m.is_list(survivors.get(), count));
 }
 
 TEST_CASE_FIXTURE(Rig, "a callback uses the heap from inside Blocked") {

@@ -16,7 +16,7 @@ struct SmallParts : tc::CheckedParts {
     static constexpr std::size_t region_bytes = 16 << 10;
     static constexpr std::size_t work_quantum = 8;
 #ifdef VARIANT_AMBIGUOUS
-static constexpr bool ambiguous_roots = true;
+    static constexpr bool ambiguous_roots = true;
 #endif
 };
 
@@ -63,8 +63,7 @@ inline constexpr std::size_t shrink = everyday_shrink;
 
 using Parts = SmallParts;
 using Model = CompressedModel;
-using Heap = tc::HeapT<Model, tc::CardLiveness<>, tc::QueueTraversal<>,
-                       VARIANT_RECLAMATION, Parts>;
+using Heap = tc::HeapT<Model, tc::CardLiveness<>, tc::QueueTraversal<>, VARIANT_RECLAMATION, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
 #else

@@ -17,7 +17,7 @@ quietly() {
 new_consumer() {
     mkdir "$1"
     [ -z "${2:-}" ] || cp "$checkout/test/packages/$2"/* "$1"
-    cp "$checkout/examples/minimal/minimal.cpp" "$1/main.cpp"
+    cp "$checkout/examples/small/minimal.cpp" "$1/main.cpp"
 }
 
 # Usage: passes ROUTE PROGRAM DEPENDENCIES HEADERS. The last two show that it was built from this

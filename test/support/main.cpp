@@ -1,10 +1,10 @@
 // doctest's runner, and the helpers that every test program shares.
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include <fstream>
 #include <doctest/doctest.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <fstream>
 
 #include <array>
 #include <csignal>
@@ -35,23 +35,24 @@ std::string abort_message(const std::function<void()>& action) {
 }
 
 bool holds_in_child(const std::function<bool()>& check) {
-const pid_t child = fork();
-if (child == 0) _exit(check() ? 0 : 1);
-return has_succeeded(child);
+    const pid_t child = fork();
+    if (child == 0) _exit(check() ? 0 : 1);
+    return has_succeeded(child);
 }
 
 bool has_succeeded(int child) {
-int status = 0;
-return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    int status = 0;
+    return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
 std::size_t process_status(const std::string& name) {
-std::ifstream status("/proc/self/status");
-for (std::string word; status >> word && word != name + ":";) {}
-std::size_t kibibytes = 0;
-status >> kibibytes;
-REQUIRE(status.good());
-return kibibytes * 1024;
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != name + ":";) {
+    }
+    std::size_t kibibytes = 0;
+    status >> kibibytes;
+    REQUIRE(status.good());
+    return kibibytes * 1024;
 }
 
 std::uint64_t seed() {

@@ -21,7 +21,7 @@ enum class Kind : std::uint64_t {
     entries = 28,
     instance = 32,
     weak_map = 36,
-overreaching = 40  ///< slots, of which `trace` visits one beyond the end
+    overreaching = 40  ///< slots, of which `trace` visits one beyond the end
 
 };
 
@@ -77,7 +77,7 @@ struct ObjectsIn {
         case Kind::node: return sizeof(Node);
         case Kind::holder: return sizeof(Holder);
         case Kind::overreaching:
-case Kind::slots: return Array<Slot>::bytes_for(length());
+        case Kind::slots: return Array<Slot>::bytes_for(length());
         case Kind::weak_slots: return Array<tc::WeakSlot<Encoding>>::bytes_for(length());
         case Kind::ephemerons: return Array<tc::Ephemeron<Encoding>>::bytes_for(length());
         case Kind::bytes: return Array<char>::bytes_for(length());
@@ -104,7 +104,7 @@ case Kind::slots: return Array<Slot>::bytes_for(length());
         case Kind::weak_slots: return visit(items<tc::WeakSlot<Encoding>>(object));
         case Kind::ephemerons: return visit(items<tc::Ephemeron<Encoding>>(object));
         case Kind::overreaching: return visit(*(&items<Slot>(object).back() + 4));
-case Kind::bytes: return;
+        case Kind::bytes: return;
         case Kind::entries: return visit(tc::Strided(items<Entry>(object), &Entry::key));
         case Kind::instance: return visit.immovable(static_cast<Instance*>(object)->shape);
         case Kind::weak_map: return tc::WeakMap<Encoding>::trace(object, visit);

@@ -24,10 +24,10 @@ struct OsControl {
     std::atomic<long> threads = 0;
 
     // What the machine is like, unless 0.
-std::size_t page_bytes = 0;
-std::size_t memory_limit = 0;
+    std::size_t page_bytes = 0;
+    std::size_t memory_limit = 0;
 
-/// If set, each look at the clock takes a millisecond, so every turn of work is one quantum.
+    /// If set, each look at the clock takes a millisecond, so every turn of work is one quantum.
     std::atomic<bool> ticking = false;
     std::atomic<tricolor::Duration::rep> clock_offset = 0;
 
@@ -51,14 +51,19 @@ public:
         return grant(control_->commits_left) && SystemOs::commit(memory, bytes);
     }
     /// As a kernel with larger pages would, it takes every page that the range touches.
-void decommit(void* memory, std::size_t bytes) const {
-const auto begin = tricolor::detail::to_address(memory);
-const tricolor::AddressRange pages{tricolor::detail::align_down(begin, page_bytes()), tricolor::detail::align_up(begin + bytes, page_bytes())};
-SystemOs::decommit(pages.begin, pages.size());
-}
-[[nodiscard]] std::size_t page_bytes() const { return std::max(control_->page_bytes, SystemOs::page_bytes()); }
-[[nodiscard]] std::size_t memory_limit() const { return control_->memory_limit != 0 ? control_->memory_limit : SystemOs::memory_limit(); }
-void release(void* memory, std::size_t bytes) const {
+    void decommit(void* memory, std::size_t bytes) const {
+        const auto begin = tricolor::detail::to_address(memory);
+        const tricolor::AddressRange pages{tricolor::detail::align_down(begin, page_bytes()),
+                                           tricolor::detail::align_up(begin + bytes, page_bytes())};
+        SystemOs::decommit(pages.begin, pages.size());
+    }
+    [[nodiscard]] std::size_t page_bytes() const {
+        return std::max(control_->page_bytes, SystemOs::page_bytes());
+    }
+    [[nodiscard]] std::size_t memory_limit() const {
+        return control_->memory_limit != 0 ? control_->memory_limit : SystemOs::memory_limit();
+    }
+    void release(void* memory, std::size_t bytes) const {
         count(control_->mappings, -1);
         SystemOs::release(memory, bytes);
     }

@@ -39,7 +39,9 @@ inline Address from_integer(std::uintptr_t bits) {
 }
 
 template <class T>
-AddressRange bytes_of(const T& object) { return {to_address(&object), to_address(&object + 1)}; }
+AddressRange bytes_of(const T& object) {
+    return {to_address(&object), to_address(&object + 1)};
+}
 
 /// Wraps around for a pointer below `base`, so one comparison tests both ends of a range.
 inline std::size_t offset_from(const void* base, const void* pointer) {

@@ -51,5 +51,3 @@ private:
 };
 
 }  // namespace tricolor::detail
-
-

@@ -44,7 +44,9 @@ inline void allow_access(AddressRange range) {
 }
 
 /// To detect use after return, locals are kept in frames on the side, which the stack points to.
-inline void* side_stack() { return __asan_get_current_fake_stack(); }
+inline void* side_stack() {
+    return __asan_get_current_fake_stack();
+}
 inline AddressRange side_frame(void* stack, Address pointer) {
     void* begin = nullptr;
     void* end = nullptr;
@@ -58,8 +60,12 @@ inline constexpr bool address_sanitizer = false;
 
 inline void forbid_access(AddressRange /*range*/) {}
 inline void allow_access(AddressRange /*range*/) {}
-inline void* side_stack() { return nullptr; }
-inline AddressRange side_frame(void* /*stack*/, Address /*pointer*/) { return {}; }
+inline void* side_stack() {
+    return nullptr;
+}
+inline AddressRange side_frame(void* /*stack*/, Address /*pointer*/) {
+    return {};
+}
 
 #endif
 

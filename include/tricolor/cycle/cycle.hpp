@@ -33,7 +33,7 @@ public:
 
     void forget_threads() { ledger_.forget_threads(); }
 
-/// For a worker inside the gate. Returns true if the stage is exhausted.
+    /// For a worker inside the gate. Returns true if the stage is exhausted.
     bool work(unsigned worker, const Limit& limit) { return work_.run(stage_, worker, limit); }
 
     /// A young or mixed pause, which leaves a running cycle as it is.
@@ -284,9 +284,9 @@ private:
         reclaimer_.end_sweep();
         world_.external.on_end(reclaimer_.live_bytes());
         if (!sizer_.is_fixed()) {
-resize();
-if constexpr (Config::evacuates_concurrently) reclaimer_.after_resizing();
-}
+            resize();
+            if constexpr (Config::evacuates_concurrently) reclaimer_.after_resizing();
+        }
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;
         if constexpr (Config::evacuates_concurrently) {

@@ -55,7 +55,8 @@ struct HeapOptions {
     /// may call it at once. It must not use the heap.
     std::function<std::size_t(const OutOfMemory&)> on_soft_limit{};
 
-    /// After between one and two of these with hardly any allocation, memory is given back: by a concurrent worker, or else in `step`.
+    /// After between one and two of these with hardly any allocation, memory is given back: by a
+    /// concurrent worker, or else in `step`.
     Duration idle_delay = std::chrono::seconds(5);
 };
 

@@ -87,9 +87,9 @@ public:
     }
 
     /// In the child of a fork. Only readers can have held the lock.
-void forget_threads() { renew(mutex_); }
+    void forget_threads() { renew(mutex_); }
 
-void fill(HeapStats& stats) const {
+    void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
         stats.collections = ended() + evacuations();
         stats.collections_by_kind = by_kind_;

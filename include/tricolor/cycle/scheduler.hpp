@@ -31,29 +31,32 @@ public:
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
-    
-
-    void collect(Thread& self) { between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); }); }
+    void collect(Thread& self) {
+        between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); });
+    }
 
     void start_collection(Thread& self) {
         if constexpr (!Config::concurrent_marking) return collect(self);
         const std::uint64_t ended = ledger().ended();
-start_cycle_while(self, CollectionCause::requested, [&] { return ledger().begun() == ended; });
+        start_cycle_while(self, CollectionCause::requested,
+                          [&] { return ledger().begun() == ended; });
     }
 
     /// A cycle that is running cannot free what has been added since it began, so it is helped to
     /// its end first. That bounds how far a program can get ahead.
     void collect_external_bytes(Thread& self) {
-constexpr auto cause = CollectionCause::external_bytes;
-// Another thread may have answered the same call.
-const auto is_wanted = [this] { return world_.external.calls_for_cycle(); };
-if constexpr (!Config::concurrent_marking) {
-return between_cycles(self, [&] { if (is_wanted()) cycle_.collect_fully(cause); });
-}
-start_cycle_while(self, cause, is_wanted);
-}
+        constexpr auto cause = CollectionCause::external_bytes;
+        // Another thread may have answered the same call.
+        const auto is_wanted = [this] { return world_.external.calls_for_cycle(); };
+        if constexpr (!Config::concurrent_marking) {
+            return between_cycles(self, [&] {
+                if (is_wanted()) cycle_.collect_fully(cause);
+            });
+        }
+        start_cycle_while(self, cause, is_wanted);
+    }
 
-/// Runs a young or mixed pause, unless another thread gets one in first.
+    /// Runs a young or mixed pause, unless another thread gets one in first.
     void evacuate(Thread& self, CollectionCause cause) {
         if constexpr (Config::is_generational) {
             const std::uint64_t seen = ledger().evacuations() + ledger().begun();
@@ -110,7 +113,7 @@ start_cycle_while(self, cause, is_wanted);
     /// For the driver in the child of a fork. New threads start when they are needed.
     void forget_threads() {
         gate_.forget_threads();
-cycle_.forget_threads();
+        cycle_.forget_threads();
         background_.forget_threads();
     }
 
@@ -220,15 +223,15 @@ private:
     }
 
     void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
-const BlockedScope blocked(world_.safepoints, self);
-help_until(assist_turn, [&] {
-if (!is_wanted()) return true;
-if (!gate_.try_drive()) return false;
-return start(cause), true;
-});
-}
+        const BlockedScope blocked(world_.safepoints, self);
+        help_until(assist_turn, [&] {
+            if (!is_wanted()) return true;
+            if (!gate_.try_drive()) return false;
+            return start(cause), true;
+        });
+    }
 
-void help_until(Duration turn, FunctionRef<bool()> is_done) {
+    void help_until(Duration turn, FunctionRef<bool()> is_done) {
         for (;;) {
             const std::uint64_t version = gate_.version();
             if (is_done()) return;

@@ -13,16 +13,16 @@ namespace tricolor::detail {
 /// The collector's state for one mutator.
 template <class Config>
 struct MutatorThread : Config::Roots::Thread {
-using Base = typename Config::Roots::Thread;
-using Base::Base;
+    using Base = typename Config::Roots::Thread;
+    using Base::Base;
 
-typename Config::Reclamation::template Local<Config> local;
+    typename Config::Reclamation::template Local<Config> local;
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     unsigned no_collection_scopes = 0;
-/// For `checked`: the last object allocated, until the next safepoint.
-AddressRange newest_object;
-bool is_newest_published = false;
+    /// For `checked`: the last object allocated, until the next safepoint.
+    AddressRange newest_object;
+    bool is_newest_published = false;
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
                                              typename Config::SATBQueueSet::Queue, Nothing>
         satb;
@@ -48,7 +48,8 @@ struct World : Stationary {
           reporter(workers, options.log, os),
           space({address_bytes(), options.max_bytes, options.soft_max_bytes, options.min_bytes},
                 options.pretouch, os),
-          layout(space.layout()), starts(layout, objects, os),
+          layout(space.layout()),
+          starts(layout, objects, os),
           records{Record(layout, objects, workers, os), Record(layout, objects, workers, os)},
           safepoints(options.stuck_thread_warning),
           roots(safepoints, starts, os),
@@ -66,9 +67,9 @@ struct World : Stationary {
         reporter.report(WorkEvent{phase, Activity::safepoint, 0, requested, stopped,
                                   safepoints.stopped_threads().size()});
         if constexpr (Config::ambiguous_roots) {
-for_each_stopped_thread([](Thread& thread) { thread.stack.begin_pause(); });
-}
-paused_ = true;
+            for_each_stopped_thread([](Thread& thread) { thread.stack.begin_pause(); });
+        }
+        paused_ = true;
         work();
         paused_ = false;
         // Before the threads run again, because one of them owns the name.
@@ -80,7 +81,7 @@ paused_ = true;
 
     void stop_for_fork() { safepoints.stop(complaint()); }
 
-void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
+    void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
         if (paused_) return for_each_stopped_thread(action);
         reporter.timed(phase, Activity::handshake, 0, [&] {
             safepoints.handshake([&](Participant& thread) { action(static_cast<Thread&>(thread)); },
@@ -111,14 +112,14 @@ void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
     }
 
     /// With the space's lock held, or in a pause.
-void give_back(RegionIndex region) {
-starts.forget(layout.range_of(region));
-space.give_back(region);
-}
+    void give_back(RegionIndex region) {
+        starts.forget(layout.range_of(region));
+        space.give_back(region);
+    }
 
-[[nodiscard]] std::size_t table_bytes() const {
-        return space.table_bytes() + starts.table_bytes() + records[0].table_bytes() + records[1].table_bytes() +
-               references.table_bytes() + marker.table_bytes();
+    [[nodiscard]] std::size_t table_bytes() const {
+        return space.table_bytes() + starts.table_bytes() + records[0].table_bytes() +
+               records[1].table_bytes() + references.table_bytes() + marker.table_bytes();
     }
 
     [[no_unique_address]] Os os;
@@ -131,7 +132,7 @@ space.give_back(region);
     Reporter<typename Config::Observer, Os> reporter;
     RegionSpace<Config::Layout::region_bytes, Os> space;
     const typename Config::Layout layout;
-[[no_unique_address]] typename Config::Starts starts;
+    [[no_unique_address]] typename Config::Starts starts;
     std::array<Record, 2> records;
 
     // These four change only in pauses.

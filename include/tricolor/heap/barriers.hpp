@@ -46,9 +46,11 @@ public:
         if constexpr (Config::checked) {
             require(cell.to_bits(cell.load()) == 0,
                     "init was used on a slot that already holds a value");
-check_field(&slot);
-require(is_in_newest(&slot) || thread_.no_collection_scopes != 0, "init was used after a safepoint");
-require(!is_in_newest(&slot) || !thread_.is_newest_published, "init was used on a published object");
+            check_field(&slot);
+            require(is_in_newest(&slot) || thread_.no_collection_scopes != 0,
+                    "init was used after a safepoint");
+            require(!is_in_newest(&slot) || !thread_.is_newest_published,
+                    "init was used on a published object");
         }
         cell.initialize(encode(&slot, value));
         if constexpr (Config::is_generational) {
@@ -102,7 +104,8 @@ protected:
     StrongAccess(HeapCore<Config>& core, std::string name)
         : core_(core),
           codec_(core.world.layout.heap()),
-          thread_(std::move(name), core.world.starts, std::array{bytes_of(*this), bytes_of(core)}, core.world.os) {}
+          thread_(std::move(name), core.world.starts, std::array{bytes_of(*this), bytes_of(core)},
+                  core.world.os) {}
 
     static std::memory_order for_load(std::memory_order order) {
         return order == relaxed || order == std::memory_order_consume ? dependent : order;
@@ -151,11 +154,12 @@ protected:
 
     /// The form in which `field` is to hold `value`.
     [[nodiscard]] auto encode(const void* field, Value value) {
-check_field(field);
-check_value(value);
-if constexpr (Config::checked) {
-thread_.is_newest_published |= is_in_newest(address_of<Encoding>(value)) && !is_in_newest(field);
-}
+        check_field(field);
+        check_value(value);
+        if constexpr (Config::checked) {
+            thread_.is_newest_published |=
+                is_in_newest(address_of<Encoding>(value)) && !is_in_newest(field);
+        }
         if constexpr (Config::checked && NarrowEncoding<Encoding>) {
             Address object = address_of<Encoding>(value);
             require(object == nullptr || core_.world.layout.contains(object),
@@ -167,7 +171,7 @@ thread_.is_newest_published |= is_in_newest(address_of<Encoding>(value)) && !is_
     void check_field(const void* field) const {
         if constexpr (Config::checked) {
             core_.check_owner(thread_);
-require(!thread_.is_blocked(), "a mutator was used inside Blocked");
+            require(!thread_.is_blocked(), "a mutator was used inside Blocked");
             require(core_.world.layout.contains(field), "a slot lies outside this mutator's heap");
             require(!is_poisoned(align_down(to_address(field), sizeof(poison_word))),
                     "a slot of a dead object was used; was it kept across a safepoint outside any "
@@ -198,10 +202,10 @@ require(!thread_.is_blocked(), "a mutator was used inside Blocked");
 
 private:
     [[nodiscard]] bool is_in_newest(const void* address) const {
-return offset_from(thread_.newest_object.begin, address) < thread_.newest_object.size();
-}
+        return offset_from(thread_.newest_object.begin, address) < thread_.newest_object.size();
+    }
 
-static std::memory_order at_least_acq_rel(std::memory_order order) {
+    static std::memory_order at_least_acq_rel(std::memory_order order) {
         return order == seq_cst ? seq_cst : acq_rel;
     }
 

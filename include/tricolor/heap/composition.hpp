@@ -34,9 +34,10 @@ struct Composition {
     using TaskQueueSet = typename Parts::template TaskQueueSet<Task, Os>;
     using SATBQueueSet = typename Parts::template SATBQueueSet<Os>;
     using References = typename Parts::template RefProcessor<Encoding, Os>;
-    using Starts = std::conditional_t<Parts::ambiguous_roots, ObjectStarts<Layout, Objects, Os>, NoObjectStarts>;
-using Roots = RootSet<Encoding, Starts, Os>;
-using Verifier = std::conditional_t<Parts::checked, detail::Verifier<Composition>, NoVerifier>;
+    using Starts = std::conditional_t<Parts::ambiguous_roots, ObjectStarts<Layout, Objects, Os>,
+                                      NoObjectStarts>;
+    using Roots = RootSet<Encoding, Starts, Os>;
+    using Verifier = std::conditional_t<Parts::checked, detail::Verifier<Composition>, NoVerifier>;
 
     static constexpr bool moves_objects = Reclamation::moves_objects;
     static constexpr bool is_generational = Reclamation::is_generational;
@@ -45,7 +46,7 @@ using Verifier = std::conditional_t<Parts::checked, detail::Verifier<Composition
     static constexpr bool folds_updating = !std::is_same_v<OldCopiesInMarking, NoOldCopies>;
     static constexpr std::size_t prefix_bytes = Reclamation::has_prefix ? Objects::alignment : 0;
     static constexpr bool ambiguous_roots = Parts::ambiguous_roots;
-static constexpr bool checked = Parts::checked;
+    static constexpr bool checked = Parts::checked;
     static constexpr bool concurrent_marking = Parts::concurrent_marking;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
     static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;

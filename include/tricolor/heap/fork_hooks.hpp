@@ -10,8 +10,9 @@
 
 namespace tricolor::detail {
 
-/// The forking mutator is the driver and has stopped the others. It also holds each lock under which
-/// a thread that is no running mutator changes anything, so the child inherits nothing half-done.
+/// The forking mutator is the driver and has stopped the others. It also holds each lock under
+/// which a thread that is no running mutator changes anything, so the child inherits nothing
+/// half-done.
 template <class Config>
 struct ForkHooks {
     HeapCore<Config>& core;
@@ -49,7 +50,8 @@ struct ForkHooks {
         world.safepoints.forget_all_but(self);
         world.roots.forget_threads(*core.other_stacks);
         if constexpr (Config::moves_objects) {
-            for (const AddressRange stack : *core.other_stacks) core.reclaimer.code_roots().forget_within(stack);
+            for (const AddressRange stack : *core.other_stacks)
+                core.reclaimer.code_roots().forget_within(stack);
         }
         world.pool.forget_threads();
         core.scheduler.forget_threads();
@@ -66,7 +68,8 @@ private:
     }
 
     void unlock() {
-        require(self.is_stopped() && core.other_stacks.has_value(), "a fork hook was called without before_fork");
+        require(self.is_stopped() && core.other_stacks.has_value(),
+                "a fork hook was called without before_fork");
         for_each_lock([](std::mutex& mutex) { mutex.unlock(); });
     }
 

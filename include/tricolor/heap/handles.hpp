@@ -23,7 +23,13 @@ public:
     Root(Mutator<Config>& mutator, Value value)
         : thread_(Access::thread(mutator)), link_{thread_.newest_root, value} {
         Access::check_value(mutator, value);
+        // The destructor takes the link out again, which g++ does not see.
+#pragma GCC diagnostic push
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
         thread_.newest_root = &link_;
+#pragma GCC diagnostic pop
     }
     ~Root() {
         if constexpr (Config::checked) {
@@ -32,8 +38,12 @@ public:
         thread_.newest_root = link_.older;
     }
 
-    [[nodiscard]] Value get() const { return link_.value; }
-    void set(Value value) { link_.value = value; }
+    [[nodiscard]] Value get() const {
+        return link_.value;
+    }
+    void set(Value value) {
+        link_.value = value;
+    }
 
 private:
     Thread& thread_;

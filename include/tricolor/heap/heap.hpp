@@ -65,7 +65,7 @@ public:
     using RootSource = detail::RootSource<Config>;
     using StableRootSource = detail::StableRootSource<Config>;
     using ParkedRootSource = detail::ParkedRootSource<Config>;
-using WeakRootSource = detail::WeakRootSource<Config>;
+    using WeakRootSource = detail::WeakRootSource<Config>;
     using RootVisitor = tricolor::RootVisitor<Encoding>;
     using WeakRootVisitor = tricolor::WeakRootVisitor<Encoding>;
 

@@ -31,7 +31,7 @@ public:
     }
 
     void detach(Thread& thread) {
-check_owner(thread);
+        check_owner(thread);
         require(thread.newest_root == nullptr, "a mutator was destroyed before its Roots");
         require(!thread.is_blocked(), "a mutator was destroyed inside Blocked");
         report_mutator(thread, /*attached=*/false);
@@ -41,7 +41,7 @@ check_owner(thread);
     }
 
     void poll(Thread& self) {
-check_newest_object(self);
+        check_newest_object(self);
         if (self.needs_attention() && self.no_collection_scopes == 0) [[unlikely]] {
             world.safepoints.poll(self);
         }
@@ -52,39 +52,43 @@ check_newest_object(self);
     void reach_safepoint(Thread& self) {
         require(self.no_collection_scopes == 0,
                 "a mutator collected or blocked inside NoCollection");
-check_newest_object(self);
+        check_newest_object(self);
         if constexpr (Config::limits.can_stress) {
             if (world.options.stress) scheduler.move_everything(self);
         }
     }
 
     static void check_owner(const Thread& self) {
-if constexpr (Config::checked) {
-require(pthread_equal(self.owner, pthread_self()) != 0, "a mutator was used on another thread than its own");
-}
-}
+        if constexpr (Config::checked) {
+            require(pthread_equal(self.owner, pthread_self()) != 0,
+                    "a mutator was used on another thread than its own");
+        }
+    }
 
-/// At a safepoint, by which the fields that give the object's size have to be written.
-void check_newest_object(Thread& self) const {
-if constexpr (Config::checked) {
-check_owner(self);
-const AddressRange object = std::exchange(self.newest_object, {});
-require(object.empty() || world.objects.size(object.begin) == object.size(),
- "the model's size() disagrees with the bytes that an object was allocated with");
-}
-}
+    /// At a safepoint, by which the fields that give the object's size have to be written.
+    void check_newest_object(Thread& self) const {
+        if constexpr (Config::checked) {
+            check_owner(self);
+            const AddressRange object = std::exchange(self.newest_object, {});
+            require(
+                object.empty() || world.objects.size(object.begin) == object.size(),
+                "the model's size() disagrees with the bytes that an object was allocated with");
+        }
+    }
 
-/// No safepoint. If a cycle is due, the thread's next allocation takes the slow path.
+    /// No safepoint. If a cycle is due, the thread's next allocation takes the slow path.
     void add_external_bytes(Thread& self, std::ptrdiff_t delta) {
         require(!self.is_blocked(), "a mutator was used inside Blocked");
-world.external.add(delta);
+        world.external.add(delta);
         if (world.external.calls_for_cycle()) self.local.buffer.limit = self.local.buffer.top;
     }
 
     /// Whatever the inlined path cannot do. The header is not written yet.
     [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
-                                       AllocationOptions options, OnFailure on_failure) { poll(self);
-if constexpr (Config::is_generational) self.local.may_be_old &= self.no_collection_scopes != 0;
+                                       AllocationOptions options, OnFailure on_failure) {
+        poll(self);
+        if constexpr (Config::is_generational)
+            self.local.may_be_old &= self.no_collection_scopes != 0;
         if (world.external.calls_for_cycle() && self.no_collection_scopes == 0) [[unlikely]] {
             scheduler.collect_external_bytes(self);
         }
@@ -119,8 +123,8 @@ if constexpr (Config::is_generational) self.local.may_be_old &= self.no_collecti
     World<Config> world;
     typename Config::Reclaimer reclaimer;
     Scheduler<Config> scheduler;
-/// While a fork is under way: the stacks of the threads that the child will not have.
-std::optional<std::vector<AddressRange>> other_stacks;
+    /// While a fork is under way: the stacks of the threads that the child will not have.
+    std::optional<std::vector<AddressRange>> other_stacks;
 
 private:
     void report_mutator(const Thread& thread, bool attached) {
@@ -135,9 +139,9 @@ private:
         Address object = nullptr;
         Refill outcome = Refill::no_room;
         std::size_t limit = 0;
-do {
-limit = world.space.limit();
-if (bytes > limit) continue;
+        do {
+            limit = world.space.limit();
+            if (bytes > limit) continue;
             outcome = reclaimer.is_large(bytes) ? allocate_large(self, bytes, options, object)
                                                 : refill_and_allocate(self, bytes, options, object);
         } while (outcome == Refill::no_room && raise_soft_limit(requested, limit));
@@ -148,10 +152,10 @@ if (bytes > limit) continue;
     }
 
     /// Returns whether the limit is higher than `before`. Another thread may have raised it.
-[[gnu::cold]] bool raise_soft_limit(std::size_t requested, std::size_t before) {
-if (world.space.limit() > before) return true;
-if (!world.options.on_soft_limit || before == world.options.max_bytes) return false;
-const std::size_t wanted =
+    [[gnu::cold]] bool raise_soft_limit(std::size_t requested, std::size_t before) {
+        if (world.space.limit() > before) return true;
+        if (!world.options.on_soft_limit || before == world.options.max_bytes) return false;
+        const std::size_t wanted =
             world.options.on_soft_limit(error(OutOfMemory::Cause::heap_full, requested));
         const std::lock_guard lock(world.space.mutex);
         world.space.raise_limit(wanted);
@@ -205,7 +209,7 @@ const std::size_t wanted =
             std::memset(object, 0, std::min(bytes, dirty.size()));
         }
         world.starts.add({object, object + bytes});
-reclaimer.publish_large(self.local, {object, object + bytes}, options);
+        reclaimer.publish_large(self.local, {object, object + bytes}, options);
         return Refill::done;
     }
 

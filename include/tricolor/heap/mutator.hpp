@@ -1,9 +1,9 @@
 // A thread's connection to a heap: allocation, headers and safepoints, above the barriers.
 #pragma once
 
-#include <tricolor/heap/fork_hooks.hpp>
 #include <bit>
 #include <string>
+#include <tricolor/heap/fork_hooks.hpp>
 
 #include <tricolor/heap/weak_access.hpp>
 
@@ -119,17 +119,21 @@ public:
         });
     }
 
-/// A safepoint. Lets a running cycle end, and stops the other mutators. Until one of the next two is
-/// called, this thread must leave the heap and its handles alone.
-void before_fork() { this->core_.reach_safepoint(this->thread_); fork_hooks().before(); }
-void after_fork_in_parent() { fork_hooks().in_parent(); }
-/// The other mutators are gone, with their `Root`s and the root sources on their stacks.
-void after_fork_in_child() { fork_hooks().in_child(); }
+    /// A safepoint. Lets a running cycle end, and stops the other mutators. Until one of the next
+    /// two is called, this thread must leave the heap and its handles alone.
+    void before_fork() {
+        this->core_.reach_safepoint(this->thread_);
+        fork_hooks().before();
+    }
+    void after_fork_in_parent() { fork_hooks().in_parent(); }
+    /// The other mutators are gone, with their `Root`s and the root sources on their stacks.
+    void after_fork_in_child() { fork_hooks().in_child(); }
 
 private:
-template <class, bool> friend class CellRoot;
+    template <class, bool>
+    friend class CellRoot;
 
-ForkHooks<Config> fork_hooks() { return {this->core_, this->thread_}; }
+    ForkHooks<Config> fork_hooks() { return {this->core_, this->thread_}; }
 
     template <class T, typename Core::OnFailure IfFull>
     [[gnu::always_inline]] T* create(std::uint64_t header, std::size_t bytes,
@@ -147,7 +151,7 @@ ForkHooks<Config> fork_hooks() { return {this->core_, this->thread_}; }
 
         constexpr std::size_t prefix = Config::prefix_bytes;
         this->core_.check_newest_object(this->thread_);
-AllocationBuffer& buffer = this->thread_.local.buffer;
+        AllocationBuffer& buffer = this->thread_.local.buffer;
         Address object = nullptr;
         if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
             buffer.fits(bytes) && (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
@@ -160,11 +164,11 @@ AllocationBuffer& buffer = this->thread_.local.buffer;
             if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
         }
         header_word(object) = header & ~Objects::hash_mask;
-this->core_.world.starts.add_small(object);
-if constexpr (Config::checked) {
-this->thread_.newest_object = {object, object + align_up(bytes, Objects::alignment)};
-this->thread_.is_newest_published = false;
-}
+        this->core_.world.starts.add_small(object);
+        if constexpr (Config::checked) {
+            this->thread_.newest_object = {object, object + align_up(bytes, Objects::alignment)};
+            this->thread_.is_newest_published = false;
+        }
         return static_cast<T*>(static_cast<void*>(object));
     }
 

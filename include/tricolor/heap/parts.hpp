@@ -31,8 +31,9 @@ struct DefaultParts {
     static constexpr bool checked = false;
     /// Off: every collection is one pause, and stores have no barrier for marking.
     static constexpr bool concurrent_marking = true;
-/// Any word on a mutator's stack, or in its registers, that points into an object keeps it alive and in place.
-static constexpr bool ambiguous_roots = false;
+    /// Any word on a mutator's stack, or in its registers, that points into an object keeps it
+    /// alive and in place.
+    static constexpr bool ambiguous_roots = false;
 };
 
 struct CheckedParts : DefaultParts {

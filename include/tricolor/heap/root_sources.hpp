@@ -43,7 +43,8 @@ class SharedSource {
     using Sources = typename World<Config>::Roots::Sources;
 
 public:
-    SharedSource(HeapCore<Config>& heap_core, typename Sources::Source::Callback callback, bool is_parked)
+    SharedSource(HeapCore<Config>& heap_core, typename Sources::Source::Callback callback,
+                 bool is_parked)
         : core(heap_core), source(1, std::move(callback)), code_root_(source, is_parked) {}
 
     /// By a running mutator.
@@ -78,7 +79,9 @@ private:
 
     /// A running marking has to see the values as they were when it began.
     auto scan_now() {
-        return [this] { core.world.marker.grey_as_guest([this](auto& visitor) { source.scan(visitor, 0); }); };
+        return [this] {
+            core.world.marker.grey_as_guest([this](auto& visitor) { source.scan(visitor, 0); });
+        };
     }
 
     [[no_unique_address]] typename Config::Reclaimer::CodeRoot code_root_;
@@ -104,21 +107,24 @@ private:
     SharedSource<Config> shared_;
 };
 
-/// `Heap::ParkedRootSource`: for a fiber or a coroutine. It starts parked, and then nobody may use its
-/// values. It takes along the `Root`s that are made while it is entered.
+/// `Heap::ParkedRootSource`: for a fiber or a coroutine. It starts parked, and then nobody may use
+/// its values. It takes along the `Root`s that are made while it is entered.
 template <class Config>
 class ParkedRootSource {
     using Chain = ScopedRoot<typename Config::Value>;
 
 public:
-    /// With `ambiguous_roots`, `stack` is the fiber's own, if it has one. All of it must be readable.
+    /// With `ambiguous_roots`, `stack` is the fiber's own, if it has one. All of it must be
+    /// readable.
     template <class Callback>
-    ParkedRootSource(Mutator<Config>& mutator, Callback visit_all, std::span<const std::byte> stack = {})
+    ParkedRootSource(Mutator<Config>& mutator, Callback visit_all,
+                     std::span<const std::byte> stack = {})
         : stack_(Config::ambiguous_roots ? stack : stack.first(0)),
           shared_(Access::core(mutator), in_one_part([this, visit_all](auto& visit) mutable {
                       this->visit_own(visit);
-visit_all(visit);
-                  }), /*is_parked=*/true) {
+                      visit_all(visit);
+                  }),
+                  /*is_parked=*/true) {
         shared_.add();
     }
 
@@ -149,7 +155,8 @@ visit_all(visit);
     void park(Mutator<Config>& mutator) {
         auto& thread = Access::thread(mutator);
         require(!thread.is_blocked(), "a mutator was used inside Blocked");
-        require(is_entered_ && thread_ == &thread, "a ParkedRootSource was parked by a mutator that had not entered it");
+        require(is_entered_ && thread_ == &thread,
+                "a ParkedRootSource was parked by a mutator that had not entered it");
         if constexpr (Config::ambiguous_roots) {
             if (!stack_.empty()) thread.stack.switch_back();
         }

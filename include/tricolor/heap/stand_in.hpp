@@ -68,18 +68,18 @@ struct StandInHeap {
         void start_collection();
         bool step(Duration);
         void queue_all_finalizers();
-void before_fork();
-void after_fork_in_parent();
-void after_fork_in_child();
+        void before_fork();
+        void after_fork_in_parent();
+        void after_fork_in_child();
     };
 
     struct Root {
         Root(const auto&...);
         Value get(const auto&...) const;
         void set(const auto&...);
-void enter(const auto&...);
-void park(const auto&...);
-void will_change(const auto&...);
+        void enter(const auto&...);
+        void park(const auto&...);
+        void will_change(const auto&...);
     };
     using GlobalRoot = Root;
     using WeakRoot = Root;

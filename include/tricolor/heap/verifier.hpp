@@ -38,8 +38,8 @@ public:
                     "verifier: marks are left from an earlier cycle");
         }
         is_at_start_ = true;
-trace([](Address /*object*/) {});
-is_at_start_ = false;
+        trace([](Address /*object*/) {});
+        is_at_start_ = false;
         std::swap(reached_, reached_at_start_);
     }
 
@@ -66,8 +66,11 @@ is_at_start_ = false;
         };
         RootVisitor<Encoding> visitor(check);
         world_.roots.visit_all_but_cells(visitor);
-        world_.roots.for_each_pinned([this](Address object) {
-            require(!is_old_copy(object), "verifier: a pinned object is to be moved"); }, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
+        world_.roots.for_each_pinned(
+            [this](Address object) {
+                require(!is_old_copy(object), "verifier: a pinned object is to be moved");
+            },
+            [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
     }
 
     void after_updating() {
@@ -97,7 +100,8 @@ private:
     }
 
     void reach(const StoredCell<Encoding>& cell) {
-require(to_address(&cell) > scanning_.begin && to_address(&cell + 1) <= scanning_.end, "verifier: trace() visited a field outside its object");
+        require(to_address(&cell) > scanning_.begin && to_address(&cell + 1) <= scanning_.end,
+                "verifier: trace() visited a field outside its object");
         reach(address_of<Encoding>(codec_.decode(cell.load())));
     }
 
@@ -105,7 +109,7 @@ require(to_address(&cell) > scanning_.begin && to_address(&cell + 1) <= scanning
         if (!world_.layout.contains(object)) return;
         if constexpr (Config::evacuates_concurrently) {
             // The last cycle may have left old copies to this marking.
-if (is_at_start_) object = reclaimer_.from_space().old_copies().resolve(object);
+            if (is_at_start_) object = reclaimer_.from_space().old_copies().resolve(object);
         }
         require(!is_old_copy(object),
                 "verifier: a root or slot refers to a region that is to be recycled");
@@ -131,10 +135,12 @@ if (is_at_start_) object = reclaimer_.from_space().old_copies().resolve(object);
             return true;
         };
         // Later on, a word that is no reference may point to what has rightly not been marked.
-const auto reach_ambiguous = [this](AddressRange words) {
-world_.starts.for_each_object(words, [this](Address /*object*/) { return is_at_start_; }, [this](Address object) { reach(object); });
-};
-RootVisitor<Encoding> strong(reach_values, std::nullopt, reach_ambiguous);
+        const auto reach_ambiguous = [this](AddressRange words) {
+            world_.starts.for_each_object(
+                words, [this](Address /*object*/) { return is_at_start_; },
+                [this](Address object) { reach(object); });
+        };
+        RootVisitor<Encoding> strong(reach_values, std::nullopt, reach_ambiguous);
         WeakRootVisitor<Encoding> weak(reach_cell);
         world_.roots.visit_all(strong);
         world_.roots.weak_sources.scan_all(weak);
@@ -148,8 +154,8 @@ RootVisitor<Encoding> strong(reach_values, std::nullopt, reach_ambiguous);
             Address object = unscanned_.back();
             unscanned_.pop_back();
             check(object);
-scanning_ = {object, object + world_.objects.size(object)};
-world_.objects.trace(object, load_header(object), *this);
+            scanning_ = {object, object + world_.objects.size(object)};
+            world_.objects.trace(object, load_header(object), *this);
         }
     }
 
@@ -208,8 +214,8 @@ world_.objects.trace(object, load_header(object), *this);
     typename Config::Reclaimer& reclaimer_;
     Codec<Encoding> codec_;
     bool is_at_start_ = false;
-AddressRange scanning_;
-std::vector<bool> reached_;
+    AddressRange scanning_;
+    std::vector<bool> reached_;
     std::vector<bool> reached_at_start_;
     std::vector<Address> unscanned_;
     std::vector<AddressRange> pieces_;  // the marked objects of one region

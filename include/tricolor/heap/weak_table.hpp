@@ -53,8 +53,12 @@ public:
     }
 
     /// Counts the dead entries that are not yet unlinked too.
-[[nodiscard]] std::size_t size(const Mutator& /*running*/) const { return sum([](const Shard& shard) { return shard.size; }); }
-[[nodiscard]] std::size_t capacity(const Mutator& /*running*/) const { return sum([](const Shard& shard) { return shard.tags.size(); }); }
+    [[nodiscard]] std::size_t size(const Mutator& /*running*/) const {
+        return sum([](const Shard& shard) { return shard.size; });
+    }
+    [[nodiscard]] std::size_t capacity(const Mutator& /*running*/) const {
+        return sum([](const Shard& shard) { return shard.tags.size(); });
+    }
 
 private:
     static constexpr std::size_t shard_count = 64;

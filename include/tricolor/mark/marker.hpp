@@ -29,7 +29,9 @@ public:
     using RootScan = FunctionRef<void(Visitor&)>;
 
     /// The last worker number is kept for threads that have none; see `grey_as_guest`.
-    Marker(const typename Config::Layout& layout, typename Config::Objects objects, const typename Config::Starts& starts, typename Config::References& references, unsigned workers, const Os& os)
+    Marker(const typename Config::Layout& layout, typename Config::Objects objects,
+           const typename Config::Starts& starts, typename Config::References& references,
+           unsigned workers, const Os& os)
         : state_(layout, objects, references, workers, os), satb_(os), starts_(starts) {}
 
     /// In a pause, with the record's snapshot open.
@@ -72,11 +74,14 @@ public:
                     }
                 };
                 // A newer object may be half-built, and is live anyway.
-const auto is_old = [this](Address object) { return state_.record->snapshot.view().is_old(object); };
-const auto grey_ambiguous = [&](AddressRange words) {
-starts_.for_each_object(words, is_old, [&](Address object) { ++roots, greyer.grey(object); });
-};
-Visitor visitor(grey_all, std::nullopt, grey_ambiguous);
+                const auto is_old = [this](Address object) {
+                    return state_.record->snapshot.view().is_old(object);
+                };
+                const auto grey_ambiguous = [&](AddressRange words) {
+                    starts_.for_each_object(words, is_old,
+                                            [&](Address object) { ++roots, greyer.grey(object); });
+                };
+                Visitor visitor(grey_all, std::nullopt, grey_ambiguous);
                 scan(visitor);
             });
         });
@@ -221,7 +226,7 @@ private:
 
     State state_;
     Satb satb_;
-const typename Config::Starts& starts_;
+    const typename Config::Starts& starts_;
     alignas(cache_line_bytes) Census census_;
     alignas(cache_line_bytes) std::atomic<std::size_t> progress_ = 0;
     std::mutex guest_mutex_;

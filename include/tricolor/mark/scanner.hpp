@@ -181,8 +181,8 @@ private:
                                          std::uint64_t marks) {
         const auto snapshot = state.record->snapshot.view();
         // These loads do not depend on the objects' addresses, and must not come before those.
-if constexpr (!thread_sanitizer) std::atomic_thread_fence(acquire);
-marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
+        if constexpr (!thread_sanitizer) std::atomic_thread_fence(acquire);
+        marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
         const std::uint64_t won = marks & ~snapshot.word_at(begin).fetch_or(marks, seq_cst);
         const auto each_won = [&](auto action) {
             for (std::uint64_t rest = won; rest != 0; rest &= rest - 1) {

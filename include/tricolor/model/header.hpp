@@ -50,7 +50,9 @@ void poison(AddressRange dead) {
     forbid_access(dead);
 }
 
-inline bool is_poisoned(void* object) { return peek(object) == poison_word; }
+inline bool is_poisoned(void* object) {
+    return peek(object) == poison_word;
+}
 
 }  // namespace detail
 }  // namespace tricolor

@@ -1,8 +1,8 @@
 // The default observer: keeps statistics and phase times, and writes the log.
 #pragma once
 
-#include <tricolor/base/contract.hpp>
 #include <mutex>
+#include <tricolor/base/contract.hpp>
 #include <utility>
 
 #include <tricolor/observe/collection_log.hpp>
@@ -66,9 +66,9 @@ public:
     }
 
     /// Another thread may have been reading, or adding to a sum.
-void after_fork_in_child() { detail::renew(mutex_); }
+    void after_fork_in_child() { detail::renew(mutex_); }
 
-void fill(HeapStats& stats) const {
+    void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
         stats.pauses = pauses_;
         stats.assist_time = assist_time_;

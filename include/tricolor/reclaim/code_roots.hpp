@@ -25,8 +25,9 @@ public:
     /// Linked itself while the next pause has to scan it.
     class Entry : public Hook {
     public:
-        /// No mutator uses the values of a source that `is_parked`, so it can be listed at any time.
-Entry(const Source& source, bool is_parked) : source_(source), is_parked_(is_parked) {}
+        /// No mutator uses the values of a source that `is_parked`, so it can be listed at any
+        /// time.
+        Entry(const Source& source, bool is_parked) : source_(source), is_parked_(is_parked) {}
 
     private:
         friend CodeRoots;
@@ -35,7 +36,7 @@ Entry(const Source& source, bool is_parked) : source_(source), is_parked_(is_par
         };
 
         const Source& source_;
-bool is_parked_;
+        bool is_parked_;
         std::vector<Listing> listings_;
         std::vector<RegionIndex> regions_;
     };
@@ -50,7 +51,7 @@ bool is_parked_;
 
     [[nodiscard]] std::mutex& mutex() { return changes_; }
 
-void note_change(Entry& entry) {
+    void note_change(Entry& entry) {
         const auto lock = exclude_changes();
         want(entry);
     }
@@ -76,34 +77,35 @@ void note_change(Entry& entry) {
     }
 
     void begin_scan() {
-unscanned_.splice(unscanned_.end(), wanted_);
-unscanned_.splice(unscanned_.end(), wanted_parked_);
-}
+        unscanned_.splice(unscanned_.end(), wanted_);
+        unscanned_.splice(unscanned_.end(), wanted_parked_);
+    }
 
-void visit_unscanned(RootVisitor<typename Config::Encoding>& visit) const {
-for (const Entry& entry : unscanned_) entry.source_.scan(visit, 0);
-}
+    void visit_unscanned(RootVisitor<typename Config::Encoding>& visit) const {
+        for (const Entry& entry : unscanned_) entry.source_.scan(visit, 0);
+    }
 
-/// Offers the newly parked sources to `list_one`, so that no pause has to scan them all.
-void begin_listing() {
-const auto lock = exclude_changes();
-unscanned_.splice(unscanned_.end(), wanted_parked_);
-}
+    /// Offers the newly parked sources to `list_one`, so that no pause has to scan them all.
+    void begin_listing() {
+        const auto lock = exclude_changes();
+        unscanned_.splice(unscanned_.end(), wanted_parked_);
+    }
 
-/// Outside pauses too, while nothing moves. Returns false if none was left.
-bool list_one() {
-const auto lock = exclude_changes();
-return scan_one([](void* object) { return object; }).has_value();
-}
+    /// Outside pauses too, while nothing moves. Returns false if none was left.
+    bool list_one() {
+        const auto lock = exclude_changes();
+        return scan_one([](void* object) { return object; }).has_value();
+    }
 
-/// In the child of a fork.
-void forget_within(AddressRange stack) {
-want_all();
-for (auto* list : {&wanted_, &wanted_parked_}) {
-list->remove_and_dispose_if([&](const Entry& entry) { return offset_from(stack.begin, &entry) < stack.size(); },
- [](Entry* entry) { entry->listings_.clear(); });
-}
-}
+    /// In the child of a fork.
+    void forget_within(AddressRange stack) {
+        want_all();
+        for (auto* list : {&wanted_, &wanted_parked_}) {
+            list->remove_and_dispose_if(
+                [&](const Entry& entry) { return offset_from(stack.begin, &entry) < stack.size(); },
+                [](Entry* entry) { entry->listings_.clear(); });
+        }
+    }
 
     /// Claims one source, relocates its values, and lists it anew. Returns how many roots it had.
     std::optional<std::uint64_t> scan_one(KeepAlive locate) {
@@ -117,17 +119,20 @@ list->remove_and_dispose_if([&](const Entry& entry) { return offset_from(stack.b
         regions.clear();
         bool listable = true;
         const auto note = [&](void* object) {
-if (layout_.contains(object) && (regions.empty() || regions.back() != layout_.region_of(object))) {
-listable = listable && finds_memory([&] { regions.push_back(layout_.region_of(object)); });
-}
-return object;
-};
-const auto note_ambiguous = [&](AddressRange words) {
-starts_.for_each_near(words, [&](Address start, Address /*address*/) { note(start); });
-};
-const std::uint64_t roots = relocate_roots<typename Config::Encoding>(
-[&](auto& visit) { entry.source_.scan(visit, 0); }, [&](void* object) { return note(locate(object)); }, note_ambiguous);
-std::sort(regions.begin(), regions.end());
+            if (layout_.contains(object) &&
+                (regions.empty() || regions.back() != layout_.region_of(object))) {
+                listable =
+                    listable && finds_memory([&] { regions.push_back(layout_.region_of(object)); });
+            }
+            return object;
+        };
+        const auto note_ambiguous = [&](AddressRange words) {
+            starts_.for_each_near(words, [&](Address start, Address /*address*/) { note(start); });
+        };
+        const std::uint64_t roots = relocate_roots<typename Config::Encoding>(
+            [&](auto& visit) { entry.source_.scan(visit, 0); },
+            [&](void* object) { return note(locate(object)); }, note_ambiguous);
+        std::sort(regions.begin(), regions.end());
         regions.erase(std::unique(regions.begin(), regions.end()), regions.end());
 
         lock.lock();
@@ -149,11 +154,11 @@ private:
     }
 
     typename Config::Layout layout_;
-const typename Config::Starts& starts_;
+    const typename Config::Starts& starts_;
     std::mutex changes_;
     std::mutex lists_;  // among the workers of a pause
     List<Entry> wanted_;
-List<Entry> wanted_parked_;
+    List<Entry> wanted_parked_;
     List<Entry> unscanned_;
     LazyTable<List<typename Entry::Listing>, typename Config::Os> by_region_;
 };

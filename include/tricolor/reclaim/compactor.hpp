@@ -55,8 +55,8 @@ public:
         for_each_region([&](RegionIndex region, Role role) {
             hashes.relocate(region, [this](void* object) { return survivor(object); });
             if (role == Role::fixed) return;
-allow_access(layout_.range_of(region));
-if (world_.completed->live_bytes(region) == 0) return;
+            allow_access(layout_.range_of(region));
+            if (world_.completed->live_bytes(region) == 0) return;
             vacated_end = layout_.range_of(region).end;
             vacate(region);
         });
@@ -101,7 +101,7 @@ private:
         world_.roots.sources.scan_all(visitor);
         world_.roots.stable_sources.scan_all(visitor);
         world_.roots.for_each_pinned(
- fix, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
+            fix, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
     }
 
     [[nodiscard]] Role role(RegionIndex region) const { return roles_[to_position(region)]; }
@@ -133,7 +133,7 @@ private:
             if (to != object.begin)
                 std::memmove(to - lead, object.begin - lead, lead + object.size());
             placed({to, to + object.size()}, is_large);
-world_.starts.add({to, to + object.size()});
+            world_.starts.add({to, to + object.size()});
         });
         live().wipe(layout_.range_of(region));
     }

@@ -17,12 +17,14 @@ void bury_dead_objects(World<Config>& world, RegionIndex region) {
     world.starts.forget_dead(old, record.snapshot.view());
     if constexpr (Config::checked || address_sanitizer) {
         // New objects can lie between the marked ones, in whole granules.
-        constexpr std::size_t step = Config::hole_granule != 0 ? Config::hole_granule : Config::Layout::region_bytes;
+        constexpr std::size_t step =
+            Config::hole_granule != 0 ? Config::hole_granule : Config::Layout::region_bytes;
         record.marked.for_each_gap(old, 1, [&](AddressRange gap) {
             if (gap.end != old.end) gap.end -= Config::prefix_bytes;
             while (!gap.empty()) {
                 Address end = std::min(gap.end, align_down(gap.begin, step) + step);
-                if (record.snapshot.view().is_old(gap.begin)) poison<Config::checked>({gap.begin, end});
+                if (record.snapshot.view().is_old(gap.begin))
+                    poison<Config::checked>({gap.begin, end});
                 gap.begin = end;
             }
         });

@@ -12,7 +12,9 @@ namespace tricolor::detail {
 /// A base may be visited before the pointers derived from it, so a first pass turns those into
 /// offsets.
 template <class Encoding>
-std::uint64_t relocate_roots(FunctionRef<void(RootVisitor<Encoding>&)> scan, KeepAlive locate, std::optional<FunctionRef<void(AddressRange)>> visit_ambiguous = std::nullopt) {
+std::uint64_t relocate_roots(
+    FunctionRef<void(RootVisitor<Encoding>&)> scan, KeepAlive locate,
+    std::optional<FunctionRef<void(AddressRange)>> visit_ambiguous = std::nullopt) {
     using Value = typename Encoding::Value;
     const auto skip = [](std::span<Value> /*values*/) {};
     const auto to_offset = [](Value& base, Address& pointer) {

@@ -28,7 +28,9 @@ struct NoObjectStarts {
     static void for_each_object(AddressRange /*words*/, const auto&... /*unused*/) { refuse(); }
 
 private:
-    static void refuse() { fail("a root source visited an ambiguous range, but Parts::ambiguous_roots is off"); }
+    static void refuse() {
+        fail("a root source visited an ambiguous range, but Parts::ambiguous_roots is off");
+    }
 };
 
 /// Neighbouring objects can belong to different threads, so every change is atomic.
@@ -39,7 +41,10 @@ class ObjectStarts {
 
 public:
     ObjectStarts(const Layout& layout, Objects objects, const Os& os)
-        : layout_(layout), objects_(objects), codec_(layout.heap()), starts_(layout.heap(), os),
+        : layout_(layout),
+          objects_(objects),
+          codec_(layout.heap()),
+          starts_(layout.heap(), os),
           covering_(layout.regions(), Use::sparse, os) {}
 
     void add(AddressRange object) {
@@ -50,7 +55,9 @@ public:
     }
 
     /// For an object within one region.
-    void add_small(Address object) { starts_.view().word_at(object).fetch_or(bit_of(object), relaxed); }
+    void add_small(Address object) {
+        starts_.view().word_at(object).fetch_or(bit_of(object), relaxed);
+    }
 
     void move(Address from, Address to) {
         starts_.view().word_at(from).fetch_and(~bit_of(from), relaxed);
@@ -79,12 +86,13 @@ public:
         return any;
     }
 
-    /// Calls `visit(start, address)` for each address in `words` and the last start up to it. It reads
-    /// no object, and so is safe while objects are being built or moved.
+    /// Calls `visit(start, address)` for each address in `words` and the last start up to it. It
+    /// reads no object, and so is safe while objects are being built or moved.
     template <class Visit>
     void for_each_near(AddressRange words, const Visit& visit) const {
         constexpr std::size_t step = sizeof(std::uint64_t);
-        for (Address at = align_up(words.begin, step); at < align_down(words.end, step); at += step) {
+        for (Address at = align_up(words.begin, step); at < align_down(words.end, step);
+             at += step) {
             for_each_reading(peek(at), [&](Address address) {
                 if (Address start = start_before(address)) visit(start, address);
             });
@@ -99,20 +107,25 @@ public:
         });
     }
 
-    [[nodiscard]] std::size_t table_bytes() const { return starts_.table_bytes() + covering_.bytes(); }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return starts_.table_bytes() + covering_.bytes();
+    }
 
 private:
     static std::uint64_t bit_of(Address object) {
         return std::uint64_t{1} << (to_integer(object) / Objects::alignment % 64);
     }
 
-    [[nodiscard]] auto covering(RegionIndex region) const { return as_atomic(covering_[to_position(region)]); }
+    [[nodiscard]] auto covering(RegionIndex region) const {
+        return as_atomic(covering_[to_position(region)]);
+    }
 
     [[nodiscard]] Address start_before(Address address) const {
         const RegionIndex region = layout_.region_of(address);
         if (Address large = covering(region).load(relaxed)) return large;
         return starts_.view().find_last_marked(
-            {layout_.range_of(region).begin, align_down(address, Objects::alignment) + Objects::alignment});
+            {layout_.range_of(region).begin,
+             align_down(address, Objects::alignment) + Objects::alignment});
     }
 
     /// A compiler may keep a reference as an address, as a value, or as a slot stores it.
@@ -128,7 +141,8 @@ private:
         offer(from_integer(word));
         for (const Value value : parts_of<Value>(word)) offer_value(value);
         if constexpr (NarrowEncoding<Encoding>) {
-            for (const auto stored : parts_of<typename Encoding::Stored>(word)) offer_value(codec_.decode(stored));
+            for (const auto stored : parts_of<typename Encoding::Stored>(word))
+                offer_value(codec_.decode(stored));
         }
     }
 

@@ -60,7 +60,7 @@ public:
 
     ~RegionSpace() { allow_access({memory_.begin(), high_water_}); }
 
-[[nodiscard]] const Layout& layout() const { return layout_; }
+    [[nodiscard]] const Layout& layout() const { return layout_; }
     [[nodiscard]] std::size_t committed_bytes() const { return committed_bytes_.load(relaxed); }
     [[nodiscard]] std::size_t table_bytes() const {
         return 2 * taken_.table_bytes() + used_.bytes();
@@ -109,7 +109,7 @@ public:
         taken_bytes_.store(taken_bytes_.load(relaxed) + range.size(), relaxed);
         const AddressRange dirty{range.begin, std::min(range.end, high_water_)};
         allow_access(dirty);
-high_water_ = std::max(high_water_, range.end);
+        high_water_ = std::max(high_water_, range.end);
         return {range, dirty, Refill::done};
     }
 
@@ -182,14 +182,17 @@ private:
     bool commit(AddressRange range) {
         if (committed_with(range) == committed_bytes()) return true;
         // What has been taken before stays usable, so compaction cannot be refused a region.
-if (range.end > high_water_) {
-// In whole huge pages if it can, because the kernel gives one only to a mapping that covers it.
-const std::size_t end = std::min(align_up(layout_.offset_of(range.end), huge_page_bytes), max_bytes_);
-const AddressRange rounded{range.begin, std::max(range.end, memory_.begin() + end)};
-if (committed_with(rounded) <= max_bytes_) range = rounded;
-if (!memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end))) return false;
-}
-std::size_t total = committed_with(range);
+        if (range.end > high_water_) {
+            // In whole huge pages if it can, because the kernel gives one only to a mapping that
+            // covers it.
+            const std::size_t end =
+                std::min(align_up(layout_.offset_of(range.end), huge_page_bytes), max_bytes_);
+            const AddressRange rounded{range.begin, std::max(range.end, memory_.begin() + end)};
+            if (committed_with(rounded) <= max_bytes_) range = rounded;
+            if (!memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end)))
+                return false;
+        }
+        std::size_t total = committed_with(range);
         for (std::size_t i = layout_.regions(); total > max_bytes_;) {
             const AddressRange spare = layout_.range_of(RegionIndex{--i});
             const bool is_wanted = taken_.is_marked(spare.begin) ||

@@ -41,15 +41,18 @@ struct NoNativeStack {
 };
 
 /// A stack is read twice. Its thread copies it when it blocks, because code inside `Blocked` moves
-/// values between frames and registers at any time. A pause adds what is there by then, because other
-/// threads may have written to the frames. All the passes of a pause get the same words.
+/// values between frames and registers at any time. A pause adds what is there by then, because
+/// other threads may have written to the frames. All the passes of a pause get the same words.
 template <class Starts, class Os>
 class NativeStack : Stationary {
 public:
     /// On the thread itself. What is `ignored` is the collector's own, and may lie on the stack.
     NativeStack(const Starts& starts, std::array<AddressRange, 2> ignored, const Os& os)
-        : starts_(starts), ignored_(ignored), current_{stack_of(pthread_self())},
-          words_(2 * std::clamp(current_.bounds.size(), 8 * mib, 512 * mib) / sizeof(Word), Use::sparse, os) {}
+        : starts_(starts),
+          ignored_(ignored),
+          current_{stack_of(pthread_self())},
+          words_(2 * std::clamp(current_.bounds.size(), 8 * mib, 512 * mib) / sizeof(Word),
+                 Use::sparse, os) {}
 
     // For the thread, while it runs.
 
@@ -97,21 +100,26 @@ private:
     void copy(AddressRange frames) {
         for_each_word(frames, [this](Word word) {
             keep(word);
-            for_each_word(side_frame(side_stack_, from_integer(word)), [this](Word local) { keep(local); });
+            for_each_word(side_frame(side_stack_, from_integer(word)),
+                          [this](Word local) { keep(local); });
         });
     }
 
     template <class Visit>
     void for_each_word(AddressRange range, Visit visit) const {
-        for (Address at = range.begin; at < align_down(range.end, sizeof(Word)); at += sizeof(Word)) {
-            const auto holds = [at](AddressRange own) { return offset_from(own.begin, at) < own.size(); };
+        for (Address at = range.begin; at < align_down(range.end, sizeof(Word));
+             at += sizeof(Word)) {
+            const auto holds = [at](AddressRange own) {
+                return offset_from(own.begin, at) < own.size();
+            };
             if (!holds(ignored_[0]) && !holds(ignored_[1])) visit(peek(at));
         }
     }
 
     void keep(Word word) {
         if (!starts_.may_refer(word)) return;
-        require(count_ < words_.bytes() / sizeof(Word), "a thread's stacks hold too many references");
+        require(count_ < words_.bytes() / sizeof(Word),
+                "a thread's stacks hold too many references");
         words_[count_++] = word;
     }
 

@@ -70,7 +70,8 @@ public:
     explicit RootBlocks(const Os& os) : os_(os) {}
 
     ~RootBlocks() {
-        require(has_orphans_ || !in_use(), "a heap was destroyed before its GlobalRoots, WeakRoots and Pins");
+        require(has_orphans_ || !in_use(),
+                "a heap was destroyed before its GlobalRoots, WeakRoots and Pins");
         while (newest_ != nullptr) os_.deallocate(std::exchange(newest_, newest_->older));
     }
 
@@ -95,10 +96,10 @@ public:
 
     [[nodiscard]] std::mutex& mutex() { return mutex_; }
 
-/// In the child of a fork, where nobody will destroy the handles that other threads had.
-void forget_threads() { has_orphans_ = true; }
+    /// In the child of a fork, where nobody will destroy the handles that other threads had.
+    void forget_threads() { has_orphans_ = true; }
 
-/// Offers the blocks that exist now to `scan_one`, while no scan is under way.
+    /// Offers the blocks that exist now to `scan_one`, while no scan is under way.
     /// Returns how many they are.
     std::size_t begin_scan() {
         const std::lock_guard lock(mutex_);
@@ -206,7 +207,7 @@ private:
     Block* remembered_unscanned_ = nullptr;
     std::size_t blocks_ = 0;
     std::size_t empty_blocks_ = 0;
-bool has_orphans_ = false;
+    bool has_orphans_ = false;
     std::atomic<Block*> unscanned_ = nullptr;
 };
 

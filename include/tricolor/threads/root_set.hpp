@@ -1,13 +1,13 @@
 // All the places outside the heap that refer into it.
 #pragma once
 
-#include <type_traits>
 #include <tricolor/space/object_starts.hpp>
 #include <tricolor/threads/native_stack.hpp>
 #include <tricolor/threads/root_blocks.hpp>
 #include <tricolor/threads/root_visitor.hpp>
 #include <tricolor/threads/safepoint.hpp>
 #include <tricolor/threads/source_list.hpp>
+#include <type_traits>
 
 namespace tricolor::detail {
 
@@ -29,10 +29,13 @@ class RootedThread : public Participant {
     static constexpr bool reads_stack = !std::is_same_v<Stack, NoNativeStack>;
 
 public:
-    RootedThread(std::string name, const auto& starts, std::array<AddressRange, 2> not_roots, const auto& os)
+    RootedThread(std::string name, const auto& starts, std::array<AddressRange, 2> not_roots,
+                 const auto& os)
         : Participant(std::move(name), os.thread_id()), stack(starts, not_roots, os) {
         if constexpr (reads_stack) {
-            before_blocking = [](Participant& self) { static_cast<RootedThread&>(self).stack.capture(); };
+            before_blocking = [](Participant& self) {
+                static_cast<RootedThread&>(self).stack.capture();
+            };
         }
     }
 
@@ -58,11 +61,13 @@ public:
 /// keeps the value alive can be scanned at any time.
 template <class Encoding, class Starts, class Os>
 class RootSet {
-static constexpr bool is_ambiguous = !std::is_same_v<Starts, NoObjectStarts>;
+    static constexpr bool is_ambiguous = !std::is_same_v<Starts, NoObjectStarts>;
 
 public:
     using Value = typename Encoding::Value;
-    using Thread = RootedThread<Value, std::conditional_t<is_ambiguous, NativeStack<Starts, Os>, NoNativeStack>>;
+    using Thread =
+        RootedThread<Value,
+                     std::conditional_t<is_ambiguous, NativeStack<Starts, Os>, NoNativeStack>>;
     using Blocks = RootBlocks<Value, Os>;
     using Visitor = RootVisitor<Encoding>;
     using Scan = FunctionRef<void(Visitor&)>;
@@ -119,22 +124,27 @@ public:
         return stable_sources.scan_one(visit) || globals.scan_one(cell_visitor(visit)) != 0;
     }
 
-    /// What must not move, in a pause and before anything has. Some of the addresses may be of no object
-/// in the heap. Ambiguous words count if their object is one that can `matter`.
-void for_each_pinned(FunctionRef<void(Address)> visit, Scan scan_stable_sources,
- FunctionRef<bool(Address)> matter = [](Address /*object*/) { return true; }) {
-pins.for_each([&](Cell<Value>& cell) { visit(address_of<Encoding>(cell.load())); });
-if constexpr (is_ambiguous) {
-const auto skip = [](std::span<Value> /*values*/) {};
-const auto resolve = [&](AddressRange words) { starts_.for_each_object(words, matter, visit); };
-Visitor visitor(skip, std::nullopt, resolve);
-for (Participant& thread : safepoints_.stopped_threads()) static_cast<Thread&>(thread).visit_stack(visitor);
-sources.scan_all(visitor);
-scan_stable_sources(visitor);
-}
-}
+    /// What must not move, in a pause and before anything has. Some of the addresses may be of no
+    /// object
+    /// in the heap. Ambiguous words count if their object is one that can `matter`.
+    void for_each_pinned(
+        FunctionRef<void(Address)> visit, Scan scan_stable_sources,
+        FunctionRef<bool(Address)> matter = [](Address /*object*/) { return true; }) {
+        pins.for_each([&](Cell<Value>& cell) { visit(address_of<Encoding>(cell.load())); });
+        if constexpr (is_ambiguous) {
+            const auto skip = [](std::span<Value> /*values*/) {};
+            const auto resolve = [&](AddressRange words) {
+                starts_.for_each_object(words, matter, visit);
+            };
+            Visitor visitor(skip, std::nullopt, resolve);
+            for (Participant& thread : safepoints_.stopped_threads())
+                static_cast<Thread&>(thread).visit_stack(visitor);
+            sources.scan_all(visitor);
+            scan_stable_sources(visitor);
+        }
+    }
 
-/// Every strong root, in a pause, without taking part in a scan.
+    /// Every strong root, in a pause, without taking part in a scan.
     void visit_all(Visitor& visit) {
         visit_all_but_cells(visit);
         pins.for_each(cell_visitor(visit));
@@ -150,19 +160,19 @@ scan_stable_sources(visitor);
     }
 
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
-for (Blocks* blocks : {&pins, &globals, &weak_globals}) visit(blocks->mutex());
-for (Sources* list : {&sources, &stable_sources}) visit(list->mutex());
-visit(weak_sources.mutex());
-}
+        for (Blocks* blocks : {&pins, &globals, &weak_globals}) visit(blocks->mutex());
+        for (Sources* list : {&sources, &stable_sources}) visit(list->mutex());
+        visit(weak_sources.mutex());
+    }
 
-/// In the child of a fork, which may soon use those `stacks` for new threads.
-void forget_threads(std::span<const AddressRange> stacks) {
-for (Blocks* blocks : {&pins, &globals, &weak_globals}) blocks->forget_threads();
-for (Sources* list : {&sources, &stable_sources}) list->forget_threads(stacks);
-weak_sources.forget_threads(stacks);
-}
+    /// In the child of a fork, which may soon use those `stacks` for new threads.
+    void forget_threads(std::span<const AddressRange> stacks) {
+        for (Blocks* blocks : {&pins, &globals, &weak_globals}) blocks->forget_threads();
+        for (Sources* list : {&sources, &stable_sources}) list->forget_threads(stacks);
+        weak_sources.forget_threads(stacks);
+    }
 
-Blocks pins;
+    Blocks pins;
     Blocks globals;
     Blocks weak_globals;
     Sources sources;
@@ -182,7 +192,7 @@ private:
     }
 
     Safepoints& safepoints_;
-const Starts& starts_;
+    const Starts& starts_;
 };
 
 }  // namespace tricolor::detail

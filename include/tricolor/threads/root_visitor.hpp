@@ -21,11 +21,12 @@ public:
 
     using VisitAmbiguous = detail::FunctionRef<void(AddressRange)>;
 
-explicit RootVisitor(VisitValues visit, std::optional<VisitDerived> visit_derived = std::nullopt,
- std::optional<VisitAmbiguous> visit_ambiguous = std::nullopt)
- : visit_(visit), visit_derived_(visit_derived), visit_ambiguous_(visit_ambiguous) {}
+    explicit RootVisitor(VisitValues visit,
+                         std::optional<VisitDerived> visit_derived = std::nullopt,
+                         std::optional<VisitAmbiguous> visit_ambiguous = std::nullopt)
+        : visit_(visit), visit_derived_(visit_derived), visit_ambiguous_(visit_ambiguous) {}
 
-void operator()(Value& value) { visit_(std::span(&value, 1)); }
+    void operator()(Value& value) { visit_(std::span(&value, 1)); }
     void operator()(std::span<Value> values) { visit_(values); }
 
     /// `pointer` points into, or just past, the object `base`, and keeps its distance from it.
@@ -38,16 +39,17 @@ void operator()(Value& value) { visit_(std::span(&value, 1)); }
         pointer = static_cast<T*>(static_cast<void*>(address));
     }
 
-/// With `ambiguous_roots`: each aligned word that points into an object keeps it alive and in place.
-void ambiguous(const void* begin, std::size_t bytes) {
-Address first = detail::to_address(begin);
-if (visit_ambiguous_) (*visit_ambiguous_)({first, first + bytes});
-}
+    /// With `ambiguous_roots`: each aligned word that points into an object keeps it alive and in
+    /// place.
+    void ambiguous(const void* begin, std::size_t bytes) {
+        Address first = detail::to_address(begin);
+        if (visit_ambiguous_) (*visit_ambiguous_)({first, first + bytes});
+    }
 
 private:
-VisitValues visit_;
-std::optional<VisitDerived> visit_derived_;
-std::optional<VisitAmbiguous> visit_ambiguous_;
+    VisitValues visit_;
+    std::optional<VisitDerived> visit_derived_;
+    std::optional<VisitAmbiguous> visit_ambiguous_;
 };
 
 template <class Encoding>

@@ -25,12 +25,14 @@ public:
     /// The owner's test on its fast paths. Also true while it is blocked.
     [[nodiscard]] bool needs_attention() const { return state_.load(relaxed) != 0; }
     [[nodiscard]] bool is_blocked() const { return (state_.load(relaxed) & blocked) != 0; }
-[[nodiscard]] bool is_stopped() const { return state_.load(relaxed) == (blocked | asked_to_stop); }
+    [[nodiscard]] bool is_stopped() const {
+        return state_.load(relaxed) == (blocked | asked_to_stop);
+    }
     [[nodiscard]] ThreadLabel label() const { return {name_, id_}; }
 
-const pthread_t owner = pthread_self();
-/// Run by the owner, while it still runs.
-void (*before_blocking)(Participant&) = nullptr;
+    const pthread_t owner = pthread_self();
+    /// Run by the owner, while it still runs.
+    void (*before_blocking)(Participant&) = nullptr;
 
 private:
     friend class Safepoints;
@@ -75,7 +77,7 @@ public:
     }
 
     void block(Participant& self) {
-prepare_to_block(self);
+        prepare_to_block(self);
         unsigned expected = 0;
         // Pairs with `ask`, after which another thread reads this one's roots and buffers.
         if (self.state_.compare_exchange_strong(expected, Participant::blocked, acq_rel)) return;
@@ -93,7 +95,7 @@ prepare_to_block(self);
 
     /// For a thread that needs attention.
     [[gnu::noinline]] void poll(Participant& self) {
-prepare_to_block(self);
+        prepare_to_block(self);
         std::unique_lock lock(mutex_);
         become_blocked(self, lock);
         become_running(self, lock);
@@ -141,15 +143,15 @@ prepare_to_block(self);
 
     [[nodiscard]] std::mutex& mutex() { return mutex_; }
 
-/// In the child of a fork, with the threads stopped.
-void forget_all_but(Participant& self) {
-renew(answered_, resumed_);
-arrivals_.clear();
-threads_.remove_if([&](const Participant& thread) { return &thread != &self; });
-last_to_stop_ = nullptr;
-}
+    /// In the child of a fork, with the threads stopped.
+    void forget_all_but(Participant& self) {
+        renew(answered_, resumed_);
+        arrivals_.clear();
+        threads_.remove_if([&](const Participant& thread) { return &thread != &self; });
+        last_to_stop_ = nullptr;
+    }
 
-[[nodiscard]] bool has_threads() {
+    [[nodiscard]] bool has_threads() {
         const std::lock_guard lock(mutex_);
         return !threads_.empty() || !arrivals_.empty();
     }
@@ -161,11 +163,11 @@ private:
     using Lock = std::unique_lock<std::mutex>;
 
     static void prepare_to_block(Participant& self) {
-require(!self.is_blocked(), "a mutator was used inside Blocked");
-if (self.before_blocking != nullptr) self.before_blocking(self);
-}
+        require(!self.is_blocked(), "a mutator was used inside Blocked");
+        if (self.before_blocking != nullptr) self.before_blocking(self);
+    }
 
-/// Returns whether the thread is running, and so owes an answer.
+    /// Returns whether the thread is running, and so owes an answer.
     bool ask(Participant& thread, unsigned request) {
         const bool running = (thread.state_.fetch_or(request, acq_rel) & Participant::blocked) == 0;
         if (running) ++unanswered_;

@@ -1,12 +1,12 @@
 // Users' callbacks that workers claim and run, while other threads add and remove them.
 #pragma once
 
-#include <tricolor/base/address.hpp>
-#include <span>
 #include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <span>
+#include <tricolor/base/address.hpp>
 
 #include <boost/intrusive/list.hpp>
 
@@ -38,7 +38,9 @@ public:
         unsigned scanners_ = 0;
     };
 
-    ~SourceList() { require(has_orphans_ || size() == 0, "a heap was destroyed before its root sources"); }
+    ~SourceList() {
+        require(has_orphans_ || size() == 0, "a heap was destroyed before its root sources");
+    }
 
     /// It is not part of a scan that has already begun.
     void add(Source& source) {
@@ -101,16 +103,18 @@ public:
 
     [[nodiscard]] std::mutex& mutex() { return mutex_; }
 
-/// In the child of a fork, between scans.
-void forget_threads(std::span<const AddressRange> stacks) {
-renew(scan_ended_);
-has_orphans_ = true;
-for (const AddressRange stack : stacks) {
-scanned_.remove_if([&](const Source& source) { return offset_from(stack.begin, &source) < stack.size(); });
-}
-}
+    /// In the child of a fork, between scans.
+    void forget_threads(std::span<const AddressRange> stacks) {
+        renew(scan_ended_);
+        has_orphans_ = true;
+        for (const AddressRange stack : stacks) {
+            scanned_.remove_if([&](const Source& source) {
+                return offset_from(stack.begin, &source) < stack.size();
+            });
+        }
+    }
 
-/// Runs every callback here, without taking part in a scan.
+    /// Runs every callback here, without taking part in a scan.
     void scan_all(Visitor& visitor) {
         const std::lock_guard lock(mutex_);
         for (const auto* list : {&scanned_, &unscanned_}) {
@@ -141,7 +145,7 @@ private:
     boost::intrusive::list<Source> unscanned_;
     boost::intrusive::list<Source> scanned_;
     std::uint64_t scan_ = 0;
-bool has_orphans_ = false;  // sources that only a vanished thread would have destroyed
+    bool has_orphans_ = false;  // sources that only a vanished thread would have destroyed
     std::atomic<bool> has_unscanned_ = false;
 };
 

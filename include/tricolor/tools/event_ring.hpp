@@ -1,12 +1,12 @@
 // Keeps the newest of a heap's events, in memory that is taken once.
 #pragma once
 
-#include <tricolor/base/contract.hpp>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <tricolor/base/contract.hpp>
 #include <variant>
 #include <vector>
 
@@ -84,9 +84,9 @@ public:
     }
 
     /// In the child of a fork.
-void forget_threads() { renew(mutex_); }
+    void forget_threads() { renew(mutex_); }
 
-[[nodiscard]] Contents contents() const {
+    [[nodiscard]] Contents contents() const {
         Contents copy;
         copy.events.reserve(capacity_);  // before the lock, for which a pause may be waiting
         const std::lock_guard lock(mutex_);

@@ -18,9 +18,9 @@ enum class RootKind {
     pin,
     global,
     source,
-stable_source,  ///< a parked one too
-    finalizable,  ///< queued for `next_finalizable`
-    cleared       ///< queued for `next_cleared`
+    stable_source,  ///< a parked one too
+    finalizable,    ///< queued for `next_finalizable`
+    cleared         ///< queued for `next_cleared`
 };
 
 /// How an object is held by what comes before it on a path.

@@ -139,9 +139,10 @@ public:
 private:
     /// Where an object of the heap is now. Every address from a root or field passes through here.
     [[nodiscard]] Address current(Address object) const {
-if constexpr (Config::folds_updating) return core_.reclaimer.from_space().old_copies().resolve(object);
-return object;
-}
+        if constexpr (Config::folds_updating)
+            return core_.reclaimer.from_space().old_copies().resolve(object);
+        return object;
+    }
 
     /// Every kind of root is listed here.
     void reach_roots() {
@@ -158,9 +159,12 @@ return object;
             reach_root({locate(to_address(object))});
         };
         const auto reach_ambiguous = [&](AddressRange words) {
-error_.attempt([&] { core_.world.starts.for_each_object(words, [](Address /*object*/) { return true; }, reach_address); });
-};
-RootVisitor<Encoding> visit(reach_values, std::nullopt, reach_ambiguous);
+            error_.attempt([&] {
+                core_.world.starts.for_each_object(
+                    words, [](Address /*object*/) { return true; }, reach_address);
+            });
+        };
+        RootVisitor<Encoding> visit(reach_values, std::nullopt, reach_ambiguous);
 
         core_.world.for_each_stopped_thread([&](auto& thread) {
             begin_group(RootKind::scoped, thread.label());

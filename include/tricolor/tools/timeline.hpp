@@ -24,11 +24,11 @@ public:
     }
 
     void after_fork_in_child() {
-StatisticsObserver::after_fork_in_child();
-events_.forget_threads();
-}
+        StatisticsObserver::after_fork_in_child();
+        events_.forget_threads();
+    }
 
-using StatisticsObserver::on;
+    using StatisticsObserver::on;
 
     void on(const WorkEvent& event) { keep(event, event); }
     void on(const PhaseEvent& event) { keep(event, event); }

@@ -44,10 +44,14 @@ public:
     /// In the pause that arms the barrier. Gives up the regions that hold pins: a pin that is made
     /// later is on an object that has already got to its place.
     void close(typename World<Config>::Roots::Scan stable_sources) {
-        world_.roots.for_each_pinned([this](Address object) {
-            if (old_copies_.contains(object)) {
-                fates_[to_position(pool_.layout.region_of(object))] = Fate::kept; } }, stable_sources);
-std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
+        world_.roots.for_each_pinned(
+            [this](Address object) {
+                if (old_copies_.contains(object)) {
+                    fates_[to_position(pool_.layout.region_of(object))] = Fate::kept;
+                }
+            },
+            stable_sources);
+        std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
         if constexpr (Config::Objects::hash_mask == 0) {
             for (const RegionIndex region : regions_) {
                 if (pool_.hashes.has_any(region)) {
@@ -79,9 +83,9 @@ std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
         __builtin_prefetch(copy + 4 * cache_line_bytes, 1);
         copy_tentatively(copy, object, bytes, header);
         if (offer(object, state, copy)) {
-world_.starts.move(object, copy);
-return copy;
-}
+            world_.starts.move(object, copy);
+            return copy;
+        }
         buffer.undo(prefix + bytes);
         return state.destination(object);
     }

@@ -21,12 +21,12 @@ public:
         free,
         movable,
         immovable,  ///< also for a large object that is still being zeroed
-large
+        large
     };
 
     struct State {
         Kind kind = Kind::free;
-        
+
         bool retained = false;  // an object may have been left in place here
         Address large_object = nullptr;
         /// Below this the last marks say where objects are. Null if it was taken after them.
@@ -102,7 +102,7 @@ large
         const std::lock_guard lock(world.space.mutex);
         layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             (*this)[region] = {.kind = options.immovable ? Kind::immovable : Kind::large,
-                               
+
                                .large_object = object.begin};
             world.space.raise_top(region, piece.end);
         });

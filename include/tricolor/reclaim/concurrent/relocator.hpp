@@ -1,13 +1,13 @@
 // The reclaimer of a heap that compacts while the program runs: its barrier, and its stages.
 #pragma once
 
-#include <tricolor/reclaim/dead_objects.hpp>
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/cycle/stages.hpp>
 #include <tricolor/reclaim/code_roots.hpp>
 #include <tricolor/reclaim/compactor.hpp>
 #include <tricolor/reclaim/concurrent/planner.hpp>
 #include <tricolor/reclaim/concurrent/updater.hpp>
+#include <tricolor/reclaim/dead_objects.hpp>
 
 namespace tricolor::detail {
 
@@ -101,13 +101,15 @@ public:
         for (auto* count : {&next_, &live_bytes_, &dead_regions_}) count->store(0, relaxed);
         sealed_at_ = pool_.allocated_bytes();
         if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
-code_roots_.begin_listing();
+        code_roots_.begin_listing();
     }
 
     /// Returns 0 if nothing was left.
-std::size_t sweep_some(unsigned /*worker*/) { return sweep_one() || code_roots_.list_one() ? 1 : 0; }
+    std::size_t sweep_some(unsigned /*worker*/) {
+        return sweep_one() || code_roots_.list_one() ? 1 : 0;
+    }
 
-/// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
+    /// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
     std::optional<Stage> stage_after(Stage done, bool in_a_hurry) {
         next_.store(0, relaxed);
         if (done.phase == Phase::sweeping) {
@@ -146,7 +148,7 @@ std::size_t sweep_some(unsigned /*worker*/) { return sweep_one() || code_roots_.
         } else if (stage.phase == Phase::recycling) {
             // After this, no mutator is between loading an old copy and finding the new one.
             // The release is for a thread that attaches now, and so takes no part in the handshake.
-world_.arm_load_barrier.store(false, release);
+            world_.arm_load_barrier.store(false, release);
             world_.handshake(Phase::recycling,
                              [this](Thread& thread) { world_.synchronize(thread); });
             if constexpr (Config::checked) {
@@ -184,7 +186,7 @@ world_.arm_load_barrier.store(false, release);
 
     void after_resizing() { planner_.reserve_for_next_cycle(); }
 
-[[nodiscard]] const EvacuationSummary& summary() const { return summary_; }
+    [[nodiscard]] const EvacuationSummary& summary() const { return summary_; }
     [[nodiscard]] std::size_t live_bytes() const { return live_bytes_.load(relaxed); }
 
     // For the pacer.
@@ -205,14 +207,14 @@ private:
     struct alignas(cache_line_bytes) WorkerBuffer : CopyBuffer {};
 
     bool sweep_one() {
-const RegionIndex region{next_.fetch_add(1, relaxed)};
-if (to_position(region) >= world_.completed->snapshot.regions()) return false;
-world_.building->clear(region);
-sweep(region);
-return true;
-}
+        const RegionIndex region{next_.fetch_add(1, relaxed)};
+        if (to_position(region) >= world_.completed->snapshot.regions()) return false;
+        world_.building->clear(region);
+        sweep(region);
+        return true;
+    }
 
-/// It goes by the completed record, so a region that is taken meanwhile looks empty.
+    /// It goes by the completed record, so a region that is taken meanwhile looks empty.
     void sweep(RegionIndex region) {
         const auto& record = *world_.completed;
         const AddressRange marked = record.snapshot.old_part(region);
@@ -225,7 +227,7 @@ return true;
         }
         live_bytes_.fetch_add(live, relaxed);
         end_stays(region);
-if (pool_[region].large_object == nullptr) bury_dead_objects(world_, region);
+        if (pool_[region].large_object == nullptr) bury_dead_objects(world_, region);
         pool_[region].marked_end = marked.end;
         if (pool_[region].kind != Kind::movable || !newer.empty()) return;
         if constexpr (prefix != 0) live += prefix * record.snapshot.marks().count_marked(marked);
@@ -246,9 +248,10 @@ if (pool_[region].large_object == nullptr) bury_dead_objects(world_, region);
                 retire(thread.local);
                 world_.synchronize(thread);
             });
-            for (const RegionIndex region : from_space_.regions()) code_roots_.want_those_of(region);
-code_roots_.begin_scan();
-from_space_.close([this](auto& visit) { code_roots_.visit_unscanned(visit); });
+            for (const RegionIndex region : from_space_.regions())
+                code_roots_.want_those_of(region);
+            code_roots_.begin_scan();
+            from_space_.close([this](auto& visit) { code_roots_.visit_unscanned(visit); });
             updater_.record_tops();
             for (const RegionIndex region : from_space_.regions()) {
                 summary_.copied_bytes += world_.completed->liveness.marked_bytes(region);

@@ -134,8 +134,8 @@ private:
         Address end_of_last = all.begin;
         const auto fill_up_to = [&](Address next) {
             HeaderState::fill({end_of_last, next});
-if (end_of_last != next) poison<Config::checked>({end_of_last + sizeof(Header), next});
-regions_.world.starts.forget({end_of_last, next});
+            if (end_of_last != next) poison<Config::checked>({end_of_last + sizeof(Header), next});
+            regions_.world.starts.forget({end_of_last, next});
             regions_.offsets.record({end_of_last, next});
         };
         staying.for_each_marked(all, [&](Address object) {

@@ -257,7 +257,7 @@ private:
         }
         __builtin_prefetch(copy + 4 * cache_line_bytes, 1);
         copy_object(copy, object, bytes, header);
-regions_.world.starts.add_small(copy);
+        regions_.world.starts.add_small(copy);
         survived[age] += bytes;
         if (to == 0) {
             regions_.offsets.record({copy, copy + bytes});

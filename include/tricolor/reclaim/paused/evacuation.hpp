@@ -143,12 +143,13 @@ private:
         world_.roots.globals.begin_remembered_scan();
         world_.roots.weak_globals.begin_remembered_scan();
         // Any other object may have been found dead, and is not to be sized.
-const auto is_collected = [this](Address object) {
-const Tracking tracking = regions_.tracking_of(object);
-return tracking == Tracking::evacuated || tracking == Tracking::unreached;
-};
-world_.roots.for_each_pinned([this](Address object) { copiers[0].pin(object); },
- [this](auto& visit) { code_roots.visit_unscanned(visit); }, is_collected);
+        const auto is_collected = [this](Address object) {
+            const Tracking tracking = regions_.tracking_of(object);
+            return tracking == Tracking::evacuated || tracking == Tracking::unreached;
+        };
+        world_.roots.for_each_pinned([this](Address object) { copiers[0].pin(object); },
+                                     [this](auto& visit) { code_roots.visit_unscanned(visit); },
+                                     is_collected);
         clocks[0].lap(Activity::thread_roots);
     }
 

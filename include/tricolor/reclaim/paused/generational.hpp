@@ -12,7 +12,8 @@ namespace tricolor::detail {
 /// A mutator's claims, and copies of all that its barrier reads.
 template <class Config, class Refinement>
 struct GenerationalLocal : BumpClaim {
-    bool may_be_old = false;  // an object made since the last safepoint, so `init` needs the barrier
+    bool may_be_old =
+        false;  // an object made since the last safepoint, so `init` needs the barrier
     typename Config::Layout layout{{}};
     const Tracking* tracking = nullptr;
     typename CardTable<typename Config::Layout, typename Config::Os>::View cards;

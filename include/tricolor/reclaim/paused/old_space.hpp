@@ -1,8 +1,8 @@
 // What a completed marking does for the old regions: frees, chooses and rebuilds, or compacts.
 #pragma once
 
-#include <tricolor/reclaim/dead_objects.hpp>
 #include <atomic>
+#include <tricolor/reclaim/dead_objects.hpp>
 
 #include <tricolor/reclaim/candidates.hpp>
 #include <tricolor/reclaim/compactor.hpp>
@@ -67,8 +67,8 @@ public:
         const RegionIndex region{next_.fetch_add(1, relaxed)};
         if (to_position(region) >= world_.completed->snapshot.regions()) return 0;
         world_.building->clear(region);
-bury_dead(region);
-if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(region));
+        bury_dead(region);
+        if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(region));
         return 1;
     }
 
@@ -76,8 +76,8 @@ if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(
     void compact(bool thoroughly) {
         regions_.for_each_region([this](RegionIndex region, const RegionState& /*state*/) {
             world_.building->clear(region);
-bury_dead(region);
-});
+            bury_dead(region);
+        });
         next_.store(world_.completed->snapshot.regions(), relaxed);
         const auto role_of = [this](RegionIndex region) {
             const RegionKind kind = regions_[region].kind;
@@ -97,13 +97,14 @@ bury_dead(region);
 
 private:
     /// A region that has been freed since the marking, and may be changing hands, has no old part.
-void bury_dead(RegionIndex region) {
-if (!world_.completed->snapshot.old_part(region).empty() && regions_[region].large_object == nullptr) {
-bury_dead_objects(world_, region);
-}
-}
+    void bury_dead(RegionIndex region) {
+        if (!world_.completed->snapshot.old_part(region).empty() &&
+            regions_[region].large_object == nullptr) {
+            bury_dead_objects(world_, region);
+        }
+    }
 
-void place(AddressRange object, bool is_large) {
+    void place(AddressRange object, bool is_large) {
         if (!is_large) regions_.offsets.record(object);
         regions_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             if (regions_[region].kind == RegionKind::free) {

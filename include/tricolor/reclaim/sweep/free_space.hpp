@@ -166,11 +166,12 @@ private:
         holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
-for (std::uint64_t rest = lines; address_sanitizer && rest != 0; rest &= rest - 1) {
-Address line = word_begin + static_cast<std::size_t>(std::countr_zero(rest)) * LineBytes;
-allow_access({line, line + LineBytes});
-}
-if constexpr (Config::concurrent_marking) {
+            for (std::uint64_t rest = lines; address_sanitizer && rest != 0; rest &= rest - 1) {
+                Address line =
+                    word_begin + static_cast<std::size_t>(std::countr_zero(rest)) * LineBytes;
+                allow_access({line, line + LineBytes});
+            }
+            if constexpr (Config::concurrent_marking) {
                 if (world_.records_new_objects) {
                     world_.building->snapshot.record_holes(word_begin, lines);
                 }

@@ -1,9 +1,9 @@
 // Turns a completed marking into free regions and free lines, outside pauses.
 #pragma once
 
-#include <tricolor/reclaim/dead_objects.hpp>
 #include <algorithm>
 #include <atomic>
+#include <tricolor/reclaim/dead_objects.hpp>
 
 #include <tricolor/reclaim/sweep/free_space.hpp>
 

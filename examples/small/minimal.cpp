@@ -23,10 +23,10 @@ struct Model {
     }
 };
 
-using Heap = tc::MarkRegionHeap<Model>;
+using Heap = tc::G1Heap<Model>;
 
 int main() {
-    Heap heap({.max_bytes = 512 << 20});
+    Heap heap;
     Heap::Mutator mutator(heap);  // attaches this thread until it is destroyed
     const Heap::Root parent(mutator, mutator.allocate<Node>(/*header=*/0));
     Node* child = mutator.allocate<Node>(0);
