@@ -2,8 +2,11 @@ doctest_args = ['-DDOCTEST_CONFIG_NO_POSIX_SIGNALS', '-DDOCTEST_CONFIG_SUPER_FAS
 # Compiling takes far longer than running, so only the sanitizers' builds are optimised.
 quick_build = ['optimization=' + (get_option('b_sanitize') == 'none' ? '0' : '1')]
 
+coverage_args = get_option('line_coverage') ? ['-fprofile-instr-generate', '-fcoverage-mapping'] : []
+
 harness_dep = declare_dependency(
-  compile_args: doctest_args,
+  compile_args: doctest_args + coverage_args,
+  link_args: coverage_args,
   dependencies: tricolor_dep,
   link_with: static_library('harness', 'support/main.cpp', cpp_args: doctest_args,
                             override_options: quick_build))
@@ -60,6 +63,7 @@ if get_option('full_size')
   endforeach
 endif
 
+subdir('long')
 subdir('options')
 subdir('errors')
 subdir('tools')

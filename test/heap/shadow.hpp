@@ -21,6 +21,8 @@ struct ShadowObject {
     Id key = 0;
     Id value = 0;
     int registrations = 0;
+    std::optional<std::uint64_t> hash;
+    std::uint64_t flags = 0;
     std::atomic<bool> seen_dead = false;  // a weak read has given zero for it
 };
 

@@ -4,6 +4,7 @@
 #include "container_tests.hpp"
 #include "fiber_tests.hpp"
 #include "fork_tests.hpp"
+#include "load_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
 #include "misuse_tests.hpp"

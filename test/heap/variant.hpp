@@ -8,13 +8,20 @@
 #include "../support/objects.hpp"
 #include "../support/test_os.hpp"
 
+#ifndef VARIANT_OS
+#define VARIANT_OS TestOs
+#endif
+
 namespace test {
 
 /// Small regions and quanta let small tests cross many of their edges.
 struct SmallParts : tc::CheckedParts {
-    using Os = TestOs;
+    using Os = VARIANT_OS;
     static constexpr std::size_t region_bytes = 16 << 10;
     static constexpr std::size_t work_quantum = 8;
+#ifdef VARIANT_UNCHECKED
+    static constexpr bool checked = false;
+#endif
 #ifdef VARIANT_AMBIGUOUS
     static constexpr bool ambiguous_roots = true;
 #endif
@@ -68,8 +75,11 @@ inline constexpr std::size_t shrink = everyday_shrink;
 
 #else
 
+#ifndef VARIANT_MODEL
+#define VARIANT_MODEL TaggedModel
+#endif
 using Parts = SmallParts;
-using Model = TaggedModel;
+using Model = VARIANT_MODEL;
 using Heap = COLLECTOR_NAMESPACE::ChosenHeap<Model, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 

@@ -25,6 +25,9 @@ std::size_t process_status(const std::string& name);
 /// A new seed, or the one in TRICOLOR_TEST_SEED. Pass it to CAPTURE, so that a failure prints it.
 std::uint64_t seed();
 
+/// The number in an environment variable.
+std::uint64_t setting(const char* name, std::uint64_t otherwise);
+
 /// Runs `body(index)` on that many new threads, and waits for them.
 void on_threads(unsigned count, const std::function<void(unsigned)>& body);
 

@@ -55,9 +55,13 @@ std::size_t process_status(const std::string& name) {
     return kibibytes * 1024;
 }
 
+std::uint64_t setting(const char* name, std::uint64_t otherwise) {
+    const char* given = std::getenv(name);
+    return given != nullptr ? std::stoull(given) : otherwise;
+}
+
 std::uint64_t seed() {
-    const char* given = std::getenv("TRICOLOR_TEST_SEED");
-    return given != nullptr ? std::stoull(given) : std::random_device()();
+    return setting("TRICOLOR_TEST_SEED", std::random_device()());
 }
 
 void on_threads(unsigned count, const std::function<void(unsigned)>& body) {

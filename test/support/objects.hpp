@@ -21,6 +21,7 @@ enum class Kind : std::uint64_t {
     entries = 28,
     instance = 32,
     weak_map = 36,
+    throwing = 44,     ///< a node whose `trace` throws
     overreaching = 40  ///< slots, of which `trace` visits one beyond the end
 
 };
@@ -74,6 +75,7 @@ struct ObjectsIn {
     static std::size_t size(const void* object, std::uint64_t header) {
         const auto length = [object] { return static_cast<const Array<char>*>(object)->length; };
         switch (Kind{header & 0xff}) {
+        case Kind::throwing:
         case Kind::node: return sizeof(Node);
         case Kind::holder: return sizeof(Holder);
         case Kind::overreaching:
@@ -104,6 +106,7 @@ struct ObjectsIn {
         case Kind::weak_slots: return visit(items<tc::WeakSlot<Encoding>>(object));
         case Kind::ephemerons: return visit(items<tc::Ephemeron<Encoding>>(object));
         case Kind::overreaching: return visit(*(&items<Slot>(object).back() + 4));
+        case Kind::throwing: tc::detail::raise(std::runtime_error("from the model"));
         case Kind::bytes: return;
         case Kind::entries: return visit(tc::Strided(items<Entry>(object), &Entry::key));
         case Kind::instance: return visit.immovable(static_cast<Instance*>(object)->shape);
@@ -132,6 +135,11 @@ struct TaggedModel : ObjectsIn<tc::LowBitTags<std::uintptr_t, 3, 0, 5>> {
 struct NanBoxedModel : ObjectsIn<tc::NanBoxing, 16, 0xffff'ffff'0000'0000> {
     static tc::NanBox reference(void* object) { return tc::NanBox::from_pointer(object, 2); }
     static tc::NanBox immediate(int number) { return tc::NanBox::from_double(number + 0.5); }
+};
+
+struct PlainModel : ObjectsIn<tc::PlainPointers<Object>> {
+    static Object* reference(void* object) { return static_cast<Object*>(object); }
+    static Object* immediate(int /*number*/) { return nullptr; }
 };
 
 struct CompressedModel : ObjectsIn<tc::CompressedPointers<Object>> {

@@ -17,6 +17,8 @@ struct OsControl {
     std::atomic<long> commits_left = unlimited;
     std::atomic<long> records_left = unlimited;
     std::atomic<long> threads_left = unlimited;
+    /// Otherwise every request after the first refused one is refused too.
+    bool refuses_once = false;
 
     std::atomic<long> refusals = 0;
     std::atomic<long> mappings = 0;
@@ -32,6 +34,13 @@ struct OsControl {
     std::atomic<tricolor::Duration::rep> clock_offset = 0;
 
     void advance_clock(tricolor::Duration time) { clock_offset.fetch_add(time.count(), order); }
+    bool grant(std::atomic<long>& left) {
+        const long before = left.fetch_sub(1, order);
+        if (before > 0 || (refuses_once && before < 0)) return true;
+        refusals.fetch_add(1, order);
+        return false;
+    }
+
     [[nodiscard]] long outstanding() const { return mappings + records + threads; }
 
     /// Relaxed, so that the counting adds no ordering that would hide a race from ThreadSanitizer.
@@ -100,11 +109,7 @@ private:
         counter.fetch_add(change, OsControl::order);
     }
 
-    bool grant(std::atomic<long>& left) const {
-        if (left.fetch_sub(1, OsControl::order) > 0) return true;
-        count(control_->refusals, 1);
-        return false;
-    }
+    bool grant(std::atomic<long>& left) const { return control_->grant(left); }
 
     OsControl* control_;
 };

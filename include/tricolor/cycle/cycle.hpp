@@ -34,7 +34,9 @@ public:
     void forget_threads() { ledger_.forget_threads(); }
 
     /// For a worker inside the gate. Returns true if the stage is exhausted.
-    bool work(unsigned worker, const Limit& limit) { return work_.run(stage_, worker, limit); }
+    bool work(unsigned worker, const Limit& limit) noexcept {
+        return work_.run(stage_, worker, limit);
+    }
 
     /// A young or mixed pause, which leaves a running cycle as it is.
     void evacuate(CollectionCause cause) requires Config::is_generational {

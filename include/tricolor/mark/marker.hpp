@@ -90,7 +90,7 @@ public:
 
     /// Lets `action` grey objects through the `grey(address)` of its argument.
     template <class Action>
-    void with_greyer(unsigned id, Action&& action) {
+    void with_greyer(unsigned id, Action&& action) noexcept {
         Worker& worker = state_.workers[id];
         state_.queues.enter();
         census_.join();

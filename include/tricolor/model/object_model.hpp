@@ -58,7 +58,7 @@ public:
 
     explicit Objects(const Model& model) : model_(&model) {}
 
-    [[nodiscard]] std::size_t size(Address object, std::uint64_t header) const {
+    [[nodiscard]] std::size_t size(Address object, std::uint64_t header) const noexcept {
         return align_up(model_->size(static_cast<const void*>(object), header), alignment);
     }
     [[nodiscard]] std::size_t size(Address object) const {

@@ -1,0 +1,16 @@
+# ./dev builds these by name, such as test/long/soak-card-queue-sweep.
+long_check = {'build_by_default': false, 'override_options': ['optimization=1']}
+schedule = static_library('schedule', 'schedule.cpp', kwargs: long_check)
+
+# The four combinations that share a reclamation each get another encoding.
+models = {'card-queue': 'TaggedModel', 'card-finger': 'NanBoxedModel',
+          'tams-queue': 'PlainModel', 'tams-finger': 'CompressedModel'}
+
+foreach name, variant : variants
+  model = models.get(name.split('-')[0] + '-' + name.split('-')[1], 'TaggedModel')
+  foreach check, arguments : {'soak': [], 'schedules': [], 'faults': ['-DVARIANT_UNCHECKED']}
+    executable(check + '-' + name, check + '.cpp', kwargs: long_check,
+      link_with: check == 'schedules' ? schedule : [], dependencies: [harness_dep, variant[0]],
+      cpp_args: variant[1] + arguments + ['-DVARIANT_MODEL=' + model])
+  endforeach
+endforeach
