@@ -35,9 +35,9 @@ TEST_CASE("every way to overwrite a slot keeps what it held for the running mark
             const Value list = m.list(20);
             m.store(hidden()[i], list);
         }
-        const Root near(m, m.array(5));
 
         wait();
+        const Root near(m, m.array(5));  // never scanned by this marking
         for (std::size_t i = 0; i < 5; ++i) {
             m.store(items(near)[i], m.load(hidden()[i]));
             overwrites.at(i)(m, hidden()[i], hidden()[5]);
@@ -45,6 +45,33 @@ TEST_CASE("every way to overwrite a slot keeps what it held for the running mark
         m.finish_cycle();
         for (Slot& slot : items(near)) CHECK(m.is_list(m.load(slot), 20));
     });
+}
+
+TEST_CASE_FIXTURE(Stepped, "a closing pause that finds much work gives way, and marking goes on" *
+                               doctest::skip(!concurrent)) {
+    constexpr std::size_t count = 60;
+    const Root weak(m, m.array<WeakSlot>(count, Kind::weak_slots));
+    {
+        const Root strong(m, m.array(count));
+        for (std::size_t i = 0; i < count; ++i) {
+            const Value list = m.list(200);
+            m.store(items(strong)[i], list);
+            m.store(items<WeakSlot>(weak)[i], list);
+        }
+        m.collect();
+    }
+    const std::uint64_t pauses = heap.stats().pauses.count();
+    const Root taken(m, m.array(count));
+    const Root ballast(m, m.list(100));
+    m.start_collection();
+    // A list takes longer to mark than the next takes to be found, so every flush brings more.
+    for (std::size_t i = 0; i < count; ++i) {
+        m.store(items(taken)[i], m.load(items<WeakSlot>(weak)[i]));
+        for (int step = 0; step < 15; ++step) m.step(0ns);
+    }
+    m.finish_cycle();
+    CHECK(heap.stats().pauses.count() - pauses > 3);
+    for (Slot& slot : items(taken)) CHECK(m.is_list(m.load(slot), 200));
 }
 
 TEST_CASE("objects made at any moment of a cycle survive it, in holes and in new regions") {

@@ -99,6 +99,9 @@ TEST_CASE("a value that leaves a root during a marking survives in a scanned obj
             return std::make_unique<Heap::StableRootSource>(
                 m, [&constant](Heap::RootVisitor& visit) { visit(constant); });
         };
+        std::array<Value, 4> unused{};  // these are scanned first
+        const std::array earlier{source_of(unused[0]), source_of(unused[1]), source_of(unused[2]),
+                                 source_of(unused[3])};
         std::array sources{source_of(constants[0]), source_of(constants[1])};
         for (std::size_t i = 0; i < 2; ++i) {
             const Value list = m.list(2);

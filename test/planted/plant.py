@@ -42,13 +42,14 @@ def is_caught(bug: Bug, build: Path) -> bool:
         Path(scratch, "tricolor", bug["file"]).write_text(planted(bug))
         program = Path(scratch, "test")
         compiler, *options = compiler_for(bug["variant"], build)
-        linked = LINKED if bug["source"] == "long/schedules.cpp" else LINKED[:1]
-        subprocess.run([compiler, f"-I{scratch}", *options, "-w", "-x", "c++",
-                        TESTS / bug["source"], "-x", "none", *linked, "-pthread", "-o", program],
-                       cwd=build, check=True)
+        is_schedule = bug["source"] == "long/schedules.cpp"
+        linked = LINKED if is_schedule else LINKED[:1]
+        subprocess.run([compiler, f"-I{scratch}", *options, "-O1" if is_schedule else "-O0", "-w",
+                        "-x", "c++", TESTS / bug["source"], "-x", "none", *linked, "-pthread",
+                        "-o", program], cwd=build, check=True)
         result = subprocess.run(
             ["timeout", "120", program, "--abort-after=1", f"--test-case={bug['test']}"],
-            env={**os.environ, "TRICOLOR_TEST_SEED": "1", "TRICOLOR_SCHEDULES": "3000"},
+            env={**os.environ, "TRICOLOR_TEST_SEED": "1", "TRICOLOR_SCHEDULES": "20000"},
             capture_output=True, text=True, errors="replace")
     said = re.search(r"tricolor: .*|ERROR: .*|the threads .*", result.stdout + result.stderr)
     # A name that matches no test passes, and running out of time proves nothing.
