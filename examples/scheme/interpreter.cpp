@@ -31,13 +31,18 @@ int run_program(Heap& heap, const Options& options) {
         machine.run(vm.globals[vm.compiler.original("%main")]);
     } catch (const Exit& exit) {
         status = exit.status;
+    } catch (const std::exception&) {
+        write_snapshot(vm.mutator, options);
+        throw;
     }
+    write_snapshot(vm.mutator, options);
     vm.finalization.flush_ports();
     return status;
 }
 
 Outcome run(const Options& options) {
     Heap heap({.max_bytes = options.heap_bytes, .stress = options.stress});
+    start_trace(heap, options);
     int status = 1;
     try {
         status = run_program(heap, options);
@@ -45,6 +50,7 @@ Outcome run(const Options& options) {
         std::fflush(stdout);
         std::fprintf(stderr, "error: %s\n", error.what());
     }
+    write_trace(heap, options);
     return {status, heap.stats()};
 }
 

@@ -6,15 +6,21 @@ endforeach
 prelude = configure_file(input: 'prelude/embed.cpp.in', output: 'prelude.cpp',
   configuration: {'TEXT': prelude_text})
 
+json_dep = dependency('nlohmann_json', required: get_option('tests').enabled(),
+  include_type: 'system')
+tools_dep = declare_dependency(dependencies: json_dep,
+  compile_args: '-DSCHEME_HAS_TOOLS=@0@'.format(json_dep.found().to_int()))
+
 scheme_options = ['optimization=2']
 scheme_common = static_library('scheme-common', prelude, 'main.cpp', 'front/compiler.cpp',
   'front/datum.cpp', 'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp',
-  dependencies: collector_list_dep, override_options: scheme_options, pic: false)
+  dependencies: [collector_list_dep, tools_dep], override_options: scheme_options, pic: false)
 
 interpreters = []
 foreach name, collector_dep : collector_deps
-  interpreters += static_library('scheme-' + name, 'interpreter.cpp', dependencies: collector_dep,
-    cpp_args: '-DSCHEME_PARTS=DefaultParts', override_options: scheme_options, pic: false)
+  interpreters += static_library('scheme-' + name, 'interpreter.cpp',
+    dependencies: [collector_dep, tools_dep], cpp_args: '-DSCHEME_PARTS=DefaultParts',
+    override_options: scheme_options, pic: false)
 endforeach
 scheme = executable('scheme', link_whole: [scheme_common, interpreters], dependencies: tricolor_dep)
 
@@ -26,13 +32,13 @@ checked = []
 foreach name : ['card-queue-sweep', 'card-queue-paused', 'tams-queue-concurrent']
   assert(name in collector_deps, 'the Scheme tests need ' + name + ' among the collectors')
   checked += static_library('scheme-checked-' + name, 'interpreter.cpp', pic: false,
-    dependencies: collector_deps[name], cpp_args: '-DSCHEME_PARTS=CheckedParts',
+    dependencies: [collector_deps[name], tools_dep], cpp_args: '-DSCHEME_PARTS=CheckedParts',
     override_options: ['optimization=1'])
 endforeach
 scheme_checked = executable('scheme-checked', link_whole: [scheme_common, checked],
   dependencies: tricolor_dep)
 
-foreach part : ['language', 'errors', 'programs']
+foreach part : ['language', 'errors', 'programs'] + (json_dep.found() ? ['tools'] : [])
   test('scheme-' + part, find_program('python3'), args: [files('tests/test_' + part + '.py')],
     env: {'SCHEME': scheme.full_path(), 'SCHEME_CHECKED': scheme_checked.full_path(),
           'SCHEME_COLLECTORS': ' '.join(collector_deps.keys()), 'PYTHONDONTWRITEBYTECODE': '1'},

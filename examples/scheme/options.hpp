@@ -1,18 +1,23 @@
 // What `main` hands to the build of the interpreter for the chosen collector.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <tricolor/observe/stats.hpp>
 
+#include "report.hpp"
+
 namespace scheme {
 
 struct Options {
-    std::size_t heap_bytes = 0;
+    std::size_t heap_bytes = 0;  ///< with 0, the heap sizes itself
     std::size_t stack_bytes = 0;
     bool stress = false;
+    std::unique_ptr<Report> trace;
+    std::unique_ptr<Report> snapshot;
     std::vector<std::string> command_line;  ///< the program's file, then its arguments
 };
 

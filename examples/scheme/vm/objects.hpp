@@ -1,6 +1,8 @@
 // The layout of each heap object, and the model that describes them to the collector.
 #pragma once
 
+#include <array>
+
 #include <tricolor/tricolor.hpp>
 
 #include "front/bytecode.hpp"
@@ -116,6 +118,16 @@ struct Model {
     static std::size_t size(const void* object, std::uint64_t header) {
         if (type_in(header) == Type::weak_table) return WeakHashTable::size(object);
         return size_for(type_in(header), length_in(header));
+    }
+
+    /// For heap snapshots. A record's own name lies in another object, where this may not look.
+    static std::string type_name(const void* object, std::uint64_t header) {
+        static constexpr std::array names{
+            "pair",   "vector",     "record", "box",      "procedure", "flonum",          "string",
+            "symbol", "bytevector", "port",   "weak-box", "ephemeron", "weak-hash-table", "watch"};
+        std::string name = names.at(static_cast<std::size_t>(type_in(header)));
+        if (type_in(header) != Type::closure) return name;
+        return name + " " + static_cast<const Closure*>(object)->function->name;
     }
 
     template <class Visitor>

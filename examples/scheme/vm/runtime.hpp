@@ -9,10 +9,15 @@
 #include "front/errors.hpp"
 #include "objects.hpp"
 #include "stack.hpp"
+#include "tools.hpp"
 
 namespace scheme::COLLECTOR_NAMESPACE {
 
-using Heap = ::COLLECTOR_NAMESPACE::ChosenHeap<Model, tc::SCHEME_PARTS>;
+struct Parts : tc::SCHEME_PARTS {
+    using Observer = scheme::Observer;
+};
+
+using Heap = ::COLLECTOR_NAMESPACE::ChosenHeap<Model, Parts>;
 
 class Runtime {
 public:
