@@ -86,7 +86,8 @@ int main(int argc, char** argv) try {
     app.add_option("--snapshot", snapshot, "Write the live objects at exit, for Chrome DevTools")
         ->type_name("FILE")
         ->check(check_report_path);
-    app.add_option("FILE", options.command_line, "The program, and its own arguments")->required();
+    app.add_option("FILE", options.command_line,
+                   "The program and its arguments; without it, a REPL");
     app.positionals_at_end();
     CLI11_PARSE(app, argc, argv);
 

@@ -1,6 +1,6 @@
 fs = import('fs')
 prelude_text = ''
-foreach part : ['lists', 'control', 'numbers', 'text', 'system']
+foreach part : ['lists', 'control', 'numbers', 'text', 'system', 'threads']
   prelude_text += fs.read('prelude' / part + '.scm')
 endforeach
 prelude = configure_file(input: 'prelude/embed.cpp.in', output: 'prelude.cpp',
@@ -38,7 +38,8 @@ endforeach
 scheme_checked = executable('scheme-checked', link_whole: [scheme_common, checked],
   dependencies: tricolor_dep)
 
-foreach part : ['language', 'errors', 'programs'] + (json_dep.found() ? ['tools'] : [])
+parts = ['language', 'errors', 'programs', 'repl', 'threads']
+foreach part : parts + (json_dep.found() ? ['tools'] : [])
   test('scheme-' + part, find_program('python3'), args: [files('tests/test_' + part + '.py')],
     env: {'SCHEME': scheme.full_path(), 'SCHEME_CHECKED': scheme_checked.full_path(),
           'SCHEME_COLLECTORS': ' '.join(collector_deps.keys()), 'PYTHONDONTWRITEBYTECODE': '1'},

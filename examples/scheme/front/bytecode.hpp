@@ -69,7 +69,13 @@ struct Program {
     std::deque<Function> functions;  // closures point at them, so they must not move
     std::vector<std::string> global_names;
     std::vector<std::string> box_names;
-    Forms constants;  ///< each is null once the VM has made a value of it
+    std::size_t constant_count = 0;
+};
+
+struct CompiledForm {
+    const Function* function = nullptr;  ///< of no arguments
+    std::size_t first_constant = 0;
+    Forms constants;  ///< the VM must make values of them before it runs the function
 };
 
 }  // namespace scheme

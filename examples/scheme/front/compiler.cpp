@@ -24,15 +24,17 @@ class FormCompiler {
 public:
     explicit FormCompiler(Compiler& compiler) : compiler_(compiler), program_(compiler.program) {}
 
-    const Function& top_level(const Syntax& form) {
+    CompiledForm top_level(const Syntax& form) {
         find_assignments(*form);
         Function& function = program_.functions.emplace_back();
         scopes_.push_back({&function});
         grow(1);
         Forms forms;
-        for (const Syntax& name : flatten(form, forms)) compiler_.defined_.insert(name->text);
+        for (const Syntax& name : flatten(form, forms)) defined_.insert(name->text);
         sequence(forms, Position::tail, true);
-        return function;
+        compiler_.defined_.merge(defined_);
+        program_.constant_count += constants_.size();
+        return {&function, program_.constant_count - constants_.size(), std::move(constants_)};
     }
 
 private:
@@ -88,6 +90,7 @@ private:
 
     std::string_view keyword_of(const Syntax& name) const {
         const bool is_standard = name->is_symbol() && find(name->text) == nullptr &&
+                                 !defined_.contains(name->text) &&
                                  !compiler_.defined_.contains(name->text);
         return is_standard ? visible(name->text) : "";
     }
@@ -180,8 +183,8 @@ private:
         if (form->is_symbol()) {
             reference(form->text);
         } else if (form->kind != Datum::Kind::list || head == "quote") {
-            emit(Op::constant, 1, program_.constants.size());
-            program_.constants.push_back(head.empty() ? form : items_of(form, head, 2, 2)[1]);
+            emit(Op::constant, 1, program_.constant_count + constants_.size());
+            constants_.push_back(head.empty() ? form : items_of(form, head, 2, 2)[1]);
         } else if (head == "lambda") {
             lambda(items_of(form, head, 3)[1], drop(form, 2), name, {});
         } else if (head == "recursive-lambda" && is_hidden) {
@@ -345,10 +348,12 @@ private:
     std::vector<Scope> scopes_;
     std::unordered_map<std::string, std::vector<Variable>> variables_;  // the innermost is last
     std::unordered_set<std::string> assigned_;
+    std::unordered_set<std::string> defined_;
+    Forms constants_;
     std::size_t depth_ = 0;
 };
 
-const Function& Compiler::compile(const Syntax& form) {
+CompiledForm Compiler::compile(const Syntax& form) {
     return FormCompiler(*this).top_level(form);
 }
 

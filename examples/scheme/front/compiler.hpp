@@ -10,8 +10,8 @@ namespace scheme {
 
 class Compiler {
 public:
-    /// A function of no arguments that evaluates `form`. Throws `SyntaxError`.
-    const Function& compile(const Syntax& form);
+    /// Throws `SyntaxError`, after which the names that `form` defines mean what they did before.
+    CompiledForm compile(const Syntax& form);
 
     /// The index of the global that `name` means now, which is added if it is new.
     std::uint32_t global(const std::string& name);

@@ -78,7 +78,7 @@ private:
             } else if (accept("#!no-fold-case")) {
                 port_.folds_case = false;
             } else if (accept(";") || accept("#!/") || accept("#! ")) {
-                for (char32_t c = 0; c != '\n' && c != Port::end;) c = port_.read_text();
+                port_.skip_line();
             } else if (accept("#|")) {
                 skip_block_comment();
             } else if (accept("#;")) {

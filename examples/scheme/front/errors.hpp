@@ -25,6 +25,9 @@ struct SyntaxError : std::runtime_error {
     int line;
 };
 
+/// Unwinds a thread once the program is ending. No program can catch it.
+struct Stop {};
+
 /// The reader and the compiler recurse, so this bounds their use of the native stack.
 inline constexpr std::size_t max_nesting = 2000;
 

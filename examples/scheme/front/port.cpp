@@ -2,6 +2,7 @@
 #include "port.hpp"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,18 @@
 #include "errors.hpp"
 
 namespace scheme {
+namespace {
+
+int interruption = -1;  // a descriptor that becomes readable
+
+void await_input(int descriptor) {
+    if (interruption < 0) return;
+    std::array<pollfd, 2> requests{{{descriptor, POLLIN, 0}, {interruption, POLLIN, 0}}};
+    while (poll(requests.data(), requests.size(), -1) < 0 && errno == EINTR) continue;
+    if (requests[1].revents != 0) throw Stop();
+}
+
+}  // namespace
 
 std::string to_utf8(std::u32string_view text) {
     std::string bytes;
@@ -43,23 +56,43 @@ bool Port::is_ready() const {
     return poll(&request, 1, 0) > 0;
 }
 
+void Port::make_reads_interruptible() {
+    if (interruption >= 0) return;
+    interruption = eventfd(0, EFD_CLOEXEC);
+    if (interruption < 0) throw std::system_error(errno, std::generic_category());
+}
+
+void Port::interrupt_reads() {
+    if (interruption >= 0) eventfd_write(interruption, 1);
+}
+
+bool Port::refill() {
+    if (file_ == nullptr || is_at_end_) return false;
+    if (file_ == stdin) std::fflush(stdout);  // a prompt shows before its answer is awaited
+    await_input(fileno(file_));
+    std::array<char, 4096> chunk{};
+    const ssize_t count = ::read(fileno(file_), chunk.data(), chunk.size());
+    if (count < 0) fail("read");
+    buffer_.erase(0, position_).append(chunk.data(), static_cast<std::size_t>(count));
+    position_ = 0;
+    is_at_end_ = count == 0;
+    return !is_at_end_;
+}
+
 char32_t Port::peek_byte(std::size_t ahead) {
     while (position_ + ahead >= buffer_.size()) {
-        if (file_ == nullptr) return end;
-        if (file_ == stdin) std::fflush(stdout);  // a prompt shows before its answer is awaited
-        std::array<char, 4096> chunk{};
-        const ssize_t count = ::read(fileno(file_), chunk.data(), chunk.size());
-        if (count < 0) fail("read");
-        if (count == 0) return end;
-        buffer_.erase(0, position_).append(chunk.data(), static_cast<std::size_t>(count));
-        position_ = 0;
+        if (!refill()) return end;
     }
     return static_cast<unsigned char>(buffer_[position_ + ahead]);
 }
 
 char32_t Port::read_byte() {
     const char32_t byte = peek_byte();
-    if (byte != end) ++position_;
+    if (byte == end) {
+        is_at_end_ = false;
+    } else {
+        ++position_;
+    }
     return byte;
 }
 
@@ -81,6 +114,7 @@ Port::Decoded Port::decode() {
 char32_t Port::read_char() {
     const Decoded next = decode();
     position_ += next.bytes;
+    if (next.character == end) is_at_end_ = false;
     return next.character;
 }
 
@@ -90,6 +124,10 @@ char32_t Port::read_text() {
     if (c == '\r' && peek_byte() == '\n') read_byte();
     ++line_;
     return '\n';
+}
+
+void Port::skip_line() {
+    for (char32_t c = 0; c != '\n' && peek_byte() != end;) c = read_text();
 }
 
 void Port::write(std::string_view bytes) {

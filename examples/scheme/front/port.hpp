@@ -31,7 +31,9 @@ public:
     /// What was written to a port in memory.
     [[nodiscard]] const std::string& contents() const { return buffer_; }
     /// Whether the next read has to ask the operating system.
-    [[nodiscard]] bool may_wait() const { return file_ != nullptr && position_ == buffer_.size(); }
+    [[nodiscard]] bool may_wait() const {
+        return file_ != nullptr && position_ == buffer_.size() && !is_at_end_;
+    }
     /// Whether it would get an answer at once.
     [[nodiscard]] bool is_ready() const;
 
@@ -41,10 +43,16 @@ public:
     char32_t read_char();
     /// Like `read_char`, but CRLF and a lone CR come as one LF, and count as a line.
     char32_t read_text();
+    void skip_line();
 
     void write(std::string_view bytes);
     void flush();
     void close();
+
+    /// Call it before there is a second thread. Throws `std::system_error`.
+    static void make_reads_interruptible();
+    /// From now on, a read that has to ask the operating system throws `Stop`, on any thread.
+    static void interrupt_reads();
 
     bool folds_case = false;  ///< set by `#!fold-case`
 
@@ -55,6 +63,7 @@ private:
     };
 
     Decoded decode();
+    bool refill();
     void release();
     [[noreturn]] void fail(const char* action) const;
 
@@ -65,6 +74,7 @@ private:
     std::size_t position_ = 0;
     int line_ = 1;
     bool is_open_ = true;
+    bool is_at_end_ = false;  // kept until it is read, since a terminal reports it only once
 };
 
 }  // namespace scheme

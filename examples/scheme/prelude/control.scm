@@ -14,50 +14,53 @@
               ((%accepts? (car rest) count) (apply (car rest) arguments))
               (else (try (cdr rest))))))))
 
-;; The dynamic environment: each list has the innermost entry first.
-(define %handlers '())
-(define %winds '())
+;; Each thread has its own (%handlers), (%winds) and (%bindings): lists with the innermost first.
 
 (define (dynamic-wind before thunk after)
   (before)
-  (set! %winds (cons (cons after %handlers) %winds))
+  (%set-winds! (cons (cons after (%handlers)) (%winds)))
   (let ((result (thunk)))
-    (%unwind (cdr %winds))
+    (%unwind (cdr (%winds)))
     result))
 
 (define (%unwind winds)
-  (unless (or (eq? %winds winds) (null? %winds))
-    (let ((wind (car %winds)))
-      (set! %winds (cdr %winds))
-      (set! %handlers (cdr wind))
-      ((car wind))
+  (let ((inner (%winds)))
+    (unless (or (eq? inner winds) (null? inner))
+      (%set-winds! (cdr inner))
+      (%set-handlers! (cdr (car inner)))
+      ((car (car inner)))
       (%unwind winds))))
 
 (define (call-with-current-continuation receiver)
-  (let ((point (%capture)) (winds %winds) (handlers %handlers))
+  (let ((point (%capture)) (owner (%thread)) (winds (%winds)) (handlers (%handlers)))
     (receiver (lambda results
-                (when (memq (%optional winds #f) (cons #f %winds))
+                (unless (eq? owner (%thread)) (error "a continuation cannot leave its thread"))
+                (when (or (null? winds) (memq (car winds) (%winds)))
                   (%unwind winds)
-                  (set! %handlers handlers))
+                  (%set-handlers! handlers))
                 (%continuation point (apply values results))))))
 (define call/cc call-with-current-continuation)
 
-;; A parameter answers two private requests: to convert a value, and to swap one in.
-(define %convert (list 'convert))
-(define %swap (list 'swap))
+;; Given this and a value, a parameter returns a binding for it.
+(define %bind (list 'bind))
 
 (define (make-parameter initial . converter)
-  (let* ((convert (%optional converter values)) (value (convert initial)))
+  (let* ((convert (%optional converter values)) (default (cons #f (convert initial))))
     (lambda request
-      (cond ((null? request) value)
-            ((eq? (car request) %convert) (convert (cadr request)))
-            ((eq? (car request) %swap) (let ((old value)) (set! value (cadr request)) old))
+      (cond ((null? request) (cdr (or (assq default (%bindings)) default)))
+            ((eq? (car request) %bind) (cons default (convert (cadr request))))
             (else (error "a parameter takes no arguments"))))))
 
+;; It drops the binding that it hides, so that lookups do not slow down with depth.
+(define (%rebind binding bindings)
+  (cond ((null? bindings) (list binding))
+        ((eq? (car binding) (caar bindings)) (cons binding (cdr bindings)))
+        (else (cons (car bindings) (%rebind binding (cdr bindings))))))
+
 (define (%parameterize parameters settings body)
-  (let ((others (map (lambda (p value) (p %convert value)) parameters settings)))
-    (define (swap!) (set! others (map (lambda (p value) (p %swap value)) parameters others)))
-    (dynamic-wind swap! body swap!)))
+  (let* ((outer (%bindings))
+         (inner (%fold %rebind outer (map (lambda (p value) (p %bind value)) parameters settings))))
+    (dynamic-wind (lambda () (%set-bindings! inner)) body (lambda () (%set-bindings! outer)))))
 
 (define-record-type error (%make-error kind message irritants) error-object?
   (kind %error-kind) (message error-object-message) (irritants error-object-irritants))
@@ -65,22 +68,22 @@
 (define (read-error? x) (and (error-object? x) (= (%error-kind x) 2)))
 
 (define (%with-handlers handlers thunk)
-  (let ((outer %handlers))
-    (set! %handlers handlers)
+  (let ((outer (%handlers)))
+    (%set-handlers! handlers)
     (let ((result (thunk)))
-      (set! %handlers outer)
+      (%set-handlers! outer)
       result)))
 
-(define (with-exception-handler handler thunk) (%with-handlers (cons handler %handlers) thunk))
+(define (with-exception-handler handler thunk) (%with-handlers (cons handler (%handlers)) thunk))
 
 (define (raise-continuable object)
-  (when (null? %handlers) (%die object))
-  (let ((handler (car %handlers)))
-    (%with-handlers (cdr %handlers) (lambda () (handler object)))))
+  (when (null? (%handlers)) (%die object))
+  (let ((handler (car (%handlers))))
+    (%with-handlers (cdr (%handlers)) (lambda () (handler object)))))
 
 (define (raise object)
   (raise-continuable object)
-  (set! %handlers (cdr %handlers))
+  (%set-handlers! (cdr (%handlers)))
   (if (error-object? object)
       (apply error "a handler returned from the error:" (error-object-message object)
              (error-object-irritants object))
@@ -117,10 +120,14 @@
                   (%set-promise-state! next state))
                 (force x)))))
 
+;; Atomically replaces the car of cell by (change car), and returns the old one.
+(define (%update-car! cell change)
+  (let ((old (car cell)))
+    (if (%compare-and-set-car! cell old (change old)) old (%update-car! cell change))))
+
 (define (make-guardian)
   (let ((queue (list '())))
     (case-lambda
       ((object) (%guard! object queue))
       (() (%finalize)
-          (let ((dead (car queue)))
-            (and (pair? dead) (begin (set-car! queue (cdr dead)) (car dead))))))))
+          (%optional (%update-car! queue %after-first) #f)))))

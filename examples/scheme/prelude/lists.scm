@@ -19,6 +19,7 @@
 (define (cdddar x) (cddr (cdar x))) (define (cddddr x) (cddr (cddr x)))
 
 (define (%optional rest default) (if (pair? rest) (car rest) default))
+(define (%after-first rest) (if (pair? rest) (cdr rest) '()))
 
 (define (%fold combine result elements)
   (if (null? elements) result (%fold combine (combine (car elements) result) (cdr elements))))

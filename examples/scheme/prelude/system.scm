@@ -2,6 +2,7 @@
 
 (define-values (current-input-port current-output-port current-error-port)
   (apply values (%map make-parameter (%standard-ports))))
+(define %stdin (current-input-port))
 (define %stdout (current-output-port))
 (define %stderr (current-error-port))
 
@@ -29,7 +30,6 @@
 
 (define (%in rest) (if (pair? rest) (car rest) (current-input-port)))
 (define (%out rest) (if (pair? rest) (car rest) (current-output-port)))
-(define (%range rest) (if (pair? rest) (cdr rest) '()))
 
 (define (eof-object? x) (eq? x (eof-object)))
 (define (read . port) (%read (%in port)))
@@ -52,10 +52,10 @@
 (define (read-bytevector count . port) (%read-many bytevector %read-u8 (%in port) count #f))
 
 (define (read-bytevector! target . rest)
-  (let* ((room (bytevector-length (apply bytevector-copy target (%range rest))))
+  (let* ((room (bytevector-length (apply bytevector-copy target (%after-first rest))))
          (bytes (read-bytevector room (%in rest))))
     (cond ((eof-object? bytes) bytes)
-          (else (bytevector-copy! target (%optional (%range rest) 0) bytes)
+          (else (bytevector-copy! target (%optional (%after-first rest) 0) bytes)
                 (bytevector-length bytes)))))
 
 (define (display x . port) (%display x (%out port)))
@@ -65,9 +65,10 @@
 (define (newline . port) (%display #\newline (%out port)))
 (define (write-char c . port) (%display (string c) (%out port)))
 (define (write-u8 byte . port) (%write-bytevector (bytevector byte) (%out port)))
-(define (write-string text . rest) (%display (apply string-copy text (%range rest)) (%out rest)))
+(define (write-string text . rest)
+  (%display (apply string-copy text (%after-first rest)) (%out rest)))
 (define (write-bytevector bytes . rest)
-  (%write-bytevector (apply bytevector-copy bytes (%range rest)) (%out rest)))
+  (%write-bytevector (apply bytevector-copy bytes (%after-first rest)) (%out rest)))
 (define (flush-output-port . port) (%flush-output-port (%out port)))
 
 (define (jiffies-per-second) 1000000)
@@ -87,17 +88,29 @@
     (%exit (cond ((exact-integer? code) (modulo code 256)) (code 0) (else 1)))))
 (define (exit . status) (%unwind '()) (apply emergency-exit status))
 
-(define (%die object)
-  (define (show x) (%display #\space %stderr) (%write x %stderr))
-  (guard (unwritable (#t #f)) (%flush-output-port %stdout))
-  (unless (%open? %stderr) (%exit 1))
-  (%display "error: " %stderr)
+(define (%describe object port)
+  (define (show x) (%display #\space port) (%write x port))
   (cond ((error-object? object)
-         (%display (error-object-message object) %stderr)
-         (for-each show (error-object-irritants object)))
-        (else (%display "uncaught exception:" %stderr) (show object)))
-  (%display #\newline %stderr)
-  (%exit 1))
+         (%display (error-object-message object) port)
+         (if (uncaught-exception? object)
+             (begin (%display #\space port) (%describe (uncaught-exception-reason object) port))
+             (for-each show (error-object-irritants object))))
+        (else (%display "uncaught exception:" port) (show object))))
+
+(define (%report object)
+  (guard (unwritable (#t #f)) (%flush-output-port %stdout))
+  (guard (unwritable (#t #f))
+    (%display "error: " %stderr)
+    (%describe object %stderr)
+    (%display #\newline %stderr)))
+
+(define (%die object) (%report object) (%exit 1))
+
+(define (%evaluate-and-print form)
+  (define (print value)
+    (unless (eq? value (if #f #f)) (%write value %stdout) (%display #\newline %stdout)))
+  (guard (object (#t (%report object)))
+    (%receive (form) (lambda all (for-each print all)))))
 
 ;; Of the file that is being loaded, with its final slash.
 (define %directory (make-parameter ""))

@@ -70,6 +70,8 @@ inline bool is_equal(Runtime& vm, Value first, Value second) {
     return true;
 }
 
+/// It prints a copy of the edges, so that a cycle that another thread closes meanwhile is not
+/// missed.
 class Printer {
 public:
     /// The first two label only cycles.
@@ -85,33 +87,47 @@ public:
     }
 
 private:
-    struct Cursor {
-        Value parent;
-        std::size_t next = 0;
-    };
     struct Node {
+        std::size_t first_child = 0;  // in `children_`
         bool is_ancestor = true;
         bool needs_label = false;
         std::optional<std::size_t> label;
     };
+    struct Cursor {
+        Value parent;
+        Node* node;
+        std::size_t next = 0;
+    };
 
     Printer(Runtime& vm, Style style) : vm_(vm), style_(style), nodes_(0, {&vm.mutator}) {}
 
+    Cursor copy_children(Value parent, Node& node) {
+        node.first_child = children_.size();
+        for (std::size_t i = 0; i < child_count(parent); ++i) {
+            children_.push_back(child(vm_, parent, i));
+        }
+        return {parent, &node};
+    }
+
+    [[nodiscard]] Value child_at(const Cursor& cursor) const {
+        return children_[cursor.node->first_child + cursor.next];
+    }
+
     void find_labels(Value root) {
-        std::vector<Cursor> path{{root}};
-        nodes_.try_emplace(root);
+        std::vector<Cursor> path{copy_children(root, nodes_[root])};
         while (!path.empty()) {
             Cursor& cursor = path.back();
             if (cursor.next == child_count(cursor.parent)) {
-                nodes_[cursor.parent].is_ancestor = false;
+                cursor.node->is_ancestor = false;
                 path.pop_back();
                 continue;
             }
-            const Value value = child(vm_, cursor.parent, cursor.next++);
+            const Value value = child_at(cursor);
+            ++cursor.next;
             if (child_count(value) == 0) continue;
             const auto [entry, is_new] = nodes_.try_emplace(value);
             if (is_new) {
-                path.push_back({value});
+                path.push_back(copy_children(value, entry->second));
             } else if (entry->second.is_ancestor || style_ == Style::write_shared) {
                 entry->second.needs_label = true;
             }
@@ -123,30 +139,34 @@ private:
             text_ += atom(value);
             return;
         }
-        if (Node& node = nodes_[value]; node.needs_label) {
+        Node& node = nodes_.at(value);
+        if (node.needs_label) {
             const bool is_first = !node.label;
             if (is_first) node.label = labels_++;
             text_ += "#" + std::to_string(*node.label) + (is_first ? "=" : "#");
             if (!is_first) return;
         }
         text_ += is_pair(value) ? "(" : "#(";
-        open_.push_back({value});
+        open_.push_back({value, &node});
     }
 
     void advance() {
         Cursor& cursor = open_.back();
         const bool at_cdr = is_pair(cursor.parent) && cursor.next == 1;
         if (cursor.next == child_count(cursor.parent) ||
-            (at_cdr && vm_.cdr(cursor.parent) == empty_list)) {
+            (at_cdr && child_at(cursor) == empty_list)) {
             text_ += ')';
             open_.pop_back();
             return;
         }
         if (cursor.next != 0) text_ += ' ';
-        const Value value = child(vm_, cursor.parent, cursor.next++);
-        if (at_cdr && is_pair(value) && !nodes_[value].needs_label) {
-            cursor = {value};
-            return;
+        const Value value = child_at(cursor);
+        ++cursor.next;
+        if (at_cdr && is_pair(value)) {
+            if (Node& rest = nodes_.at(value); !rest.needs_label) {
+                cursor = {value, &rest};
+                return;
+            }
         }
         if (at_cdr) text_ += ". ";
         begin(value);
@@ -196,6 +216,7 @@ private:
     Runtime& vm_;
     Style style_;
     IdentityMap<Node> nodes_;
+    std::vector<Value> children_;
     std::vector<Cursor> open_;
     std::size_t labels_ = 0;
     std::string text_;

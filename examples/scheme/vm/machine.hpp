@@ -8,25 +8,28 @@ namespace scheme::COLLECTOR_NAMESPACE {
 
 class Machine {
 public:
-    explicit Machine(Context& vm) : vm_(vm), stack_(vm.stack) {
-        vm.define("apply", 2, many, nullptr);  // it needs the machine, to make a tail call
-    }
+    explicit Machine(Context& vm) : vm_(vm), stack_(vm.stack), shared_(vm.shared) {}
 
-    /// Calls a procedure of no arguments. An `Error` is raised in the program, through `%fail`.
-    void run(Value procedure) {
+    /// Calls a procedure on the top `count` values of the stack. An `Error` is raised in the
+    /// program, through `%fail`.
+    void run(Value procedure, std::size_t count = 0) {
         stack_.push(procedure);
-        for (std::size_t count = 0;; count = 2) {
+        for (;; count = 2) {
             try {
                 return interpret(count);
             } catch (const Error& error) {
-                const std::uint32_t fail = vm_.compiler.original("%fail");
-                vm_.link(vm_.compiler.program);
-                if (vm_.globals[fail] == unassigned) throw;
+                const std::size_t fail = code().original("%fail");
+                if (code().global(fail) == unassigned) throw;
                 stack_.push(fixnum(static_cast<int>(error.kind)));
                 stack_.push(vm_.make_string(error.what()));
-                stack_.push(vm_.globals[fail]);
+                stack_.push(code().global(fail));
             }
         }
+    }
+
+    /// The same for a procedure of the prelude.
+    void run(std::string_view name, std::size_t count = 0) {
+        run(code().global(code().original(name)), count);
     }
 
 private:
@@ -53,7 +56,7 @@ private:
             case Op::jump: next += a; break;
             case Op::jump_if_false: next += stack_.pop() == false_value ? a : 0; break;
             case Op::closure:
-                replace(b, vm_.make_closure(program().functions[a], stack_.last(b)));
+                replace(b, vm_.make_closure(code().function(a), stack_.last(b)));
                 break;
             case Op::call: next = call(a, next); break;
             case Op::leave: next = leave(); break;
@@ -85,7 +88,7 @@ private:
             } else if (next->op == Op::unbox) {
                 unbox(next->a);
             } else if (next->op == Op::constant) {
-                push(vm_.constant(next->a));
+                push(code().constant(next->a));
             } else {
                 return next;
             }
@@ -95,9 +98,10 @@ private:
     template <Op Operation>
     [[gnu::always_inline]] Next call_global(std::uint32_t index, std::uint32_t original,
                                             Next next) {
-        if (vm_.globals[index] == vm_.globals[original] && in_line(Operation)) [[likely]]
+        const Value procedure = code().global(index);
+        if (procedure == code().builtin(original) && in_line(Operation)) [[likely]]
             return next;
-        return call_value(vm_.globals[index], operand_count(Operation), next);
+        return call_value(procedure, operand_count(Operation), next);
     }
 
     [[gnu::noinline]] Next call_value(Value procedure, std::size_t count, Next next) {
@@ -158,8 +162,14 @@ private:
             stack_.frame = arguments;
         }
         stack_.reserve(function.frame_size);
-        vm_.mutator.poll();  // every loop is a call, so none can keep the collector waiting
+        poll();
         return function.code.data();
+    }
+
+    /// Every loop is a call, so none can keep the collector waiting, or outlast the program.
+    [[gnu::always_inline]] void poll() {
+        vm_.mutator.poll();
+        shared_.threads.check_stop();
     }
 
     Next leave() {
@@ -172,7 +182,7 @@ private:
 
     [[gnu::always_inline]] const Builtin& pop_builtin(std::size_t count) {
         if (!is(top(), Immediate::builtin)) not_a_procedure();
-        const Builtin& builtin = vm_.builtins[payload_of(stack_.pop())];
+        const Builtin& builtin = shared_.builtins[payload_of(stack_.pop())];
         if (count < builtin.least || count > builtin.most) {
             wrong_count(builtin.name, builtin.least, builtin.most, count);
         }
@@ -193,9 +203,14 @@ private:
     /// Turns the arguments of `apply` into the call that they describe.
     std::size_t spread(std::size_t count) {
         Value* const first = stack_.top - count;
-        if (!vm_.list_length(top())) fail("apply", {"a list", top()});
-        const std::size_t spread_count = count - 2 + vm_.push_elements(stack_.pop());
+        std::size_t spread_count = count - 2;
+        try {
+            spread_count += vm_.push_elements(stack_.pop());
+        } catch (const WrongValue& wrong) {
+            fail("apply", wrong);
+        }
         std::rotate(first, first + 1, stack_.top);
+        poll();  // `apply` can loop by applying itself
         return spread_count;
     }
 
@@ -211,23 +226,22 @@ private:
     }
 
     [[nodiscard, gnu::always_inline]] Value global(std::uint32_t index) const {
-        if (vm_.globals[index] == unassigned) {
-            fail("unbound variable: ", program().global_names[index]);
-        }
-        return vm_.globals[index];
+        const Value value = code().global(index);
+        if (value == unassigned) fail("unbound variable: ", &Code::global_name, index);
+        return value;
     }
 
     void set_global(std::uint32_t index, bool is_definition) {
-        if (!is_definition && vm_.globals[index] == unassigned) {
-            fail("set! of an unbound variable: ", program().global_names[index]);
+        if (!is_definition && code().global(index) == unassigned) {
+            fail("set! of an unbound variable: ", &Code::global_name, index);
         }
-        vm_.globals[index] = std::exchange(top(), unspecified);
+        code().set_global(index, std::exchange(top(), unspecified));
     }
 
     [[gnu::always_inline]] void unbox(std::uint32_t name) {
         top() = vm_.slot(top(), 0);
         if (top() == unassigned) {
-            fail("variable used before its definition: ", program().box_names[name]);
+            fail("variable used before its definition: ", &Code::box_name, name);
         }
     }
 
@@ -236,7 +250,7 @@ private:
         vm_.mutator.store(slots_of(box)[0], std::exchange(top(), unspecified));
     }
 
-    [[nodiscard]] const Program& program() const { return vm_.compiler.program; }
+    [[nodiscard]] Code& code() const { return shared_.code; }
     [[nodiscard]] Value& top() const { return stack_.top[-1]; }
     void push(Value value) { stack_.push_reserved(value); }
 
@@ -251,8 +265,10 @@ private:
         return name.substr(name.starts_with('%') ? 1 : 0);
     }
 
-    [[noreturn]] static void fail(const char* problem, const std::string& name) {
-        throw Error(problem + name);
+    [[noreturn, gnu::noinline]] void fail(const char* problem,
+                                          std::string (Code::*name_of)(std::size_t) const,
+                                          std::size_t index) const {
+        throw Error(problem + (code().*name_of)(index));
     }
 
     [[noreturn]] void fail(const std::string& who, const WrongValue& wrong) const {
@@ -272,6 +288,7 @@ private:
 
     Context& vm_;
     Stack& stack_;
+    Shared& shared_;
 };
 
 }  // namespace scheme::COLLECTOR_NAMESPACE

@@ -58,10 +58,12 @@ struct Flonum {
     double real;
 };
 
-/// Names a `Port`, which lies outside the heap.
+class SharedPort;
+
+/// The port lies outside the heap.
 struct PortHandle {
     tc::Header header;
-    std::size_t index;
+    SharedPort* port;
 };
 
 struct WeakBox {
@@ -81,7 +83,7 @@ using WeakHashTable = tc::WeakMap<Encoding>;
 struct Watch {
     tc::Header header;
     tc::WeakSlot<Encoding, tc::Strength::phantom, tc::OnClear::notify> target;
-    Slot owner;  // the index of a port, or the queue of a guardian
+    Slot owner;  // the number of a port, or the queue of a guardian
 };
 
 /// The `length` elements that follow the fixed part of an object.

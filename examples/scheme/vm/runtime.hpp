@@ -1,4 +1,4 @@
-// The VM's side of the heap: its roots, and the making of objects.
+// One thread's side of the heap: its roots, and the making of objects.
 //
 // Any object may move at any allocation. So a function here that allocates keeps the values that
 // it was given in roots, and its caller must read its own values from their roots again.
@@ -18,10 +18,21 @@ struct Parts : tc::SCHEME_PARTS {
 };
 
 using Heap = ::COLLECTOR_NAMESPACE::ChosenHeap<Model, Parts>;
+using Symbols = tc::WeakTable<Heap>;
 
 class Runtime {
 public:
-    Runtime(Heap& heap, std::size_t stack_bytes) : mutator(heap), stack(stack_bytes) {}
+    /// The prelude's variables of which each thread has its own.
+    enum Local { current_thread, handlers, winds, bindings };
+
+    Runtime(Heap& heap, Symbols& symbols, Mapping stack_memory, const char* name)
+        : mutator(heap, name), stack(std::move(stack_memory)), symbols_(symbols) {}
+
+    /// Abandons whatever was running.
+    void reset() {
+        stack.clear();
+        locals[handlers] = locals[winds] = locals[bindings] = empty_list;
+    }
 
     [[nodiscard]] Value car(Value pair) const { return mutator.load(as<Pair>(pair)->car); }
     [[nodiscard]] Value cdr(Value pair) const { return mutator.load(as<Pair>(pair)->cdr); }
@@ -128,36 +139,16 @@ public:
         return vector;
     }
 
-    [[nodiscard]] Value constant(std::size_t index) const { return constants_[index]; }
-
-    /// Makes the globals and the constants that newly compiled code needs.
-    void link(Program& program) {
-        globals.resize(program.global_names.size(), unassigned);
-        while (constants_.size() < program.constants.size()) {
-            Syntax& datum = program.constants[constants_.size()];
-            const Value value = make_datum(*datum);
-            constant_roots_.will_change(mutator);
-            constants_.push_back(value);
-            datum = nullptr;
-        }
-    }
-
     Heap::Mutator mutator;
     Stack stack;
-    std::vector<Value> globals;
+    std::array<Value, 4> locals{false_value, empty_list, empty_list, empty_list};
 
 private:
-    std::vector<Value> constants_;
-    tc::WeakTable<Heap> symbols_{mutator};
-
-    // These two change all the time, so they are scanned in a pause.
-    Heap::RootSource variable_roots_{mutator, [this](Heap::RootVisitor& visit) {
-                                         visit(stack.values());
-                                         visit(std::span(globals));
-                                     }};
-    // Constants change only when code is loaded, so they are scanned while the program runs.
-    Heap::StableRootSource constant_roots_{
-        mutator, [this](Heap::RootVisitor& visit) { visit(std::span(constants_)); }};
+    Symbols& symbols_;
+    Heap::RootSource roots_{mutator, [this](Heap::RootVisitor& visit) {
+                                visit(stack.values());
+                                visit(std::span<Value>(locals));
+                            }};
 };
 
 }  // namespace scheme::COLLECTOR_NAMESPACE

@@ -2,17 +2,16 @@
 // other.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <span>
 
 #include "front/bytecode.hpp"
+#include "mapping.hpp"
 #include "value.hpp"
 
 namespace scheme {
 
 /// It never moves, so a reference to one of its slots survives a safepoint, and sees the new
-/// address if the object has moved. Pages take memory only once they are touched.
+/// address if the object has moved.
 class Stack {
 public:
     struct Return {
@@ -21,16 +20,23 @@ public:
         std::int64_t mark;  ///< nonzero once a continuation leads here
     };
 
-    explicit Stack(std::size_t bytes) : bytes_(bytes - bytes % sizeof(Return)) {
-        constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-        void* memory = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, flags, -1, 0);
-        if (memory == MAP_FAILED) throw std::runtime_error("no room for the stack; lower --stack");
-        base_ = top = frame = static_cast<Value*>(memory);
-        end_ = returns = static_cast<Return*>(memory) + bytes_ / sizeof(Return);
+    static Mapping map(std::size_t bytes) {
+        return {bytes, "no room for the stack; lower --stack"};
     }
-    Stack(const Stack&) = delete;
-    Stack& operator=(const Stack&) = delete;
-    ~Stack() { munmap(base_, bytes_); }
+
+    explicit Stack(Mapping memory)
+        : memory_(std::move(memory)),
+          base_(static_cast<Value*>(memory_.data())),
+          end_(static_cast<Return*>(memory_.data()) + memory_.size() / sizeof(Return)) {
+        clear();
+    }
+
+    /// Also gives back the pages, of which an overflow has touched all.
+    void clear() {
+        top = frame = base_;
+        returns = end_;
+        memory_.discard_contents();
+    }
 
     [[nodiscard]] std::span<Value> values() const { return {base_, top}; }
     [[nodiscard]] std::span<Value> last(std::size_t count) const { return {top - count, count}; }
@@ -67,17 +73,17 @@ public:
         return true;
     }
 
-    Value* top;
-    Value* frame;
-    Return* returns;
+    Value* top = nullptr;
+    Value* frame = nullptr;
+    Return* returns = nullptr;
 
 private:
     [[noreturn, gnu::noinline]] void overflow() const {
         throw std::runtime_error("recursion is too deep: the stack has reached " +
-                                 std::to_string(bytes_ >> 20) + " MiB (see --stack)");
+                                 std::to_string(memory_.size() >> 20) + " MiB (see --stack)");
     }
 
-    std::size_t bytes_;
+    Mapping memory_;
     Value* base_;
     Return* end_;
     std::int64_t marks_ = 0;

@@ -38,31 +38,48 @@ inline void define_ephemerons(Context& to) {
     });
 }
 
+/// A safepoint. `WeakMap::set` allocates, so the holder of this lock may be waiting for a
+/// collection; that cannot deadlock, because all who wait for the lock are `Blocked`.
+inline std::unique_lock<std::mutex> lock_weak_tables(Context& vm) {
+    std::unique_lock lock(vm.shared.weak_tables_mutex, std::try_to_lock);
+    if (!lock) {
+        const Heap::Blocked blocked(vm.mutator);
+        lock.lock();
+    }
+    return lock;
+}
+
 inline void define_weak_hash_tables(Context& to) {
     constexpr Type type = Type::weak_table;
     to.define("weak-hash-table?", 1, 1, has_type<type>);
     to.define("make-weak-hash-table", 0, 0, [](Context& vm, Arguments) { return vm.make(type); });
     to.define("weak-hash-table-ref", 2, 3, [](Context& vm, Arguments args) {
+        const auto lock = lock_weak_tables(vm);
         return WeakHashTable::get(vm.mutator, args.get(0, type), args[1])
             .value_or(args.get_or(2, false_value));
     });
     to.define("weak-hash-table-set!", 3, 3, [](Context& vm, Arguments args) {
+        const auto lock = lock_weak_tables(vm);
         WeakHashTable::set(vm.mutator, args.get(0, type), args[1], args[2]);
         return unspecified;
     });
     to.define("weak-hash-table-delete!", 2, 2, [](Context& vm, Arguments args) {
+        const auto lock = lock_weak_tables(vm);
         return boolean(WeakHashTable::erase(vm.mutator, args.get(0, type), args[1]));
     });
     to.define("weak-hash-table-count", 1, 1, [](Context& vm, Arguments args) {
+        const auto lock = lock_weak_tables(vm);
         return fixnum(WeakHashTable::count(vm.mutator, args.get(0, type)));
     });
     to.define("weak-hash-table-keys", 1, 1, [](Context& vm, Arguments args) {
+        auto lock = lock_weak_tables(vm);
         std::size_t count = 0;
         // The walk must not allocate, so the keys wait on the stack.
         WeakHashTable::for_each(vm.mutator, args.get(0, type), [&](Value key, Value /*value*/) {
             vm.stack.push(key);
             ++count;
         });
+        lock.unlock();
         return vm.pop_list(count);
     });
 }
@@ -72,19 +89,19 @@ inline void define_weak_builtins(Context& to) {
     define_ephemerons(to);
     define_weak_hash_tables(to);
     to.define("%guard!", 2, 2, [](Context& vm, Arguments args) {
-        vm.finalization.guard(args[0], args[1]);
+        vm.shared.finalization.guard(vm, args[0], args[1]);
         return unspecified;
     });
     to.define("%finalize", 0, 0, [](Context& vm, Arguments) {
-        vm.finalization.run();
+        vm.shared.finalization.run(vm);
         return unspecified;
     });
     to.define("gc", 0, 0, [](Context& vm, Arguments) {
-        vm.finalization.collect();
+        vm.shared.finalization.collect(vm);
         return unspecified;
     });
     to.define("gc-count", 0, 0,
-              [](Context& vm, Arguments) { return fixnum(vm.heap.stats().collections); });
+              [](Context& vm, Arguments) { return fixnum(vm.shared.heap.stats().collections); });
 }
 
 }  // namespace scheme::COLLECTOR_NAMESPACE
