@@ -26,6 +26,7 @@ public:
 
     [[nodiscard]] bool is_input() const { return direction_ == Direction::input; }
     [[nodiscard]] bool is_open() const { return is_open_; }
+    [[nodiscard]] bool is_file() const { return file_ != nullptr; }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] int line() const { return line_; }
     /// What was written to a port in memory.

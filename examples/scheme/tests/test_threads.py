@@ -32,7 +32,7 @@ class Threads(SchemeTest):
                              (weak-hash-table-set! table key (list "x"))
                              (write (weak-hash-table-ref table key) port)
                              (guard (e (#t (list (error-object-message e) (get-output-string port))))
-                               (read port))))
+                               (read (current-output-port)))))
             (display (map thread-join! (map spawn (list work work))))""")
         for heap in CHECKED_MOVING:
             with self.subTest(heap):

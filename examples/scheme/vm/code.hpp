@@ -9,8 +9,27 @@
 
 namespace scheme::COLLECTOR_NAMESPACE {
 
-/// Running code takes no lock: it names only entries that were there before it was published.
-/// Compiling takes one, and reaches no safepoint while it holds it.
+/// The tables never move, so a machine keeps its own copy of their addresses. It needs no lock:
+/// code names only entries that were there before it was published.
+struct Tables {
+    [[nodiscard]] Value global(std::size_t index) const {
+        return std::atomic_ref(globals[index]).load(std::memory_order_acquire);
+    }
+    /// It publishes the object, as a store into the heap would.
+    void set_global(std::size_t index, Value value) const {
+        std::atomic_ref(globals[index]).store(value, std::memory_order_release);
+    }
+    /// Whether a global still holds the builtin `original`, which never changes.
+    [[nodiscard]] bool is_original(std::size_t index, std::size_t original) const {
+        return std::atomic_ref(globals[index]).load(std::memory_order_relaxed) == globals[original];
+    }
+
+    Value* globals;
+    const Value* constants;
+    const Function* const* functions;
+};
+
+/// Its lock is never held at a safepoint.
 class Code {
 public:
     explicit Code(Heap::Mutator& mutator)
@@ -18,17 +37,9 @@ public:
           constant_roots_(mutator,
                           [this](Heap::RootVisitor& visit) { visit(constants_.elements()); }) {}
 
-    [[nodiscard]] Value global(std::size_t index) const {
-        return std::atomic_ref(globals_[index]).load(std::memory_order_acquire);
+    [[nodiscard]] Tables tables() const {
+        return {globals_.data(), constants_.data(), functions_.data()};
     }
-    /// It publishes the object, as a store into the heap would.
-    void set_global(std::size_t index, Value value) {
-        std::atomic_ref(globals_[index]).store(value, std::memory_order_release);
-    }
-    /// For a builtin of the prelude, which never changes.
-    [[nodiscard]] Value builtin(std::size_t index) const { return globals_[index]; }
-    [[nodiscard]] Value constant(std::size_t index) const { return constants_[index]; }
-    [[nodiscard]] const Function& function(std::size_t index) const { return *functions_[index]; }
 
     /// A procedure that evaluates `form`. A safepoint. Throws `SyntaxError`.
     Value compile(Runtime& vm, const Syntax& form) {
@@ -41,7 +52,7 @@ public:
             const Value value = vm.make_datum(*datum);
             const std::lock_guard relock(mutex_);
             constant_roots_.will_change(vm.mutator);
-            constants_[index++] = value;
+            constants_.elements()[index++] = value;
         }
         return vm.make_closure(*compiled.function, {});
     }
@@ -53,6 +64,8 @@ public:
         add_globals();
         return index;
     }
+
+    Value original_value(std::string_view name) { return tables().global(original(name)); }
 
     /// Gives the program its own copy of each global.
     void end_prelude() {

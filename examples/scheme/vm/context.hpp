@@ -66,8 +66,8 @@ struct Context : Runtime {
 
     [[gnu::noinline]] void define(std::string_view name, std::size_t least, std::size_t most,
                                   Builtin::Body body) {
-        shared.code.set_global(shared.code.original(name),
-                               immediate(Immediate::builtin, shared.builtins.size()));
+        shared.code.tables().set_global(shared.code.original(name),
+                                        immediate(Immediate::builtin, shared.builtins.size()));
         shared.builtins.push_back({std::string(name), least, most, body});
     }
 

@@ -8,7 +8,8 @@ namespace scheme::COLLECTOR_NAMESPACE {
 
 class Machine {
 public:
-    explicit Machine(Context& vm) : vm_(vm), stack_(vm.stack), shared_(vm.shared) {}
+    explicit Machine(Context& vm)
+        : vm_(vm), stack_(vm.stack), shared_(vm.shared), tables_(vm.shared.code.tables()) {}
 
     /// Calls a procedure on the top `count` values of the stack. An `Error` is raised in the
     /// program, through `%fail`.
@@ -18,18 +19,18 @@ public:
             try {
                 return interpret(count);
             } catch (const Error& error) {
-                const std::size_t fail = code().original("%fail");
-                if (code().global(fail) == unassigned) throw;
+                const std::size_t fail = shared_.code.original("%fail");
+                if (tables_.global(fail) == unassigned) throw;
                 stack_.push(fixnum(static_cast<int>(error.kind)));
                 stack_.push(vm_.make_string(error.what()));
-                stack_.push(code().global(fail));
+                stack_.push(tables_.global(fail));
             }
         }
     }
 
     /// The same for a procedure of the prelude.
     void run(std::string_view name, std::size_t count = 0) {
-        run(code().global(code().original(name)), count);
+        run(shared_.code.original_value(name), count);
     }
 
 private:
@@ -56,7 +57,7 @@ private:
             case Op::jump: next += a; break;
             case Op::jump_if_false: next += stack_.pop() == false_value ? a : 0; break;
             case Op::closure:
-                replace(b, vm_.make_closure(code().function(a), stack_.last(b)));
+                replace(b, vm_.make_closure(*tables_.functions[a], stack_.last(b)));
                 break;
             case Op::call: next = call(a, next); break;
             case Op::leave: next = leave(); break;
@@ -88,7 +89,7 @@ private:
             } else if (next->op == Op::unbox) {
                 unbox(next->a);
             } else if (next->op == Op::constant) {
-                push(code().constant(next->a));
+                push(tables_.constants[next->a]);
             } else {
                 return next;
             }
@@ -98,10 +99,9 @@ private:
     template <Op Operation>
     [[gnu::always_inline]] Next call_global(std::uint32_t index, std::uint32_t original,
                                             Next next) {
-        const Value procedure = code().global(index);
-        if (procedure == code().builtin(original) && in_line(Operation)) [[likely]]
+        if (tables_.is_original(index, original) && in_line(Operation)) [[likely]]
             return next;
-        return call_value(procedure, operand_count(Operation), next);
+        return call_value(tables_.global(index), operand_count(Operation), next);
     }
 
     [[gnu::noinline]] Next call_value(Value procedure, std::size_t count, Next next) {
@@ -226,16 +226,16 @@ private:
     }
 
     [[nodiscard, gnu::always_inline]] Value global(std::uint32_t index) const {
-        const Value value = code().global(index);
+        const Value value = tables_.global(index);
         if (value == unassigned) fail("unbound variable: ", &Code::global_name, index);
         return value;
     }
 
     void set_global(std::uint32_t index, bool is_definition) {
-        if (!is_definition && code().global(index) == unassigned) {
+        if (!is_definition && tables_.global(index) == unassigned) {
             fail("set! of an unbound variable: ", &Code::global_name, index);
         }
-        code().set_global(index, std::exchange(top(), unspecified));
+        tables_.set_global(index, std::exchange(top(), unspecified));
     }
 
     [[gnu::always_inline]] void unbox(std::uint32_t name) {
@@ -250,7 +250,6 @@ private:
         vm_.mutator.store(slots_of(box)[0], std::exchange(top(), unspecified));
     }
 
-    [[nodiscard]] Code& code() const { return shared_.code; }
     [[nodiscard]] Value& top() const { return stack_.top[-1]; }
     void push(Value value) { stack_.push_reserved(value); }
 
@@ -268,7 +267,7 @@ private:
     [[noreturn, gnu::noinline]] void fail(const char* problem,
                                           std::string (Code::*name_of)(std::size_t) const,
                                           std::size_t index) const {
-        throw Error(problem + (code().*name_of)(index));
+        throw Error(problem + (shared_.code.*name_of)(index));
     }
 
     [[noreturn]] void fail(const std::string& who, const WrongValue& wrong) const {
@@ -289,6 +288,7 @@ private:
     Context& vm_;
     Stack& stack_;
     Shared& shared_;
+    Tables tables_;
 };
 
 }  // namespace scheme::COLLECTOR_NAMESPACE

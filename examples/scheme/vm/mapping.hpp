@@ -41,20 +41,18 @@ public:
     StableArray(std::size_t capacity, const std::string& what)
         : memory_(capacity * sizeof(Element), "no room for the table of " + what), what_(what) {}
 
-    Element& operator[](std::size_t index) const {
-        return static_cast<Element*>(memory_.data())[index];
-    }
+    [[nodiscard]] Element* data() const { return static_cast<Element*>(memory_.data()); }
 
     // These need the lock of whoever adds elements.
 
     [[nodiscard]] std::size_t size() const { return size_; }
-    [[nodiscard]] std::span<Element> elements() const { return {&(*this)[0], size_}; }
+    [[nodiscard]] std::span<Element> elements() const { return {data(), size_}; }
 
     void push_back(Element element) {
         if (size_ == memory_.size() / sizeof(Element)) {
             throw Error("a program may have at most " + std::to_string(size_) + " " + what_);
         }
-        (*this)[size_++] = element;
+        data()[size_++] = element;
     }
 
 private:

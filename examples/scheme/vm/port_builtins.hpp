@@ -15,9 +15,10 @@ inline SharedPort& port_of(Value handle) {
 }
 
 /// Returns `action(port)`, which must leave the heap alone. A safepoint, so that no collection
-/// waits for input, for output, or for another user of the port.
+/// waits for a file, or for another user of one.
 auto use_port(Context& vm, Value handle, auto&& action) {
     SharedPort& port = port_of(handle);
+    if (!port.is_file()) return port.use(action);
     const Heap::Blocked blocked(vm.mutator);
     return port.use(action);
 }

@@ -12,7 +12,7 @@ namespace scheme::COLLECTOR_NAMESPACE {
 class Repl {
 public:
     explicit Repl(Context& vm)
-        : vm_(vm), input_(port_of(vm.shared.code.global(vm.shared.code.original("%stdin")))) {}
+        : vm_(vm), input_(port_of(vm.shared.code.original_value("%stdin"))) {}
 
     void run() {
         while (const Syntax form = next_form()) {
