@@ -81,6 +81,7 @@ private:
             assigned_.insert(form.items[1]->text);
         }
         for (const Syntax& item : form.items) find_assignments(*item);
+        if (form.tail) find_assignments(*form.tail);
     }
 
     const Variable* find(const std::string& name) const {
