@@ -12,8 +12,10 @@ tools_dep = declare_dependency(dependencies: json_dep,
   compile_args: '-DSCHEME_HAS_TOOLS=@0@'.format(json_dep.found().to_int()))
 
 scheme_options = ['optimization=2']
-scheme_common = static_library('scheme-common', prelude, 'main.cpp', 'front/compiler.cpp',
-  'front/datum.cpp', 'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp',
+scheme_front = static_library('scheme-front', 'front/compiler.cpp', 'front/datum.cpp',
+  'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp', override_options: scheme_options,
+  pic: false)
+scheme_common = static_library('scheme-common', prelude, 'main.cpp', link_whole: scheme_front,
   dependencies: [collector_list_dep, tools_dep], override_options: scheme_options, pic: false)
 
 interpreters = []
@@ -37,6 +39,14 @@ foreach name : ['card-queue-sweep', 'card-queue-paused', 'tams-queue-concurrent'
 endforeach
 scheme_checked = executable('scheme-checked', link_whole: [scheme_common, checked],
   dependencies: tricolor_dep)
+
+if cpp.has_header('doctest/doctest.h', required: get_option('tests'))
+  # The fuzz target is compiled too, so that it cannot rot.
+  front_test = executable('scheme-front-test', 'tests/front_test.cpp', 'fuzz/properties.cpp',
+    'fuzz/fuzz_front.cpp', link_with: scheme_front, override_options: ['optimization=1'],
+    cpp_args: '-DSCHEME_SOURCES="@0@"'.format(meson.current_source_dir()))
+  test('scheme-front', front_test, suite: 'examples', timeout: 300)
+endif
 
 parts = ['language', 'errors', 'programs', 'repl', 'threads']
 foreach part : parts + (json_dep.found() ? ['tools'] : [])
