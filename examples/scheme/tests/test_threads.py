@@ -19,11 +19,17 @@ MISUSES = {
 
 
 class Threads(SchemeTest):
-    def test_srfi_18_and_races(self):
+    def test_srfi_18(self):
         for heap in EVERY_HEAP:
-            for name in ("threads.scm", "races.scm"):
-                with self.subTest(heap=heap, program=name):
-                    self.assert_prints(self.run_command(*heap, "--heap", "16M", HERE / name), "ok")
+            with self.subTest(heap):
+                result = self.run_command(*heap, "--heap", "16M", HERE / "threads.scm")
+                self.assert_prints(result, "ok")
+
+    def test_races(self):
+        # No --heap: the program leaves a survivor in most regions, and then needs whole ones.
+        for heap in EVERY_HEAP:
+            with self.subTest(heap):
+                self.assert_prints(self.run_command(*heap, HERE / "races.scm"), "ok")
 
     def test_values_survive_moving_at_every_safepoint(self):
         (self.scratch / "moving.scm").write_text(SPAWN + """
@@ -31,7 +37,8 @@ class Threads(SchemeTest):
             (define (work) (let ((key (list 1.5)) (port (open-output-string)))
                              (weak-hash-table-set! table key (list "x"))
                              (write (weak-hash-table-ref table key) port)
-                             (guard (e (#t (list (error-object-message e) (get-output-string port))))
+                             (guard (e (#t (list (error-object-message e)
+                                                 (get-output-string port))))
                                (read (current-output-port)))))
             (display (map thread-join! (map spawn (list work work))))""")
         for heap in CHECKED_MOVING:
@@ -52,12 +59,15 @@ class Threads(SchemeTest):
                 (thread-join! (spawn thunk))))
             (try (lambda () (let deeper () (+ 1 (deeper)))))
             (try (lambda () (make-vector 100000000)))
-            (define start (make-mutex))
-            (mutex-lock! start)
-            (define hog (spawn (lambda () (mutex-lock! start) (do ((x 0 (cons x x))) (#f)))))
-            (mutex-unlock! start)
-            (guard (e (#t (display (error-object-message (uncaught-exception-reason e)))))
-              (thread-join! hog))""")
+            ;; The heap is full for all threads, so this one waits without allocating.
+            (define held (make-mutex))
+            (define go #f)
+            (define (await ready?) (unless (ready?) (thread-yield!) (await ready?)))
+            (define hog (spawn (lambda () (mutex-lock! held) (await (lambda () go))
+                                 (do ((x 0 (cons x x))) (#f)))))
+            (await (lambda () (set! go #t) (eq? (mutex-state held) 'abandoned)))
+            (try (lambda () (guard (e (#t (raise (uncaught-exception-reason e))))
+                              (thread-join! hog))))""")
         for heap in EVERY_HEAP:
             with self.subTest(heap):
                 result = self.run_command(*heap, "--heap", "8M", "--stack", "1M", "full.scm")
@@ -75,6 +85,14 @@ class Threads(SchemeTest):
                               stdin=subprocess.PIPE) as process:
             process.stdin.write(b"()(half a list")
             self.assertEqual(process.wait(timeout=60), 3)
+
+    def test_a_thread_can_compile_the_deepest_source_whatever_the_stack_limit(self):
+        (self.scratch / "deep.scm").write_text("(lambda () " * 1990 + "1" + ")" * 1990)
+        highest = resource.getrlimit(resource.RLIMIT_STACK)[1]
+        result = self.run_source(
+            SPAWN + '(thread-join! (spawn (lambda () (load "deep.scm") (display 1))))',
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (highest, highest)))
+        self.assert_prints(result, "1")
 
     def test_many_threads(self):
         source = "(do ((i 0 (+ i 1))) ((= i 5000) (display i)) (thread-join! (spawn list)))"

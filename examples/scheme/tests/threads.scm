@@ -30,7 +30,8 @@
   (check #t (> (current-second) (- until 0.001))))
 
 ;; Handlers, winds, parameters and continuations belong to a thread.
-(check 'up (with-exception-handler (lambda (x) 'wrong) (lambda () (failure (lambda () (raise 'up))))))
+(check 'up
+       (with-exception-handler (lambda (x) 'wrong) (lambda () (failure (lambda () (raise 'up))))))
 (check "car: expected a pair, got 1" (error-object-message (failure (lambda () (car 1)))))
 (check "a continuation cannot leave its thread"
        (error-object-message (call/cc (lambda (k) (failure (lambda () (k 1)))))))
