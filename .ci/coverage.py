@@ -14,7 +14,7 @@ def main(build: Path) -> int:
                    check=True)
     # One at a time, because the same function differs between the variants.
     runs: dict[tuple[str, int], int] = defaultdict(int)
-    for program in [*build.glob("test/**/*-test"), *build.glob("test/*-ambiguous")]:
+    for program in build.glob("test/**/*-test"):
         report = subprocess.run(["llvm-cov-14", "export", "--format=lcov", "--skip-functions",
                                  f"--instr-profile={profile}", program, LIBRARY],
                                 capture_output=True, text=True, check=True).stdout

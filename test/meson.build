@@ -48,7 +48,7 @@ endforeach
 foreach name, collector_dep : collector_deps
   if name in presets
     test(name + '-ambiguous',
-      executable(name + '-ambiguous', 'heap/ambiguous.cpp', cpp_args: '-DVARIANT_AMBIGUOUS',
+      executable(name + '-ambiguous-test', 'heap/ambiguous.cpp', cpp_args: '-DVARIANT_AMBIGUOUS',
                  dependencies: [harness_dep, collector_dep], override_options: quick_build),
       timeout: 1200)
   endif
