@@ -50,14 +50,14 @@ struct SystemOs {
 
     /// Address space that cannot be touched yet, or null. Both arguments are whole pages.
     static void* reserve(std::size_t bytes, std::size_t alignment) {
-        const std::size_t padded = bytes + alignment;
-        void* mapped =
-            mmap(nullptr, padded, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        const std::size_t padding = alignment - page_bytes();
+        void* mapped = mmap(nullptr, bytes + padding, PROT_NONE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (mapped == MAP_FAILED) return nullptr;
         Address begin = detail::align_up(detail::to_address(mapped), alignment);
         const std::size_t lead = detail::offset_from(mapped, begin);
         if (lead != 0) munmap(mapped, lead);
-        munmap(begin + bytes, alignment - lead);
+        if (lead != padding) munmap(begin + bytes, padding - lead);
         return begin;
     }
 

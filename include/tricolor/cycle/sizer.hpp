@@ -84,10 +84,10 @@ public:
     }
 
 private:
-    static constexpr double exchange_rate = 1024.0 * mib;
+    static constexpr double exchange_rate = 2048.0 * mib;
     // As multiples of what is live.
     static constexpr double min_extra = 0.5;
-    static constexpr double max_extra = 2;
+    static constexpr double max_extra = 2.25;
 
     void resize(std::size_t bytes) {
         const std::lock_guard lock(space_.mutex);

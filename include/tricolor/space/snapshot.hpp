@@ -101,6 +101,16 @@ public:
                (holes_ ? holes_->table_bytes() : 0);
     }
 
+    /// Before the pause that starts a marking, while no mark is set. The first write to a page can
+    /// take milliseconds.
+    void make_resident(std::size_t regions) {
+        for (; resident_regions_ < regions; ++resident_regions_) {
+            marks_.view()
+                .word_at(layout_.range_of(RegionIndex{resident_regions_}).begin)
+                .store(0, relaxed);
+        }
+    }
+
     /// In the pause that starts the marking.
     template <class Space>
     void open(const Space& space) {
@@ -175,6 +185,7 @@ private:
     Table<Address, Os> tops_;
     std::optional<Holes> holes_;
     std::size_t regions_ = 0;
+    std::size_t resident_regions_ = 0;
 };
 
 }  // namespace tricolor::detail
