@@ -21,8 +21,8 @@ def public_names() -> set[str]:
 def faults_of(page: Path, fix: bool) -> list[str]:
     text = page.read_text()
     current = SHOWN.sub(lambda block: block[1] + (ROOT / block[2]).read_text() + block[3], text)
-    faults = [f"no such file: {link}" for link in re.findall(r"\]\((?!https?:|#)([^)# ]+)[)#]", text)
-              if not (page.parent / link).exists()]
+    links = re.findall(r"\]\((?!https?:|#)([^)# ]+)[)#]", text)
+    faults = [f"no such file: {link}" for link in links if not (page.parent / link).exists()]
     if current != text and fix:
         page.write_text(current)
     elif current != text:

@@ -3,11 +3,10 @@
 
 #include <utility>
 
-#include <tricolor/reclaim/copy_buffer.hpp>
 #include <tricolor/reclaim/fields.hpp>
 #include <tricolor/reclaim/forwarding.hpp>
 #include <tricolor/reclaim/paused/copy_state.hpp>
-#include <tricolor/reclaim/paused/predictor.hpp>
+#include <tricolor/reclaim/paused/destinations.hpp>
 #include <tricolor/work/work_stack.hpp>
 
 namespace tricolor::detail {
@@ -34,14 +33,10 @@ public:
         next_cards_ = regions_.other_cards().view();
         survived = {};
         promoted = 0;
-        out_of_regions_ = false;
     }
 
-    /// Old objects go on into the same region in the next pause.
-    void end_pause() {
-        for (const CopyBuffer& buffer : buffers_) record_top(buffer);
-        std::fill(buffers_.begin() + 1, buffers_.end(), CopyBuffer{});
-    }
+    void end_pause() { buffers_.end_pause(); }
+
     void drop_old_buffer() { buffers_[0] = {}; }
 
     /// For a root: the address that the object has from now on.
@@ -244,7 +239,7 @@ private:
         const RegionState& from = regions_[layout_.region_of(object)];
         const unsigned age = from.kind == RegionKind::young ? from.age : max_age + 1;
         unsigned to = age < state_.tenuring_age ? std::min(age + 1, max_age) : 0;
-        if (!buffers_[to].fits(bytes) && !find_room(to, bytes)) [[unlikely]] {
+        if (!buffers_[to].fits(bytes) && !buffers_.find_room(to, bytes)) [[unlikely]] {
             return stay_and_scan(object);
         }
         Address copy = buffers_[to].take(bytes);
@@ -268,30 +263,6 @@ private:
             wake(object);
         }
         return copy;
-    }
-
-    /// A buffer owns the rest of a region, so it leaves no gap.
-    void record_top(const CopyBuffer& buffer) {
-        if (buffer.limit != nullptr)
-            regions_.raise_top(layout_.region_of(buffer.limit - 1), buffer.top);
-    }
-
-    /// When there is no region for survivors, they go to what is left of the old buffer.
-    [[gnu::noinline]] bool find_room(unsigned& to, std::size_t bytes) {
-        if (!out_of_regions_) {
-            const std::lock_guard lock(regions_.world.space.mutex);
-            regions_.world.space.ensure_free_region();
-            const RegionKind kind = to == 0 ? RegionKind::old : RegionKind::young;
-            const auto run = regions_.take(1, kind, static_cast<std::uint8_t>(to));
-            if (run.outcome == Refill::done) {
-                record_top(buffers_[to]);
-                buffers_[to] = {{run.range.begin, run.range.end}};
-                return true;
-            }
-        }
-        out_of_regions_ = true;
-        to = 0;
-        return buffers_[0].fits(bytes);
     }
 
     /// Returns false if another worker has already decided otherwise, or the same.
@@ -396,7 +367,7 @@ private:
     typename Cards::View next_cards_;
     std::array<CopyBuffer, max_age + 1> buffers_;  // old, and then survivors by age
     bool alone_ = false;
-    bool out_of_regions_ = false;
+
     WorkStack<MarkTask, Queues> stack_;
 };
 

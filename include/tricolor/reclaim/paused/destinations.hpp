@@ -1,0 +1,58 @@
+// The regions into which one worker copies: an old one, and one for survivors of each age.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include <tricolor/reclaim/copy_buffer.hpp>
+#include <tricolor/reclaim/paused/generations.hpp>
+#include <tricolor/reclaim/paused/predictor.hpp>
+
+namespace tricolor::detail {
+
+/// Age 0 stands for old. A buffer owns the rest of its region, so it leaves no gap.
+template <class Config>
+class Destinations {
+public:
+    explicit Destinations(Generations<Config>& regions) : regions_(regions) {}
+
+    CopyBuffer& operator[](unsigned age) { return buffers_[age]; }
+
+    /// When there is no region for survivors, they go to what is left of the old buffer.
+    [[gnu::noinline]] bool find_room(unsigned& age, std::size_t bytes) {
+        if (!out_of_regions_) {
+            const std::lock_guard lock(regions_.world.space.mutex);
+            regions_.world.space.ensure_free_region();
+            const RegionKind kind = age == 0 ? RegionKind::old : RegionKind::young;
+            const auto run = regions_.take(1, kind, static_cast<std::uint8_t>(age));
+            if (run.outcome == Refill::done) {
+                record_top(buffers_[age]);
+                buffers_[age] = {{run.range.begin, run.range.end}};
+                return true;
+            }
+        }
+        out_of_regions_ = true;
+        age = 0;
+        return buffers_[0].fits(bytes);
+    }
+
+    /// Old objects go on into the same region in the next pause.
+    void end_pause() {
+        for (const CopyBuffer& buffer : buffers_) record_top(buffer);
+        std::fill(buffers_.begin() + 1, buffers_.end(), CopyBuffer{});
+        out_of_regions_ = false;
+    }
+
+private:
+    void record_top(const CopyBuffer& buffer) {
+        if (buffer.limit != nullptr)
+            regions_.raise_top(regions_.layout.region_of(buffer.limit - 1), buffer.top);
+    }
+
+    Generations<Config>& regions_;
+    std::array<CopyBuffer, max_age + 1> buffers_{};
+    bool out_of_regions_ = false;
+};
+
+}  // namespace tricolor::detail
