@@ -123,7 +123,12 @@ TEST_CASE("the address of a dead object, or any other, is ignored when it turns 
     elsewhere(rig, [](Thread& m) { m.collect(); });
     CHECK(rig.heap.stats().live_bytes == 100 * node_bytes);
 
-    // Now they point at whatever comes to lie there.
+    // Now they point at whatever comes to lie there. These stay as they are meanwhile.
+    std::vector<std::uintptr_t> stale;
+    for (std::size_t offset = 0; offset < 4 * mib; offset += 50'000)
+        stale.push_back(dead.front() + offset);
+    const Heap::ParkedRootSource parked(
+        rig.m, [&](auto& visit) { visit.ambiguous(stale.data(), stale.size() * sizeof stale[0]); });
     const std::uint64_t run_seed = seed();
     CAPTURE(run_seed);
     std::mt19937_64 random(run_seed);

@@ -60,7 +60,10 @@ TEST_CASE("a child has none of the other threads' roots and locks") {
         Value value = m.list(50);
         const Heap::RootSource source(m, [&](auto& visit) { visit(value); });
         const Heap::StableRootSource stable(m, [](auto& /*visit*/) {});
+        const auto fiber = std::make_unique<Heap::ParkedRootSource>(m, [](auto& /*visit*/) {});
+        fiber->enter(m);
         for (++ready; !done;) m.churn(1000);
+        fiber->park(m);
         CHECK(m.is_list(value, 50));
     });
     threads.emplace_back([&] {

@@ -192,6 +192,22 @@ TEST_CASE("mixed pauses free old regions that are mostly garbage, while threads 
     }
 }
 
+TEST_CASE_FIXTURE(Stepped, "a mixed pause keeps a region of dead objects for the sake of a pin" *
+                               doctest::skip(!concurrent)) {
+    const Root all(m, m.nodes(20'000));
+    m.collect();
+    for (std::size_t i = 0; i < 20'000; ++i) {
+        if (i % 50 != 49) m.store(items(all)[i], null);
+    }
+    std::vector<Heap::Pin> pins;
+    for (std::size_t i = 49; i < 20'000; i += 1000) pins.emplace_back(m, m.load(items(all)[i]));
+    m.start_collection();
+    m.finish_cycle();
+    m.churn(4 * mib);
+    CHECK(count_of(tc::CollectionKind::mixed) > 0);
+    for (std::size_t i = 49; i < 20'000; i += 50) CHECK(id_of(m.load(items(all)[i])) == i + 1);
+}
+
 TEST_CASE_FIXTURE(Stepped, "young pauses free the large objects that nothing refers to") {
     const Root old(m, m.node(1));
     m.collect();

@@ -89,6 +89,11 @@ TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong s
         const Heap::RootSource source(m, [&](auto& visit) { visit.ambiguous(&m, 8); });
         m.collect();
     });
+    CHECK_STOPS("one variable twice", {
+        Value value = m.node(1);
+        const Heap::RootSource source(m, [&](auto& visit) { visit(value), visit(value); });
+        m.collect();
+    });
     CHECK_STOPS("entered twice", {
         Heap::ParkedRootSource fiber(m, [](auto&) {});
         fiber.enter(m);

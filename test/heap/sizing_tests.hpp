@@ -151,6 +151,10 @@ TEST_CASE_FIXTURE(Stepped,
         std::uint64_t id = 0;
         for (Slot& slot : items(large)) m.init(slot, m.node(++id));
         all.set(large);
+        const Value first = m.node(1);
+        const Value second = m.node(2);
+        m.init(left(first), second);
+        m.init(left(second), first);
     }
     m.churn(4 * mib);
     CHECK(m.are_nodes(all.get()));

@@ -10,6 +10,14 @@
 
 namespace tricolor::detail {
 
+/// The part of a `ParkedRootSource` that the thread which has entered it knows.
+template <class Config>
+struct EnteredSource {
+    typename Config::Roots::Sources::Source* source;
+    EnteredSource* outer = nullptr;
+    bool is_orphan = false;  // that thread has vanished in a fork
+};
+
 /// The collector's state for one mutator.
 template <class Config>
 struct MutatorThread : Config::Roots::Thread {
@@ -20,9 +28,11 @@ struct MutatorThread : Config::Roots::Thread {
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     unsigned no_collection_scopes = 0;
+    EnteredSource<Config>* innermost_entered = nullptr;
     /// For `checked`: the last object allocated, until the next safepoint.
     AddressRange newest_object;
     bool is_newest_published = false;
+    bool has_many_new = false;  // instead: allocating inside `NoCollection` is no safepoint
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
                                              typename Config::SATBQueueSet::Queue, Nothing>
         satb;

@@ -47,8 +47,7 @@ public:
             require(cell.to_bits(cell.load()) == 0,
                     "init was used on a slot that already holds a value");
             check_field(&slot);
-            require(is_in_newest(&slot) || thread_.no_collection_scopes != 0,
-                    "init was used after a safepoint");
+            require(is_in_newest(&slot) || thread_.has_many_new, "init was used after a safepoint");
             require(!is_in_newest(&slot) || !thread_.is_newest_published,
                     "init was used on a published object");
         }
@@ -74,10 +73,12 @@ public:
     bool compare_exchange(Slot<Encoding>& slot, Value& expected, Value desired,
                           std::memory_order order = std::memory_order_acq_rel) {
         heal_before_swap(slot);
+        const bool was_published = thread_.is_newest_published;
         auto seen = codec_.encode(expected);
         const bool swapped = Access::cell(slot).compare_exchange(seen, encode(&slot, desired),
                                                                  at_least_acq_rel(order));
         expected = codec_.decode(seen);
+        if (Config::checked && !swapped) thread_.is_newest_published = was_published;
         if (!swapped) return false;
         keep_alive(expected);
         after_store(&slot, desired);

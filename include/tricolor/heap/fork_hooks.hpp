@@ -23,16 +23,17 @@ struct ForkHooks {
         world.safepoints.block(self);
         core.scheduler.become_driver();
         world.stop_for_fork();
+        struct Undo {
+            ForkHooks* hooks;
+            ~Undo() {
+                if (hooks != nullptr) hooks->resume();
+            }
+        } if_thrown{this};
         auto& stacks = core.other_stacks.emplace();
-        const bool listed = finds_memory([&] {
-            world.for_each_stopped_thread([&](const Participant& thread) {
-                if (&thread != &self) stacks.push_back(stack_of(thread.owner));
-            });
+        world.for_each_stopped_thread([&](const Participant& thread) {
+            if (&thread != &self) stacks.push_back(stack_of(thread.owner));
         });
-        if (!listed) {
-            resume();
-            core.raise_out_of_memory(OutOfMemory(sizeof(AddressRange)));
-        }
+        if_thrown.hooks = nullptr;
         for_each_lock([](std::mutex& mutex) { mutex.lock(); });
     }
 
@@ -45,7 +46,14 @@ struct ForkHooks {
         auto& world = core.world;
         unlock();
         world.for_each_stopped_thread([this](MutatorThread<Config>& thread) {
-            if (&thread != &self) core.reclaimer.retire(thread.local);
+            if (&thread == &self) return;
+            core.reclaimer.retire(thread.local);
+            // Wherever they lie, these hold the `Root`s of that thread's stack.
+            for (auto* entered = thread.innermost_entered; entered != nullptr;
+                 entered = entered->outer) {
+                world.roots.sources.remove(*entered->source, [] {});
+                entered->is_orphan = true;
+            }
         });
         world.safepoints.forget_all_but(self);
         world.roots.forget_threads(*core.other_stacks);

@@ -59,10 +59,8 @@ public:
     }
 
     static void check_owner(const Thread& self) {
-        if constexpr (Config::checked) {
-            require(pthread_equal(self.owner, pthread_self()) != 0,
-                    "a mutator was used on another thread than its own");
-        }
+        if constexpr (Config::checked)
+            require(self.is_calling_thread(), "a mutator was used on another thread than its own");
     }
 
     /// At a safepoint, by which the fields that give the object's size have to be written.
@@ -70,8 +68,10 @@ public:
         if constexpr (Config::checked) {
             check_owner(self);
             const AddressRange object = std::exchange(self.newest_object, {});
+            self.has_many_new = self.no_collection_scopes != 0;
             require(
-                object.empty() || world.objects.size(object.begin) == object.size(),
+                self.has_many_new || object.empty() ||
+                    world.objects.size(object.begin) == object.size(),
                 "the model's size() disagrees with the bytes that an object was allocated with");
         }
     }

@@ -165,7 +165,7 @@ private:
         }
         header_word(object) = header & ~Objects::hash_mask;
         this->core_.world.starts.add_small(object);
-        if constexpr (Config::checked) {
+        if (Config::checked && !this->thread_.has_many_new) {
             this->thread_.newest_object = {object, object + align_up(bytes, Objects::alignment)};
             this->thread_.is_newest_published = false;
         }

@@ -129,6 +129,7 @@ public:
     }
 
     ~ParkedRootSource() {
+        if (entered_.is_orphan) return;
         require(!is_entered_, "a ParkedRootSource was destroyed while it was entered");
         shared_.remove();
     }
@@ -144,6 +145,7 @@ public:
         is_entered_ = true;
         thread_ = &thread;
         std::swap(other_roots_, thread.newest_root);
+        entered_.outer = std::exchange(thread.innermost_entered, &entered_);
         shared_.core.world.roots.sources.add(shared_.source);
         if constexpr (Config::ambiguous_roots) {
             Address bottom = detail::to_address(stack_.data());
@@ -155,8 +157,9 @@ public:
     void park(Mutator<Config>& mutator) {
         auto& thread = Access::thread(mutator);
         require(!thread.is_blocked(), "a mutator was used inside Blocked");
-        require(is_entered_ && thread_ == &thread,
-                "a ParkedRootSource was parked by a mutator that had not entered it");
+        require(thread.innermost_entered == &entered_,
+                "a ParkedRootSource was parked by a mutator that had not entered it last");
+        thread.innermost_entered = entered_.outer;
         if constexpr (Config::ambiguous_roots) {
             if (!stack_.empty()) thread.stack.switch_back();
         }
@@ -178,6 +181,7 @@ private:
     bool is_entered_ = false;
     SuspendedStack resumer_;
     SharedSource<Config> shared_;
+    EnteredSource<Config> entered_{&shared_.source};
 };
 
 /// `Heap::WeakRootSource`: for a table of `WeakCell`s, in `parts` that workers visit in parallel.

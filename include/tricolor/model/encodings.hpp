@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <tricolor/base/contract.hpp>
 
 #include <tricolor/base/address.hpp>
 
@@ -62,6 +63,7 @@ public:
     static NanBox from_constant(std::uint32_t code) { return boxed(constant_kind, code); }
     /// The address must fit in 48 bits, and the tag in 2.
     static NanBox from_pointer(void* address, unsigned tag = 0) {
+        detail::require(tag < 4, "a NanBox has pointer tags from 0 to 3");
         return boxed(pointer_kind | tag, detail::to_integer(address));
     }
 

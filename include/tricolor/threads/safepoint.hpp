@@ -30,6 +30,12 @@ public:
     }
     [[nodiscard]] ThreadLabel label() const { return {name_, id_}; }
 
+    /// Opaque, or a compiler could keep the answer while a fiber moves to another thread.
+    [[nodiscard, gnu::noinline]] bool is_calling_thread() const {
+        __asm__ __volatile__("");
+        return pthread_equal(owner, pthread_self()) != 0;
+    }
+
     const pthread_t owner = pthread_self();
     /// Run by the owner, while it still runs.
     void (*before_blocking)(Participant&) = nullptr;

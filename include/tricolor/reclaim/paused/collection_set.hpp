@@ -133,6 +133,7 @@ private:
         const AddressRange all = used(region);
         Address end_of_last = all.begin;
         const auto fill_up_to = [&](Address next) {
+            allow_access({end_of_last, next});
             HeaderState::fill({end_of_last, next});
             if (end_of_last != next) poison<Config::checked>({end_of_last + sizeof(Header), next});
             regions_.world.starts.forget({end_of_last, next});

@@ -365,7 +365,7 @@ private:
     typename Config::Objects objects_;
     Codec<Encoding> codec_;
     typename Cards::View next_cards_;
-    std::array<CopyBuffer, max_age + 1> buffers_;  // old, and then survivors by age
+    Destinations<Config> buffers_{regions_};
     bool alone_ = false;
 
     WorkStack<MarkTask, Queues> stack_;
