@@ -47,8 +47,9 @@ TEST_CASE("every way to overwrite a slot keeps what it held for the running mark
     });
 }
 
+// A tiny log is handed over as it fills, so it leaves little to the closing pause.
 TEST_CASE_FIXTURE(Stepped, "a closing pause that finds much work gives way, and marking goes on" *
-                               doctest::skip(!concurrent)) {
+                               doctest::skip(!concurrent || has_tiny_log)) {
     constexpr std::size_t count = 60;
     const Root weak(m, m.array<WeakSlot>(count, Kind::weak_slots));
     {

@@ -90,6 +90,8 @@ struct ReclamationOf;
 template <class Liveness, class Traversal, class Reclamation>
 struct ReclamationOf<tc::HeapT<Model, Liveness, Traversal, Reclamation, Parts>> : Reclamation {};
 
+inline constexpr bool has_tiny_log =
+    !std::is_same_v<Parts::SATBQueueSet<TestOs>, tc::DefaultParts::SATBQueueSet<TestOs>>;
 inline constexpr bool relocates = ReclamationOf<Heap>::evacuates_concurrently;
 inline constexpr std::size_t prefix_bytes = ReclamationOf<Heap>::has_prefix ? Model::alignment : 0;
 inline constexpr bool folds_updating =
