@@ -20,7 +20,7 @@ INCLUDED_FROM = re.compile(r"(In file included| +) from ")
 INCLUDE = "#include <tricolor/tricolor.hpp>"
 POINTERS = "using Pointers = tc::PlainPointers<Node>;"
 ENCODING = "using Encoding = Pointers;"
-HEAP = "using Heap = tc::MarkRegionHeap<Model>;"
+HEAP = "using Heap = tc::G1Heap<Model>;"
 VISIT = "visit(node->right);"
 COLLECT = "mutator.collect();"
 

@@ -1,4 +1,6 @@
 // With `ambiguous_roots`, any word that points into an object is a root.
+#include <alloca.h>
+#include <cstring>
 #include <random>
 
 #include "fiber_tests.hpp"
@@ -7,10 +9,30 @@
 namespace test {
 namespace {
 
-/// Whatever it leaves on its stack goes with its thread.
-void elsewhere(Rig& rig, const std::function<void(Thread&)>& body) {
-    rig.on_mutators(1, [&](Thread& m, unsigned /*index*/) { body(m); });
-}
+/// A heap with no stale words: each action gets a thread of its own, on a stack that has been
+/// wiped.
+struct Spotless {
+    void run(const std::function<void(Thread&)>& action) {
+        on_threads(1, [&](unsigned /*index*/) {
+            wipe_stack();
+            attach_for(action);
+        });
+    }
+
+    OsControl os;
+    Heap heap{with_workers(4 * mib, 2, 1), {}, TestOs(os)};
+
+private:
+    [[gnu::noinline]] static void wipe_stack() {
+        constexpr std::size_t bytes = 256 << 10;
+        explicit_bzero(alloca(bytes), bytes);
+    }
+
+    [[gnu::noinline]] void attach_for(const std::function<void(Thread&)>& action) {
+        Thread m(heap);
+        action(m);
+    }
+};
 
 void collect_in_every_way(Thread& m) {
     m.churn(3 * mib);
@@ -58,7 +80,7 @@ TEST_CASE("threads that use no Root lose nothing") {
 
 TEST_CASE("a pointer into an object, small or large, keeps it alive and in place") {
     for (const bool is_stable : {false, true}) {
-        Rig rig(with_workers(4 * mib, 2, 1));
+        Spotless rig;
         std::vector<const char*> last_bytes(3);
         const std::array<std::size_t, 3> lengths{1, 5000, 10 * Parts::region_bytes};
         const auto visit_words = [&](Heap::RootVisitor& visit) {
@@ -66,9 +88,9 @@ TEST_CASE("a pointer into an object, small or large, keeps it alive and in place
         };
         std::optional<Heap::RootSource> ordinary;
         std::optional<Heap::StableRootSource> stable;
-        is_stable ? (void)stable.emplace(rig.m, visit_words)
-                  : (void)ordinary.emplace(rig.m, visit_words);
-        elsewhere(rig, [&](Thread& m) {
+        rig.run([&](Thread& m) {
+            is_stable ? (void)stable.emplace(m, visit_words)
+                      : (void)ordinary.emplace(m, visit_words);
             for (std::size_t i = 0; i < 3; ++i) {
                 m.churn(100'000);
                 const std::span<char> contents = items<char>(m.bytes(lengths.at(i)));
@@ -77,7 +99,7 @@ TEST_CASE("a pointer into an object, small or large, keeps it alive and in place
                 last_bytes[i] = &contents.back();
             }
         });
-        elsewhere(rig, collect_in_every_way);
+        rig.run(collect_in_every_way);
         for (std::size_t i = 0; i < 3; ++i) {
             const std::string_view contents(last_bytes[i] + 1 - lengths.at(i), lengths.at(i));
             CHECK(contents.find_first_not_of(static_cast<char>('a' + i)) == std::string_view::npos);
@@ -102,37 +124,41 @@ TEST_CASE("what another thread writes to a blocked thread's variable is a root")
 }
 
 TEST_CASE("the address of a dead object, or any other, is ignored when it turns up in a range") {
-    Rig rig(with_workers(4 * mib, 2, 1));
+    Spotless rig;
     std::vector<std::uintptr_t> words;
-    const Heap::RootSource source(
-        rig.m, [&](auto& visit) { visit.ambiguous(words.data(), words.size() * sizeof words[0]); });
+    const auto visitor_of = [](const std::vector<std::uintptr_t>& range) {
+        return [&range](auto& visit) {
+            visit.ambiguous(range.data(), range.size() * sizeof range[0]);
+        };
+    };
+    std::optional<Heap::RootSource> source;
     std::vector<std::uintptr_t> dead;
     std::vector<Heap::Pin> neighbours;
-    elsewhere(rig, [&](Thread& m) {
+    rig.run([&](Thread& m) {
+        source.emplace(m, visitor_of(words));
         for (int i = 0; i < 100; ++i) {
             neighbours.emplace_back(m, m.node(1));
             dead.push_back(reinterpret_cast<std::uintptr_t>(
                 as(m.bytes(i == 50 ? 3 * Parts::region_bytes : 100))));
         }
     });
-    elsewhere(rig, [](Thread& m) { m.collect(); });
+    rig.run([](Thread& m) { m.collect(); });
     CHECK(rig.heap.stats().live_bytes == 100 * node_bytes);
 
     for (const std::uintptr_t address : dead)
         words.insert(words.end(), {address, address + 40, ~address});
-    elsewhere(rig, [](Thread& m) { m.collect(); });
+    rig.run([](Thread& m) { m.collect(); });
     CHECK(rig.heap.stats().live_bytes == 100 * node_bytes);
 
     // Now they point at whatever comes to lie there. These stay as they are meanwhile.
     std::vector<std::uintptr_t> stale;
     for (std::size_t offset = 0; offset < 4 * mib; offset += 50'000)
         stale.push_back(dead.front() + offset);
-    const Heap::ParkedRootSource parked(
-        rig.m, [&](auto& visit) { visit.ambiguous(stale.data(), stale.size() * sizeof stale[0]); });
     const std::uint64_t run_seed = seed();
     CAPTURE(run_seed);
     std::mt19937_64 random(run_seed);
-    elsewhere(rig, [&](Thread& m) {
+    rig.run([&](Thread& m) {
+        const Heap::ParkedRootSource parked(m, visitor_of(stale));
         for (int round = 0; round < 100; ++round) {
             words.resize(20);
             for (std::uintptr_t& word : words) word = dead.front() + random() % (4 * mib);
@@ -143,17 +169,19 @@ TEST_CASE("the address of a dead object, or any other, is ignored when it turns 
 }
 
 TEST_CASE("what no word points to still moves" * doctest::skip(!Heap::moves_objects)) {
-    Rig rig(with_workers(4 * mib, 2, 1));
+    Spotless rig;
     Heap::GlobalRoot kept;
     std::vector<void*> addresses;
-    elsewhere(rig, [&](Thread& m) {
+    rig.run([&](Thread& m) {
         m.churn(200'000);
         kept.set(m, m.node(7));
         addresses.push_back(as(kept.get(m)));
     });
-    elsewhere(rig, collect_in_every_way);
-    CHECK(as(kept.get(rig.m)) != addresses.front());
-    CHECK(id_of(kept.get(rig.m)) == 7);
+    rig.run(collect_in_every_way);
+    rig.run([&](Thread& m) {
+        CHECK(as(kept.get(m)) != addresses.front());
+        CHECK(id_of(kept.get(m)) == 7);
+    });
 }
 
 }  // namespace

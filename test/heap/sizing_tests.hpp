@@ -9,8 +9,15 @@
 
 namespace test {
 
+/// The verifier goes through the whole heap in each pause, so these tests want few of them.
+inline tc::HeapOptions self_sizing(unsigned pause, unsigned background) {
+    tc::HeapOptions options = with_workers(0, pause, background);
+    options.pause_goal = 10s;
+    return options;
+}
+
 TEST_CASE("a heap starts small, and grows with what is live and not with garbage") {
-    Rig rig(with_workers(0, 2, 1));
+    Rig rig(self_sizing(2, 1));
     CHECK(rig.heap.stats().committed_bytes == 0);
     CHECK(rig.os.threads == 0);
     const Root small(rig.m, rig.m.list(1000));
@@ -33,7 +40,7 @@ TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
     for (const std::size_t page : {4UL << 10, 16UL << 10, 64UL << 10}) {
         CAPTURE(page);
         OsControl os{.page_bytes = page};
-        Heap heap(with_workers(0, 1, 0), {}, TestOs(os));
+        Heap heap(self_sizing(1, 0), {}, TestOs(os));
         Thread m(heap);
         Root survivors(m, null);
         const std::size_t count = m.scatter_survivors(survivors, 40 * mib, 700'000);
@@ -50,7 +57,7 @@ TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
 }
 
 TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!concurrent)) {
-    tc::HeapOptions options = with_workers(0, 1, 1);
+    tc::HeapOptions options = self_sizing(1, 1);
     options.idle_delay = 20ms;
     Rig rig(options);
     Root survivors(rig.m, null);
@@ -162,7 +169,7 @@ TEST_CASE_FIXTURE(Stepped,
 
 TEST_CASE(
     "after memory has been given back, a collection needs no commit and allocation no cycle") {
-    Rig rig(with_workers(0, 1, 0));
+    Rig rig(self_sizing(1, 0));
     Root survivors(rig.m, null);
     const std::size_t count = rig.m.scatter_survivors(survivors, 40 * mib, 700'000);
     for (int second = 0; second < 15; ++second) {

@@ -48,11 +48,15 @@ public:
         if (Config::checked && self.no_collection_scopes == 0) reach_safepoint(self);
     }
 
-    /// First thing in each operation that is a safepoint.
-    void reach_safepoint(Thread& self) {
+    void check_safepoint(Thread& self) const {
         require(self.no_collection_scopes == 0,
                 "a mutator collected or blocked inside NoCollection");
         check_newest_object(self);
+    }
+
+    /// First thing in each operation that is a safepoint.
+    void reach_safepoint(Thread& self) {
+        check_safepoint(self);
         if constexpr (Config::limits.can_stress) {
             if (world.options.stress) scheduler.move_everything(self);
         }

@@ -20,7 +20,9 @@ class Compactor {
     using Encoding = typename Config::Encoding;
     using Value = typename Config::Value;
     static constexpr std::size_t region_bytes = Layout::region_bytes;
-    static constexpr std::size_t block_bytes = 2 * kib;
+    /// Up to a block is wasted in each region.
+    static constexpr std::size_t block_bytes =
+        std::clamp<std::size_t>(region_bytes / 128, 128, 2 * kib);
 
 public:
     enum class Role : std::uint8_t {

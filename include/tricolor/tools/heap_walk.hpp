@@ -76,6 +76,7 @@ public:
 
     /// A safepoint. Runs `work` in a pause, and throws afterwards whatever that threw.
     void in_pause(FunctionRef<void()> work) {
+        core_.check_safepoint(self_);
         core_.scheduler.between_cycles(self_, [&] {
             core_.world.pause(PauseKind::inspection, Phase::idle, [&] { error_.attempt(work); });
         });
