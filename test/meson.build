@@ -24,7 +24,7 @@ variants = {}
 foreach name, collector_dep : collector_deps
   variants += {name: [collector_dep, ['-DVARIANT_' + name.split('-')[2].to_upper()]]}
 endforeach
-# Each further option is tested once for each kind of reclamation; see heap/variant.hpp.
+# With all the combinations, each further option is tested too; see heap/variant.hpp.
 foreach name, arguments : {
     'tiny-queues': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_RECLAMATION=tc::Sweep<16>'],
     'queued-refinement': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_PAUSED',
@@ -36,7 +36,9 @@ foreach name, arguments : {
       '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::BrooksForwarding,tc::FoldedUpdating>'],
     'folded-updating': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_CONCURRENT',
       '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::HeaderForwarding,tc::FoldedUpdating>']}
-  variants += {name: [tricolor_dep, arguments]}
+  if get_option('collectors').length() == 0
+    variants += {name: [tricolor_dep, arguments]}
+  endif
 endforeach
 
 foreach name, variant : variants

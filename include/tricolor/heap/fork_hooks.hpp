@@ -45,7 +45,7 @@ struct ForkHooks {
     void in_child() {
         auto& world = core.world;
         unlock();
-        world.for_each_stopped_thread([this](MutatorThread<Config>& thread) {
+        world.for_each_stopped_thread([&](MutatorThread<Config>& thread) {
             if (&thread == &self) return;
             core.reclaimer.retire(thread.local);
             // Wherever they lie, these hold the `Root`s of that thread's stack.
