@@ -70,7 +70,8 @@ int main() {
     Collector collector;
     collector.roots.push_back(nullptr);
     int made = 0;
-    for (; Pair* kept = collector.make(nullptr, collector.roots[0]); ++made) {
+    for (Pair* kept = nullptr; (kept = collector.make(nullptr, collector.roots[0])) != nullptr;
+         ++made) {
         collector.roots[0] = kept;
         for (int garbage = 0; garbage < 10; ++garbage) collector.make(kept, kept);
     }

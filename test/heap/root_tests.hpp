@@ -77,8 +77,8 @@ TEST_CASE_FIXTURE(Rig, "root sources are scanned in parallel") {
     for (auto& source : sources) {
         source = std::make_unique<Heap::RootSource>(m, [&](Heap::RootVisitor& /*visit*/) {
             if (std::this_thread::get_id() != self) elsewhere = true;
-            // The verifier goes through all four first. In the scan, this thread waits for another.
-            if (++inside > 4) spin_until([&] { return elsewhere.load(); });
+            // The verifier goes through all four twice. Then this thread waits for another.
+            if (++inside > 8) spin_until([&] { return elsewhere.load(); });
         });
     }
     m.collect();

@@ -33,56 +33,66 @@ struct ScheduledOs : TestOs {
 namespace test {
 namespace {
 
-/// Returns how many collections there were.
-std::uint64_t race_with_a_cycle(std::uint64_t run_seed) {
-    std::mt19937_64 random(run_seed);
-    const auto below = [&](unsigned bound) { return static_cast<unsigned>(random() % bound); };
-    const auto few = [&] { return 1 + below(below(4) == 0 ? 8 : 3); };
-    // A young pause uses a worker for each MiB of `max_bytes`.
-    tc::HeapOptions options = with_workers(8 * mib, few(), below(4) == 0 ? 0 : few());
-    options.soft_max_bytes = mib / 8 << below(3);
-    options.on_soft_limit = [](const tc::OutOfMemory& error) {
-        return error.max_bytes() + mib / 8;
-    };
-    options.soft_policy = tc::SoftPolicy::always_clear;
-    options.pause_goal = std::chrono::microseconds(100 << below(8));
-    Rig rig(options);
+class Race {
+public:
+    explicit Race(std::uint64_t run_seed) : random_(run_seed) {}
 
-    const unsigned mutators = std::max(2U, few());
-    constexpr std::size_t turns = 12;
-    Shadow shadow(100 * (mutators + 1), /*keeps_soft=*/false);
-    const Heap::GlobalRoot board(rig.m, rig.m.array(4 + below(30)));
-    shadow.adopt(board.get(rig.m));
-    RandomProgram(rig.m, shadow, board, random()).run(150);
+    /// Returns how many collections there were.
+    std::uint64_t run() {
+        shadow_.adopt(board_.get(rig_.m));
+        RandomProgram(rig_.m, shadow_, board_, random_()).run(150);
+        const std::uint64_t cycle = tc::detail::Access::core(rig_.m).scheduler.ledger().begun() + 1;
+        rig_.m.blocked([&] {
+            std::vector<unsigned> threads(std::max(2U, few()));
+            for (unsigned& thread : threads) thread = start_scheduled([&] { race_with(cycle); });
+            for (const unsigned thread : threads) join_scheduled(thread);
+        });
+        settle(rig_, shadow_, board_);
+        return rig_.heap.stats().collections;
+    }
 
-    const auto& ledger = tc::detail::Access::core(rig.m).scheduler.ledger();
-    const std::uint64_t goal = ledger.begun() + 1;
-    const auto race = [&] {
-        Thread m(rig.heap);
-        RandomProgram program(m, shadow, board, random());
-        for (std::size_t turn = 0; turn < turns || ledger.ended() < goal; ++turn) {
+private:
+    static constexpr std::size_t turns = 12;
+
+    unsigned below(unsigned bound) { return static_cast<unsigned>(random_() % bound); }
+    unsigned few() { return 1 + below(below(4) == 0 ? 8 : 3); }
+
+    tc::HeapOptions choose_options() {
+        // A young pause uses a worker for each MiB of `max_bytes`.
+        tc::HeapOptions options = with_workers(8 * mib, few(), below(4) == 0 ? 0 : few());
+        options.soft_max_bytes = mib / 8 << below(3);
+        options.on_soft_limit = [](const tc::OutOfMemory& error) {
+            return error.max_bytes() + mib / 8;
+        };
+        options.soft_policy = tc::SoftPolicy::always_clear;
+        options.pause_goal = std::chrono::microseconds(100 << below(8));
+        return options;
+    }
+
+    void race_with(std::uint64_t cycle) {
+        Thread m(rig_.heap);
+        auto& scheduler = tc::detail::Access::core(m).scheduler;
+        RandomProgram program(m, shadow_, board_, random_());
+        for (std::size_t turn = 0; turn < turns || scheduler.ledger().ended() < cycle; ++turn) {
             if (turn < turns) program.run(10);
-            if (ledger.begun() < goal) m.start_collection();
-            if (below(8) == 0)
-                tc::detail::Access::core(m).scheduler.evacuate(tc::detail::Access::thread(m), {});
+            if (scheduler.ledger().begun() < cycle) m.start_collection();
+            if (below(8) == 0) scheduler.evacuate(tc::detail::Access::thread(m), {});
             if (below(3) == 0) m.blocked([] { std::this_thread::yield(); });
             if (turn >= turns || below(2) == 0) m.step(std::chrono::microseconds(below(500)));
         }
-    };
-    rig.m.blocked([&] {
-        std::vector<unsigned> threads(mutators);
-        for (unsigned& thread : threads) thread = start_scheduled(race);
-        for (const unsigned thread : threads) join_scheduled(thread);
-    });
-    settle(rig, shadow, board);
-    return rig.heap.stats().collections;
-}
+    }
+
+    std::mt19937_64 random_;
+    Rig rig_{choose_options()};
+    Shadow shadow_{900, /*keeps_soft=*/false};
+    Heap::GlobalRoot board_{rig_.m, rig_.m.array(4 + below(30))};
+};
 
 TEST_CASE("a seed replays its schedule exactly") {
     const std::uint64_t first = seed();
     CAPTURE(first);
     const auto run = [&](std::uint64_t schedule) {
-        return run_schedule(schedule, [&] { race_with_a_cycle(first); });
+        return run_schedule(schedule, [&] { Race(first).run(); });
     };
     const ScheduleResult result = run(first);
     CHECK(result.switches > 10);
@@ -97,8 +107,7 @@ TEST_CASE("no schedule loses an object") {
     std::uint64_t collections = 0;
     for (std::uint64_t run_seed = first; run_seed != first + count; ++run_seed) {
         INFO("replay with TRICOLOR_TEST_SEED=", run_seed);
-        switches +=
-            run_schedule(run_seed, [&] { collections += race_with_a_cycle(run_seed); }).switches;
+        switches += run_schedule(run_seed, [&] { collections += Race(run_seed).run(); }).switches;
     }
     std::printf("tally: %lu schedules, %lu switches, %lu collections\n", count, switches,
                 collections);

@@ -61,7 +61,7 @@ public:
     }
     /// As a kernel with larger pages would, it takes every page that the range touches.
     void decommit(void* memory, std::size_t bytes) const {
-        const auto begin = tricolor::detail::to_address(memory);
+        auto* const begin = tricolor::detail::to_address(memory);
         const tricolor::AddressRange pages{tricolor::detail::align_down(begin, page_bytes()),
                                            tricolor::detail::align_up(begin + bytes, page_bytes())};
         SystemOs::decommit(pages.begin, pages.size());

@@ -34,6 +34,7 @@ public:
     void forget_threads() { ledger_.forget_threads(); }
 
     /// For a worker inside the gate. Returns true if the stage is exhausted.
+    // NOLINTNEXTLINE(bugprone-exception-escape): a model that throws must end the program
     bool work(unsigned worker, const Limit& limit) noexcept {
         return work_.run(stage_, worker, limit);
     }
