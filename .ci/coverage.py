@@ -16,14 +16,14 @@ def main(build: Path) -> int:
     runs: dict[tuple[str, int], int] = defaultdict(int)
     for program in build.glob("test/**/*-test"):
         report = subprocess.run(["llvm-cov-14", "export", "--format=lcov", "--skip-functions",
-                                 f"--instr-profile={profile}", program, LIBRARY],
+                                 f"--instr-profile={profile}", program],
                                 capture_output=True, text=True, check=True).stdout
         for kind, _, rest in (line.partition(":") for line in report.splitlines()):
             if kind == "SF":
-                header = str(Path(rest).resolve().relative_to(LIBRARY))
-            elif kind == "DA":
+                header = (build / rest).resolve()
+            elif kind == "DA" and header.is_relative_to(LIBRARY):
                 line, count = rest.split(",")
-                runs[header, int(line)] += int(count)
+                runs[str(header.relative_to(LIBRARY)), int(line)] += int(count)
     missed = sorted(place for place, count in runs.items() if count == 0)
     (build / "missed-lines.txt").write_text("".join(f"{name}:{line}\n" for name, line in missed))
     share = 1 - len(missed) / len(runs)

@@ -24,7 +24,7 @@ inline void check_levels_off(std::size_t rounds, const std::function<void()>& ro
 }
 
 TEST_CASE("64 mutators and 16 workers of each kind share a heap") {
-    tc::HeapOptions options = with_workers((is_full_size ? 256 : 16) * mib, 16, 16);
+    tc::HeapOptions options = with_workers((is_full_size ? 256 : 8) * mib, 16, 16);
     options.min_bytes = options.max_bytes;
     options.pretouch = true;
     Rig rig(options);

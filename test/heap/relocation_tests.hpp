@@ -319,7 +319,7 @@ TEST_CASE("with no thread of its own, it compacts in steps and never stops the w
 
 TEST_CASE("a cycle that is too late is finished in a pause, from any moment, and the log says so") {
     std::set<tc::Phase> phases;
-    for (int moment = 0;; moment += 3) {
+    for (int moment = 0;; ++moment) {
         Lines lines;
         tc::HeapOptions options = lines.options("gc");
         options.concurrent_workers = 0;
