@@ -107,7 +107,12 @@ struct Coroutine {
     std::coroutine_handle<> handle;
 };
 
-inline Coroutine keep_lists(Thread& m, bool& intact) {
+#ifdef __clang__
+// Version 14 cannot compile a coroutine that has this check.
+__attribute__((no_sanitize("function")))
+#endif
+inline Coroutine
+keep_lists(Thread& m, bool& intact) {
     const Root scoped(m, m.list(11));
     const Heap::GlobalRoot global(m, m.list(12));
     co_await std::suspend_always();
