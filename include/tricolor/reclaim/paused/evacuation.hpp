@@ -50,7 +50,10 @@ public:
         on_workers(scan_.listed() > many_regions, [this](unsigned worker) {
             clocks[worker].lap(Activity::card_clearing, scan_.clear());
         });
-        set.dissolve(state, [this](void* object) { return copiers[0].survivor(object); });
+        // A hash can outlast its object, and what a marking has found dead is not to be read.
+        set.dissolve(state, [this, marks = world_.completed->snapshot.view()](void* object) {
+            return marks.is_live(to_address(object)) ? copiers[0].survivor(object) : nullptr;
+        });
         state.references.promote_to(world_.references, [this](void* object) {
             return regions_.tracking_of(object) != Tracking::young;
         });
