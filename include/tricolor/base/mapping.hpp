@@ -98,6 +98,12 @@ public:
         return place.element;
     }
 
+    /// Null if it has not been used. That touches no new page.
+    T* find(std::size_t index) {
+        return index < end_.load(relaxed) && places_[index].is_made ? &places_[index].element
+                                                                    : nullptr;
+    }
+
     template <class Visit>
     void for_each(Visit&& visit) {
         for (std::size_t i = 0; i < end_.load(relaxed); ++i) {

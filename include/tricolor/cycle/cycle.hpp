@@ -57,8 +57,7 @@ public:
     /// Runs the pause that starts a concurrent cycle, and opens the gate.
     void start(CollectionCause cause) {
         ledger_.begin(CollectionKind::concurrent, cause, reclaimer_.occupancy());
-        world_.building->snapshot.make_resident(world_.space.committed_bytes() /
-                                                Config::Layout::region_bytes);
+
         world_.pause(PauseKind::start, Phase::starting, [&] {
             begin_marking(cause);
             set_barriers(Barriers::log_old_values);

@@ -65,7 +65,11 @@ struct World : Stationary {
           roots(safepoints, starts, os),
           references(layout.heap(), workers, os),
           marker(layout, objects, starts, references, workers, os),
-          pool(pause_workers, os) {}
+          pool(pause_workers, os) {
+        if (!options.pretouch) return;
+        for (Record& record : records)
+            record.snapshot.make_resident(options.min_bytes / Config::Layout::region_bytes);
+    }
 
     /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator. Pauses and
     /// handshakes within it are part of it.

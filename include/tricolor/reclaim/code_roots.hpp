@@ -67,7 +67,9 @@ public:
     // In a pause.
 
     void want_those_of(RegionIndex region) {
-        for (auto& listing : by_region_[to_position(region)]) want(*listing.entry);
+        if (auto* listings = by_region_.find(to_position(region))) {
+            for (auto& listing : *listings) want(*listing.entry);
+        }
     }
 
     void want_all() {

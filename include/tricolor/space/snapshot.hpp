@@ -101,13 +101,11 @@ public:
                (holes_ ? holes_->table_bytes() : 0);
     }
 
-    /// Before the pause that starts a marking, while no mark is set. The first write to a page can
-    /// take milliseconds.
+    /// While no mark is set. The first write to a page can take milliseconds, and may be in a
+    /// pause.
     void make_resident(std::size_t regions) {
-        for (; resident_regions_ < regions; ++resident_regions_) {
-            marks_.view()
-                .word_at(layout_.range_of(RegionIndex{resident_regions_}).begin)
-                .store(0, relaxed);
+        for (std::size_t i = 0; i < regions; ++i) {
+            marks_.view().word_at(layout_.range_of(RegionIndex{i}).begin).store(0, relaxed);
         }
     }
 
@@ -185,7 +183,6 @@ private:
     Table<Address, Os> tops_;
     std::optional<Holes> holes_;
     std::size_t regions_ = 0;
-    std::size_t resident_regions_ = 0;
 };
 
 }  // namespace tricolor::detail
