@@ -92,6 +92,32 @@ TEST_CASE("the only references are on running, waiting and parked fibers" *
     CHECK(m.is_list(outermost.get(), 30));
 }
 
+TEST_CASE("a parked source follows its object, and is entered at any moment" *
+          doctest::skip(!relocates || Parts::ambiguous_roots)) {
+    at_every_moment([](Stepped& rig, const auto& wait) {
+        Thread& m = rig.m;
+        Value value = m.node(5);
+        const Value before = value;
+        std::uint64_t* id = &as(value)->id;
+        const Heap::GlobalRoot alias(m, value);
+        Heap::ParkedRootSource source(m,
+                                      [&](Heap::RootVisitor& visit) { visit.derived(value, id); });
+        m.churn(Parts::region_bytes / 2);
+        wait();
+        source.enter(m);
+        CHECK(value == alias.get(m));
+        ++*id;
+        source.park(m);
+        m.finish_cycle();
+        source.enter(m);
+        CHECK(value != before);
+        CHECK(value == alias.get(m));
+        CHECK(id == &as(value)->id);
+        CHECK(*id == 6);
+        source.park(m);
+    });
+}
+
 struct Coroutine {
     // NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
     struct promise_type {

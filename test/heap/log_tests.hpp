@@ -91,6 +91,22 @@ TEST_CASE("phase times and the log cover every part of a cycle") {
     CHECK_CONTAINS(lines.text(), "total ");
 }
 
+TEST_CASE("a running mutator's part of a handshake is timed" * doctest::skip(!concurrent)) {
+    Rig rig(with_workers(4 * mib, 1, 0));
+    rig.m.start_collection();
+    rig.m.finish_cycle();
+    CHECK(rig.heap.stats().handshakes.count() == 0);  // its only mutator was driving
+    std::atomic<bool> attached = false;
+    const std::jthread other([&](const std::stop_token& stop) {
+        Thread m(rig.heap);
+        for (attached = true; !stop.stop_requested();) m.poll();
+    });
+    spin_until([&] { return attached.load(); });
+    rig.m.start_collection();
+    rig.m.finish_cycle();
+    CHECK(rig.heap.stats().handshakes.count() > 0);
+}
+
 TEST_CASE("the log names a thread that never polls") {
     Lines lines;
     tc::HeapOptions options = lines.options("gc");

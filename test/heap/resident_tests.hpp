@@ -47,7 +47,7 @@ TEST_CASE(
     CHECK(rig.m.is_list(survivors.get(), count));
 }
 
-TEST_CASE("of 100,000 old parked fibers, pauses scan only those whose objects they move") {
+TEST_CASE("pauses scan no more of 100,000 old parked fibers than they could of 100") {
     struct Parked {
         Parked(Thread& m, std::uint64_t id, const std::function<void()>& on_scan)
             : value(m.node(id)),
@@ -75,9 +75,7 @@ TEST_CASE("of 100,000 old parked fibers, pauses scan only those whose objects th
     in_pauses = outside = 0;
     run_cycles();
     CHECK(outside >= 3 * fibers.size());
-    // Their last region is partly empty, so each cycle may evacuate it, in two passes over its
-    // fibers.
-    CHECK(in_pauses <= (Heap::moves_objects ? Parts::region_bytes / node_bytes * 2 * 3 : 0));
+    CHECK(in_pauses <= (Heap::moves_objects && !relocates ? 100 : 0));
     std::uint64_t id = 0;
     CHECK(std::ranges::all_of(fibers,
                               [&](const Parked& fiber) { return id_of(fiber.value) == ++id; }));

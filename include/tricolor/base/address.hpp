@@ -1,8 +1,10 @@
 // Addresses, ranges of them, and the arithmetic of alignment.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace tricolor {
 
@@ -16,6 +18,12 @@ struct AddressRange {
 
     [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end - begin); }
     [[nodiscard]] bool empty() const { return begin >= end; }
+    [[nodiscard]] bool contains(const void* address) const {
+        const auto bits = [](const void* pointer) {
+            return reinterpret_cast<std::uintptr_t>(pointer);
+        };
+        return bits(begin) <= bits(address) && bits(address) < bits(end);
+    }
     friend bool operator==(const AddressRange&, const AddressRange&) = default;
 };
 
@@ -46,6 +54,11 @@ AddressRange bytes_of(const T& object) {
 /// Wraps around for a pointer below `base`, so one comparison tests both ends of a range.
 inline std::size_t offset_from(const void* base, const void* pointer) {
     return to_integer(pointer) - to_integer(base);
+}
+
+inline bool any_contains(std::span<const AddressRange> ranges, const void* address) {
+    return std::any_of(ranges.begin(), ranges.end(),
+                       [address](AddressRange range) { return range.contains(address); });
 }
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t unit) {

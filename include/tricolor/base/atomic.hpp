@@ -1,8 +1,8 @@
 // Atomic access to plain memory, and the orders that depend on the build.
 #pragma once
 
+#include <sched.h>
 #include <atomic>
-#include <thread>
 
 #include <tricolor/base/sanitizers.hpp>
 
@@ -28,7 +28,7 @@ class Backoff {
 public:
     void wait() {
         if (++rounds_ > spins) {
-            std::this_thread::yield();
+            sched_yield();
             return;
         }
 #if defined(__x86_64__)

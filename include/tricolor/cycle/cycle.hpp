@@ -289,7 +289,7 @@ private:
         world_.external.on_end(reclaimer_.live_bytes());
         if (!sizer_.is_fixed()) {
             resize();
-            if constexpr (Config::evacuates_concurrently) reclaimer_.after_resizing();
+            if constexpr (Config::evacuates_concurrently) reclaimer_.reserve_for_next_cycle();
         }
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;

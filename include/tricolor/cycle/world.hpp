@@ -97,9 +97,15 @@ struct World : Stationary {
 
     void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
         if (paused_) return for_each_stopped_thread(action);
+        const auto act = [&](Participant& thread) {
+            const Duration begin = reporter.template time_for<HandshakeEvent>();
+            action(static_cast<Thread&>(thread));
+            if (thread.is_blocked()) return;
+            reporter.report(HandshakeEvent{begin, reporter.template time_for<HandshakeEvent>(),
+                                           thread.label()});
+        };
         reporter.timed(phase, Activity::handshake, 0, [&] {
-            safepoints.handshake([&](Participant& thread) { action(static_cast<Thread&>(thread)); },
-                                 complaint());
+            safepoints.handshake(act, complaint());
             return std::uint64_t{1};
         });
     }

@@ -172,7 +172,7 @@ protected:
     void check_field(const void* field) const {
         if constexpr (Config::checked) {
             core_.check_owner(thread_);
-            require(!thread_.is_blocked(), "a mutator was used inside Blocked");
+            thread_.require_running();
             require(core_.world.layout.contains(field), "a slot lies outside this mutator's heap");
             require(!is_poisoned(align_down(to_address(field), sizeof(poison_word))),
                     "a slot of a dead object was used; was it kept across a safepoint outside any "
@@ -203,7 +203,7 @@ protected:
 
 private:
     [[nodiscard]] bool is_in_newest(const void* address) const {
-        return offset_from(thread_.newest_object.begin, address) < thread_.newest_object.size();
+        return thread_.newest_object.contains(address);
     }
 
     static std::memory_order at_least_acq_rel(std::memory_order order) {

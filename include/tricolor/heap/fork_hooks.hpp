@@ -58,8 +58,7 @@ struct ForkHooks {
         world.safepoints.forget_all_but(self);
         world.roots.forget_threads(*core.other_stacks);
         if constexpr (Config::moves_objects) {
-            for (const AddressRange stack : *core.other_stacks)
-                core.reclaimer.code_roots().forget_within(stack);
+            core.reclaimer.code_roots().forget_within(*core.other_stacks);
         }
         world.pool.forget_threads();
         core.scheduler.forget_threads();

@@ -160,7 +160,7 @@ template <class Config>
 class NoCollection : Stationary {
 public:
     explicit NoCollection(Mutator<Config>& mutator) : thread_(Access::thread(mutator)) {
-        require(!thread_.is_blocked(), "a mutator was used inside Blocked");
+        thread_.require_running();
         ++thread_.no_collection_scopes;
     }
     ~NoCollection() { --thread_.no_collection_scopes; }

@@ -16,7 +16,12 @@ public:
 
     HeapCore(const HeapOptions& options, typename Config::Model model,
              const typename Config::Os& os)
-        : world(options, std::move(model), os), reclaimer(world), scheduler(world, reclaimer) {}
+        : world(options, std::move(model), os),
+          reclaimer(world),
+          scheduler(world, reclaimer),
+          entries{&HeapCore::allocate_slowly, &Scheduler<Config>::collect,
+                  &Scheduler<Config>::start_collection, &Scheduler<Config>::step,
+                  &Scheduler<Config>::move_everything} {}
 
     ~HeapCore() {
         require(!world.safepoints.has_threads(), "a heap was destroyed with mutators attached");
@@ -58,7 +63,7 @@ public:
     void reach_safepoint(Thread& self) {
         check_safepoint(self);
         if constexpr (Config::limits.can_stress) {
-            if (world.options.stress) scheduler.move_everything(self);
+            if (world.options.stress) (scheduler.*entries.move_everything)(self);
         }
     }
 
@@ -82,7 +87,7 @@ public:
 
     /// No safepoint. If a cycle is due, the thread's next allocation takes the slow path.
     void add_external_bytes(Thread& self, std::ptrdiff_t delta) {
-        require(!self.is_blocked(), "a mutator was used inside Blocked");
+        self.require_running();
         world.external.add(delta);
         if (world.external.calls_for_cycle()) self.local.buffer.limit = self.local.buffer.top;
     }
@@ -90,18 +95,7 @@ public:
     /// Whatever the inlined path cannot do. The header is not written yet.
     [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
                                        AllocationOptions options, OnFailure on_failure) {
-        poll(self);
-        if constexpr (Config::is_generational)
-            self.local.may_be_old &= self.no_collection_scopes != 0;
-        if (world.external.calls_for_cycle() && self.no_collection_scopes == 0) [[unlikely]] {
-            scheduler.collect_external_bytes(self);
-        }
-        if (requested > world.options.max_bytes) [[unlikely]] {
-            return refuse(OutOfMemory::Cause::too_large, requested, on_failure);
-        }
-        const std::size_t bytes = align_up(requested, Config::Objects::alignment);
-        Address object = reclaimer.allocate(self.local, bytes, options);
-        return object != nullptr ? object : claim(self, requested, options, on_failure);
+        return (this->*entries.allocate)(self, requested, options, on_failure);
     }
 
     [[noreturn]] void raise_out_of_memory(const OutOfMemory& error) const {
@@ -127,6 +121,17 @@ public:
     World<Config> world;
     typename Config::Reclaimer reclaimer;
     Scheduler<Config> scheduler;
+    /// A mutator's ways into the collector. Only the constructor names their targets, so a source
+    /// file that uses a heap, but makes none, does not compile the collector.
+    struct Entries {
+        Address (HeapCore::*allocate)(Thread&, std::size_t, AllocationOptions, OnFailure);
+        void (Scheduler<Config>::*collect)(Thread&);
+        void (Scheduler<Config>::*start_collection)(Thread&);
+        bool (Scheduler<Config>::*step)(Thread&, Duration);
+        void (Scheduler<Config>::*move_everything)(Thread&);
+    };
+    const Entries entries;
+
     /// While a fork is under way: the stacks of the threads that the child will not have.
     std::optional<std::vector<AddressRange>> other_stacks;
 
@@ -134,6 +139,22 @@ private:
     void report_mutator(const Thread& thread, bool attached) {
         const Duration now = world.reporter.template time_for<MutatorEvent>();
         world.reporter.report(MutatorEvent{thread.label(), now, attached});
+    }
+
+    Address allocate_slowly(Thread& self, std::size_t requested, AllocationOptions options,
+                            OnFailure on_failure) {
+        poll(self);
+        if constexpr (Config::is_generational)
+            self.local.may_be_old &= self.no_collection_scopes != 0;
+        if (world.external.calls_for_cycle() && self.no_collection_scopes == 0) [[unlikely]] {
+            scheduler.collect_external_bytes(self);
+        }
+        if (requested > world.options.max_bytes) [[unlikely]] {
+            return refuse(OutOfMemory::Cause::too_large, requested, on_failure);
+        }
+        const std::size_t bytes = align_up(requested, Config::Objects::alignment);
+        Address object = reclaimer.allocate(self.local, bytes, options);
+        return object != nullptr ? object : claim(self, requested, options, on_failure);
     }
 
     /// For a request that what the thread has already claimed cannot meet.

@@ -89,23 +89,14 @@ public:
     void poll() { this->core_.poll(this->thread_); }
 
     /// One whole collection, started after this call, in a pause on all pause workers.
-    void collect() {
-        this->core_.reach_safepoint(this->thread_);
-        this->core_.scheduler.collect(this->thread_);
-    }
+    void collect() { enter(this->core_.entries.collect); }
 
     /// Begins a concurrent cycle, unless one is running. Without `concurrent_marking`, collects.
-    void start_collection() {
-        this->core_.reach_safepoint(this->thread_);
-        this->core_.scheduler.start_collection(this->thread_);
-    }
+    void start_collection() { enter(this->core_.entries.start_collection); }
 
     /// Starts a cycle that is due, or works on the running one for about `budget`, and for at least
     /// one quantum. Returns whether a cycle is running afterwards.
-    bool step(Duration budget) {
-        this->core_.reach_safepoint(this->thread_);
-        return this->core_.scheduler.step(this->thread_, budget);
-    }
+    bool step(Duration budget) { return enter(this->core_.entries.step, budget); }
 
     /// For shutdown: lets `next_finalizable` give every object that is still registered. A
     /// safepoint.
@@ -132,6 +123,11 @@ public:
 private:
     template <class, bool>
     friend class CellRoot;
+
+    auto enter(auto entry, auto... arguments) {
+        this->core_.reach_safepoint(this->thread_);
+        return (this->core_.scheduler.*entry)(this->thread_, arguments...);
+    }
 
     ForkHooks<Config> fork_hooks() { return {this->core_, this->thread_}; }
 

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <tricolor/heap/mutator.hpp>
+#include <tricolor/reclaim/moving_roots.hpp>
 
 namespace tricolor::detail {
 
@@ -53,13 +54,12 @@ public:
         note_change();
     }
 
-    void remove() {
+    /// Returns whether its values may be old copies that no worker has got to.
+    bool remove() {
         const auto unregister = [this] { list().remove(source, scan_now()); };
-        if constexpr (Config::moves_objects) {
-            core.reclaimer.code_roots().remove(code_root_, unregister);
-        } else {
-            unregister();
-        }
+        if constexpr (Config::moves_objects)
+            return core.reclaimer.code_roots().remove(code_root_, unregister);
+        return unregister(), false;
     }
 
     void will_change() {
@@ -137,11 +137,11 @@ public:
     /// On the resumer's side, right before the switch to the fiber. No safepoint.
     void enter(Mutator<Config>& mutator) {
         auto& thread = Access::thread(mutator);
-        require(!thread.is_blocked(), "a mutator was used inside Blocked");
+        thread.require_running();
         require(!is_entered_, "a ParkedRootSource was entered twice");
         require(other_roots_ == nullptr || thread_ == &thread,
                 "a fiber that holds Roots was entered with another mutator; use GlobalRoots");
-        shared_.remove();
+        if (shared_.remove()) heal(thread);
         is_entered_ = true;
         thread_ = &thread;
         std::swap(other_roots_, thread.newest_root);
@@ -156,7 +156,7 @@ public:
     /// On the resumer's side, right after the fiber has switched back. No safepoint.
     void park(Mutator<Config>& mutator) {
         auto& thread = Access::thread(mutator);
-        require(!thread.is_blocked(), "a mutator was used inside Blocked");
+        thread.require_running();
         require(thread.innermost_entered == &entered_,
                 "a ParkedRootSource was parked by a mutator that had not entered it last");
         thread.innermost_entered = entered_.outer;
@@ -170,6 +170,18 @@ public:
     }
 
 private:
+    void heal([[maybe_unused]] MutatorThread<Config>& thread) {
+        if constexpr (Config::evacuates_concurrently) {
+            if (!thread.local.armed) return;
+            relocate_roots<typename Config::Encoding>(
+                [this](auto& visit) { shared_.source.scan(visit, 0); },
+                [&](void* object) -> void* {
+                    if (!thread.local.old_copies.contains(object)) return object;
+                    return shared_.core.reclaimer.evacuate(thread.local, to_address(object));
+                });
+        }
+    }
+
     void visit_own(auto& visit) {
         Chain::visit_chain(other_roots_, visit);
         if (!is_entered_ && !stack_.empty()) visit.ambiguous(stack_.data(), stack_.size());

@@ -57,7 +57,7 @@ public:
         }
     }
 
-    /// What mutators read with no barrier.
+    /// Stable and parked sources are left to `after_updating`.
     void after_arming() {
         const auto check = [this](std::span<Value> values) {
             for (const Value value : values) {
@@ -66,13 +66,11 @@ public:
             }
         };
         RootVisitor<Encoding> visitor(check);
-        world_.roots.visit_all_but_cells(visitor);
-        world_.roots.for_each_pinned(
-            [this](Address object) {
-                require(!is_old_copy(object), "verifier: a pinned object is to be moved");
-            },
-            [](auto& /*visit*/) {
-            });  // a stale word in a stable source need not pin what came later
+        world_.roots.visit_thread_roots(visitor);
+        const auto check_pinned = [this](Address object) {
+            require(!is_old_copy(object), "verifier: a pinned object is to be moved");
+        };
+        world_.roots.for_each_pinned(check_pinned, [](auto& /*visit*/) {});
     }
 
     void after_updating() {

@@ -236,6 +236,14 @@ struct PauseEvent {
     ThreadLabel last_to_stop;  ///< its id is 0 if no thread had to be waited for
 };
 
+/// A running mutator did its part of a handshake, which held up no other. Different mutators report
+/// at the same time.
+struct HandshakeEvent {
+    Duration begin;
+    Duration end;
+    ThreadLabel thread;
+};
+
 /// A pause or handshake is still waiting for this thread to reach a safepoint.
 struct StuckThreadEvent {
     ThreadLabel thread;

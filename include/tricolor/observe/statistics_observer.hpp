@@ -41,6 +41,11 @@ public:
         }
     }
 
+    void on(const HandshakeEvent& event) {
+        const std::lock_guard lock(mutex_);
+        handshakes_.add(event.end - event.begin);
+    }
+
     void on(const AssistEvent& event) {
         const std::lock_guard lock(mutex_);
         const Duration length = event.end - event.begin;
@@ -71,6 +76,7 @@ public:
     void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
         stats.pauses = pauses_;
+        stats.handshakes = handshakes_;
         stats.assist_time = assist_time_;
         stats.references = references_;
     }
@@ -96,6 +102,7 @@ private:
     detail::Interruptions held_;
     detail::Interruptions held_by_evacuation_;
     PauseHistogram pauses_;
+    PauseHistogram handshakes_;
     Duration assist_time_{};
     ReferenceStats references_;
 };

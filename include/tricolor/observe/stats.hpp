@@ -30,6 +30,8 @@ struct HeapStats {
     // The rest is kept by `StatisticsObserver`, and is zero without it.
 
     PauseHistogram pauses;
+    /// How long each running mutator took over its part of each handshake.
+    PauseHistogram handshakes;
     /// How long mutators did collector work or waited for it, in all.
     Duration assist_time{};
     ReferenceStats references;

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <span>
+#include <tricolor/base/address.hpp>
+#include <tricolor/base/function_ref.hpp>
 #include <vector>
 
 #include <tricolor/space/region_layout.hpp>
@@ -15,27 +17,33 @@ public:
     struct Candidate {
         RegionIndex region;
         std::size_t live_bytes;
-        double cost = 0;  // of evacuating it
+        std::size_t effort;  // its live bytes, and as many as would cost what its root sources do
+        double cost = 0;     // of evacuating it
 
         [[nodiscard]] std::size_t yield() const { return Layout::region_bytes - live_bytes; }
     };
 
     explicit Candidates(const Layout& layout) { list_.reserve(layout.regions()); }
 
-    void offer(RegionIndex region, std::size_t live_bytes) {
-        if (live_bytes <= Layout::region_bytes / 8 * 7) add(region, live_bytes);
+    /// `sources` is how many root sources a pause would have to scan for it.
+    void offer(RegionIndex region, std::size_t live_bytes, std::size_t sources = 0) {
+        if (live_bytes > Layout::region_bytes / 8 * 7) return;
+        list_.push_back({region, live_bytes, live_bytes + sources * bytes_per_source});
     }
-    void add(RegionIndex region, std::size_t live_bytes) { list_.push_back({region, live_bytes}); }
+
+    void add(RegionIndex region, std::size_t live_bytes) {
+        list_.push_back({region, live_bytes, live_bytes});
+    }
 
     /// Keeps the regions that are mostly garbage, and fuller ones for as long as less than
     /// `wanted_free` would be free. Keeps none if all they yield is below `worth_it`.
     void choose(std::size_t free_bytes, std::size_t wanted_free, std::size_t worth_it) {
-        sort_by([](const Candidate& candidate) { return candidate.live_bytes; });
+        sort_by([](const Candidate& candidate) { return static_cast<double>(candidate.effort); });
         std::size_t yield = 0;
         auto first = list_.end();
         for (; first != list_.begin(); --first) {
             const Candidate& next = *std::prev(first);
-            if (next.live_bytes > Layout::region_bytes / 2 && free_bytes + yield >= wanted_free) {
+            if (next.effort > Layout::region_bytes / 2 && free_bytes + yield >= wanted_free) {
                 break;
             }
             yield += next.yield();
@@ -66,8 +74,9 @@ public:
     }
 
 private:
-    template <class Badness>
-    void sort_by(Badness badness) {
+    static constexpr std::size_t bytes_per_source = kib;
+
+    void sort_by(FunctionRef<double(const Candidate&)> badness) {
         std::sort(list_.begin(), list_.end(),
                   [&](const Candidate& a, const Candidate& b) { return badness(a) > badness(b); });
     }

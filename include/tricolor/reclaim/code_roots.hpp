@@ -33,10 +33,12 @@ public:
         friend CodeRoots;
         struct Listing : Hook {
             Entry* entry = nullptr;
+            RegionIndex region{};
         };
 
         const Source& source_;
         bool is_parked_;
+        std::uint64_t changed_at_ = 0;  // in `deferrals_`
         std::vector<Listing> listings_;
         std::vector<RegionIndex> regions_;
     };
@@ -53,59 +55,84 @@ public:
 
     void note_change(Entry& entry) {
         const auto lock = exclude_changes();
+        entry.changed_at_ = deferrals_;
         want(entry);
     }
 
     /// `unregister()` takes the source out of the root set, and no object moves in between.
-    void remove(Entry& entry, FunctionRef<void()> unregister) {
+    /// Returns whether it may still be waiting for the scan that `defer_parked` promised.
+    bool remove(Entry& entry, FunctionRef<void()> unregister) {
         const auto lock = exclude_changes();
+        const bool is_behind = entry.is_linked() && entry.changed_at_ != deferrals_;
         entry.unlink();
-        entry.listings_.clear();
+        unlist(entry);
         unregister();
+        return is_behind;
     }
 
-    // In a pause.
+    // Outside pauses. No mutator can see a parked source, so workers take those one at a time.
+
+    /// Offers the parked sources that are wanted to the next two.
+    void begin_parked_scan() {
+        const auto lock = exclude_changes();
+        unscanned_.splice(unscanned_.end(), wanted_parked_);
+    }
+
+    /// Returns false if none was left.
+    bool scan_one_parked(KeepAlive locate) {
+        const auto lock = exclude_changes();
+        return scan_one(locate).has_value();
+    }
+
+    /// Only looks, and leaves the source for `defer_parked`.
+    bool preview_one_parked(RootVisitor<typename Config::Encoding>& visit) {
+        const auto lock = exclude_changes();
+        if (unscanned_.empty()) return false;
+        unscanned_.front().source_.scan(visit, 0);
+        previewed_.splice(previewed_.end(), unscanned_, unscanned_.begin());
+        return true;
+    }
+
+    // While changes are excluded.
+
+    [[nodiscard]] std::size_t count_of(RegionIndex region) {
+        const Listed* listed = by_region_.find(to_position(region));
+        return listed != nullptr ? listed->count : 0;
+    }
 
     void want_those_of(RegionIndex region) {
-        if (auto* listings = by_region_.find(to_position(region))) {
-            for (auto& listing : *listings) want(*listing.entry);
-        }
+        if (Listed* listed = by_region_.find(to_position(region))) want(*listed);
     }
 
     void want_all() {
-        by_region_.for_each([this](auto& listings) {
-            for (auto& listing : listings) want(*listing.entry);
-        });
+        by_region_.for_each([this](Listed& listed) { want(listed); });
     }
 
-    void begin_scan() {
+    void visit_wanted(RootVisitor<typename Config::Encoding>& visit) const {
+        for (const auto* list : {&wanted_, &wanted_parked_}) {
+            for (const Entry& entry : *list) entry.source_.scan(visit, 0);
+        }
+    }
+
+    /// In a pause: offers the wanted sources to `scan_one`.
+    void begin_scan(bool with_parked) {
         unscanned_.splice(unscanned_.end(), wanted_);
-        unscanned_.splice(unscanned_.end(), wanted_parked_);
+        if (with_parked) unscanned_.splice(unscanned_.end(), wanted_parked_);
     }
 
-    void visit_unscanned(RootVisitor<typename Config::Encoding>& visit) const {
-        for (const Entry& entry : unscanned_) entry.source_.scan(visit, 0);
-    }
-
-    /// Offers the newly parked sources to `list_one`, so that no pause has to scan them all.
-    void begin_listing() {
-        const auto lock = exclude_changes();
-        unscanned_.splice(unscanned_.end(), wanted_parked_);
-    }
-
-    /// Outside pauses too, while nothing moves. Returns false if none was left.
-    bool list_one() {
-        const auto lock = exclude_changes();
-        return scan_one([](void* object) { return object; }).has_value();
+    /// At the end of a pause that has left them out: offers the parked ones to `scan_one_parked`.
+    void defer_parked() {
+        ++deferrals_;
+        for (auto* list : {&previewed_, &wanted_parked_})
+            unscanned_.splice(unscanned_.end(), *list);
     }
 
     /// In the child of a fork.
-    void forget_within(AddressRange stack) {
+    void forget_within(std::span<const AddressRange> stacks) {
         want_all();
+        const auto has_vanished = [&](const Entry& entry) { return any_contains(stacks, &entry); };
         for (auto* list : {&wanted_, &wanted_parked_}) {
-            list->remove_and_dispose_if(
-                [&](const Entry& entry) { return offset_from(stack.begin, &entry) < stack.size(); },
-                [](Entry* entry) { entry->listings_.clear(); });
+            list->remove_and_dispose_if(has_vanished, [this](Entry* entry) { unlist(*entry); });
         }
     }
 
@@ -138,19 +165,36 @@ public:
         regions.erase(std::unique(regions.begin(), regions.end()), regions.end());
 
         lock.lock();
-        entry.listings_.clear();
+        unlist(entry);
         if (!listable || !finds_memory([&] { entry.listings_.resize(regions.size()); })) {
             want(entry);  // so every pause scans it
             return roots;
         }
         for (std::size_t i = 0; i < regions.size(); ++i) {
             entry.listings_[i].entry = &entry;
-            by_region_[to_position(regions[i])].push_back(entry.listings_[i]);
+            entry.listings_[i].region = regions[i];
+            Listed& listed = by_region_[to_position(regions[i])];
+            listed.listings.push_back(entry.listings_[i]);
+            ++listed.count;
         }
         return roots;
     }
 
 private:
+    struct Listed {
+        List<typename Entry::Listing> listings;
+        std::size_t count = 0;
+    };
+
+    void unlist(Entry& entry) {
+        for (const auto& listing : entry.listings_) --by_region_[to_position(listing.region)].count;
+        entry.listings_.clear();
+    }
+
+    void want(Listed& listed) {
+        for (auto& listing : listed.listings) want(*listing.entry);
+    }
+
     void want(Entry& entry) {
         if (!entry.is_linked()) (entry.is_parked_ ? wanted_parked_ : wanted_).push_back(entry);
     }
@@ -161,8 +205,10 @@ private:
     std::mutex lists_;  // among the workers of a pause
     List<Entry> wanted_;
     List<Entry> wanted_parked_;
+    List<Entry> previewed_;
     List<Entry> unscanned_;
-    LazyTable<List<typename Entry::Listing>, typename Config::Os> by_region_;
+    std::uint64_t deferrals_ = 0;
+    LazyTable<Listed, typename Config::Os> by_region_;
 };
 
 }  // namespace tricolor::detail

@@ -12,7 +12,7 @@ struct FieldsIn : IgnoreFields {
     Handler& handler;
 
     void field(auto& one) {
-        if (offset_from(window.begin, &one) < window.size()) handler.field(one);
+        if (window.contains(&one)) handler.field(one);
     }
     void fields(auto array) {
         if (array.size() <= few) {

@@ -55,12 +55,10 @@ public:
     }
 
     /// For an object within one region.
-    void add_small(Address object) {
-        starts_.view().word_at(object).fetch_or(bit_of(object), relaxed);
-    }
+    void add_small(Address object) { starts_.mark(object); }
 
     void move(Address from, Address to) {
-        starts_.view().word_at(from).fetch_and(~bit_of(from), relaxed);
+        starts_.clear_range({from, from + Objects::alignment});
         add_small(to);
     }
 
@@ -112,10 +110,6 @@ public:
     }
 
 private:
-    static std::uint64_t bit_of(Address object) {
-        return std::uint64_t{1} << (to_integer(object) / Objects::alignment % 64);
-    }
-
     [[nodiscard]] auto covering(RegionIndex region) const {
         return as_atomic(covering_[to_position(region)]);
     }

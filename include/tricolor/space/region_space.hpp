@@ -195,8 +195,7 @@ private:
         std::size_t total = committed_with(range);
         for (std::size_t i = layout_.regions(); total > max_bytes_;) {
             const AddressRange spare = layout_.range_of(RegionIndex{--i});
-            const bool is_wanted = taken_.is_marked(spare.begin) ||
-                                   offset_from(range.begin, spare.begin) < range.size();
+            const bool is_wanted = taken_.is_marked(spare.begin) || range.contains(spare.begin);
             if (is_wanted || !committed_.is_marked(spare.begin)) continue;
             memory_.decommit(spare);
             committed_.template clear_range<Sharing::alone>(spare);

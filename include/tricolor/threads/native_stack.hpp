@@ -89,7 +89,7 @@ private:
 
     [[gnu::noinline]] void copy_frames() {
         current_.top = to_address(__builtin_frame_address(0));
-        require(offset_from(current_.bounds.begin, current_.top) < current_.bounds.size(),
+        require(current_.bounds.contains(current_.top),
                 "a mutator reached a safepoint on a stack that is neither its thread's nor that of "
                 "the entered ParkedRootSource");
         side_stack_ = side_stack();
@@ -109,10 +109,7 @@ private:
     void for_each_word(AddressRange range, Visit visit) const {
         for (Address at = range.begin; at < align_down(range.end, sizeof(Word));
              at += sizeof(Word)) {
-            const auto holds = [at](AddressRange own) {
-                return offset_from(own.begin, at) < own.size();
-            };
-            if (!holds(ignored_[0]) && !holds(ignored_[1])) visit(peek(at));
+            if (!any_contains(ignored_, at)) visit(peek(at));
         }
     }
 

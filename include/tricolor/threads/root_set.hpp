@@ -124,9 +124,8 @@ public:
         return stable_sources.scan_one(visit) || globals.scan_one(cell_visitor(visit)) != 0;
     }
 
-    /// What must not move, in a pause and before anything has. Some of the addresses may be of no
-    /// object
-    /// in the heap. Ambiguous words count if their object is one that can `matter`.
+    /// What must not move, in a pause and before anything has. Some of the addresses may be of
+    /// no object in the heap. Ambiguous words count if their object is one that can `matter`.
     void for_each_pinned(
         FunctionRef<void(Address)> visit, Scan scan_stable_sources,
         FunctionRef<bool(Address)> matter = [](Address /*object*/) { return true; }) {
@@ -152,11 +151,15 @@ public:
     }
 
     void visit_all_but_cells(Visitor& visit) {
+        visit_thread_roots(visit);
+        stable_sources.scan_all(visit);
+    }
+
+    void visit_thread_roots(Visitor& visit) {
         for (Participant& thread : safepoints_.stopped_threads()) {
             static_cast<Thread&>(thread).visit_roots(visit);
         }
         sources.scan_all(visit);
-        stable_sources.scan_all(visit);
     }
 
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {

@@ -29,6 +29,7 @@ public:
         return state_.load(relaxed) == (blocked | asked_to_stop);
     }
     [[nodiscard]] ThreadLabel label() const { return {name_, id_}; }
+    void require_running() const { require(!is_blocked(), "a mutator was used inside Blocked"); }
 
     /// Opaque, or a compiler could keep the answer while a fiber moves to another thread.
     [[nodiscard, gnu::noinline]] bool is_calling_thread() const {
@@ -169,7 +170,7 @@ private:
     using Lock = std::unique_lock<std::mutex>;
 
     static void prepare_to_block(Participant& self) {
-        require(!self.is_blocked(), "a mutator was used inside Blocked");
+        self.require_running();
         if (self.before_blocking != nullptr) self.before_blocking(self);
     }
 

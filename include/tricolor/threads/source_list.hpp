@@ -107,11 +107,7 @@ public:
     void forget_threads(std::span<const AddressRange> stacks) {
         renew(scan_ended_);
         has_orphans_ = true;
-        for (const AddressRange stack : stacks) {
-            scanned_.remove_if([&](const Source& source) {
-                return offset_from(stack.begin, &source) < stack.size();
-            });
-        }
+        scanned_.remove_if([&](const Source& source) { return any_contains(stacks, &source); });
     }
 
     /// Runs every callback here, without taking part in a scan.

@@ -40,9 +40,10 @@ struct KeptPause {
     KeptLabel last_to_stop;
 };
 
-struct KeptAssist {
+/// An assist or a handshake.
+struct KeptChore {
+    const char* name;
     Duration begin, end;
-    bool out_of_room;
     KeptLabel thread;
 };
 
@@ -62,7 +63,7 @@ struct KeptCollection {
 };
 
 using KeptEvent =
-    std::variant<WorkEvent, PhaseEvent, KeptPause, KeptAssist, KeptMutator, KeptCollection>;
+    std::variant<WorkEvent, PhaseEvent, KeptPause, KeptChore, KeptMutator, KeptCollection>;
 
 /// Any thread may use it. If it is refused its memory, it drops every event.
 class EventRing {

@@ -39,8 +39,13 @@ public:
     }
 
     void on(const AssistEvent& event) {
-        keep(event, detail::KeptAssist{event.begin, event.end, event.out_of_room,
-                                       detail::KeptLabel(event.thread)});
+        keep(event, detail::KeptChore{event.out_of_room ? "out of room" : "assist", event.begin,
+                                      event.end, detail::KeptLabel(event.thread)});
+    }
+
+    void on(const HandshakeEvent& event) {
+        keep(event, detail::KeptChore{"handshake", event.begin, event.end,
+                                      detail::KeptLabel(event.thread)});
     }
 
     void on(const MutatorEvent& event) {

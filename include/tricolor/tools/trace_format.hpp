@@ -87,10 +87,8 @@ private:
             .push_back({"last to stop", "safepoint", pause.requested, pause.stopped});
     }
 
-    void add(const KeptAssist& assist) {
-        track_of(assist.thread)
-            .push_back({assist.out_of_room ? "out of room" : "assist", "assist", assist.begin,
-                        assist.end});
+    void add(const KeptChore& chore) {
+        track_of(chore.thread).push_back({chore.name, "assist", chore.begin, chore.end});
     }
 
     void add(const KeptMutator& mutator) {

@@ -41,16 +41,17 @@ public:
         fates_[to_position(region)] = Fate::evacuated;
     }
 
+    /// Before the barrier is armed. Takes any address.
+    void give_up_region_of(Address object) {
+        if (old_copies_.contains(object))
+            fates_[to_position(pool_.layout.region_of(object))] = Fate::kept;
+    }
+
     /// In the pause that arms the barrier. Gives up the regions that hold pins: a pin that is made
     /// later is on an object that has already got to its place.
     void close(typename World<Config>::Roots::Scan stable_sources) {
-        world_.roots.for_each_pinned(
-            [this](Address object) {
-                if (old_copies_.contains(object)) {
-                    fates_[to_position(pool_.layout.region_of(object))] = Fate::kept;
-                }
-            },
-            stable_sources);
+        world_.roots.for_each_pinned([this](Address object) { give_up_region_of(object); },
+                                     stable_sources);
         std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
         if constexpr (Config::Objects::hash_mask == 0) {
             for (const RegionIndex region : regions_) {

@@ -101,12 +101,13 @@ public:
         for (auto* count : {&next_, &live_bytes_, &dead_regions_}) count->store(0, relaxed);
         sealed_at_ = pool_.allocated_bytes();
         if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
-        code_roots_.begin_listing();
+        code_roots_.begin_parked_scan();  // so that only those that matter are wanted later
     }
 
     /// Returns 0 if nothing was left.
     std::size_t sweep_some(unsigned /*worker*/) {
-        return sweep_one() || code_roots_.list_one() ? 1 : 0;
+        return sweep_one() || code_roots_.scan_one_parked([](void* object) { return object; }) ? 1
+                                                                                               : 0;
     }
 
     /// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
@@ -139,6 +140,7 @@ public:
 
     void begin_stage(Stage stage, auto& verifier) {
         if (stage.phase == Phase::copying) {
+            want_code_roots();
             world_.pause(PauseKind::arming, Phase::copying, [&] {
                 arm();
                 verifier.after_arming();
@@ -167,7 +169,11 @@ public:
             planner_.count_updated(updater_.update_region(RegionIndex{position}));
             return 1;
         }
-        if (position >= from_space_.regions().size()) return std::nullopt;
+        if (position >= from_space_.regions().size()) {
+            const bool healed = activity == Activity::object_copy &&
+                                code_roots_.scan_one_parked(new_copies(worker));
+            return healed ? Piece(0) : std::nullopt;
+        }
         const RegionIndex region = from_space_.regions()[position];
         if (activity == Activity::object_copy) {
             planner_.count_copied(from_space_.evacuate_all(region, buffers_[worker]));
@@ -178,13 +184,13 @@ public:
     }
 
     void end_sweep() {
-        planner_.reserve_for_next_cycle();
+        reserve_for_next_cycle();
         summary_.dead_regions = dead_regions_.load(relaxed);
         summary_.staying_bytes = from_space_.take_staying_bytes();
         summary_.copied_bytes -= std::min(summary_.copied_bytes, summary_.staying_bytes);
     }
 
-    void after_resizing() { planner_.reserve_for_next_cycle(); }
+    void reserve_for_next_cycle() { planner_.reserve_for_next_cycle(); }
 
     [[nodiscard]] const EvacuationSummary& summary() const { return summary_; }
     [[nodiscard]] std::size_t live_bytes() const { return live_bytes_.load(relaxed); }
@@ -239,6 +245,27 @@ private:
         return std::exchange(pool_[region].retained, false) && from_space_.end_stays(region);
     }
 
+    /// Beside the mutators, so that the arming pause has only those to look at that change later.
+    void want_code_roots() {
+        for (const RegionIndex region : from_space_.regions()) {
+            const auto excluded = code_roots_.exclude_changes();
+            code_roots_.want_those_of(region);
+        }
+        if constexpr (Config::ambiguous_roots) {
+            const auto skip = [](std::span<typename Config::Value> /*values*/) {};
+            const auto pin = [this](AddressRange words) {
+                world_.starts.for_each_object(
+                    words,
+                    [this](Address object) { return from_space_.old_copies().contains(object); },
+                    [this](Address object) { from_space_.give_up_region_of(object); });
+            };
+            RootVisitor<Encoding> visitor(skip, std::nullopt, pin);
+            code_roots_.begin_parked_scan();
+            while (code_roots_.preview_one_parked(visitor)) {
+            }
+        }
+    }
+
     /// In a pause. What mutators read with no barrier gets the new copies here.
     void arm() {
         const auto excluded = code_roots_.exclude_changes();
@@ -248,10 +275,8 @@ private:
                 retire(thread.local);
                 world_.synchronize(thread);
             });
-            for (const RegionIndex region : from_space_.regions())
-                code_roots_.want_those_of(region);
-            code_roots_.begin_scan();
-            from_space_.close([this](auto& visit) { code_roots_.visit_unscanned(visit); });
+            from_space_.close([this](auto& visit) { code_roots_.visit_wanted(visit); });
+            code_roots_.begin_scan(/*with_parked=*/false);
             updater_.record_tops();
             for (const RegionIndex region : from_space_.regions()) {
                 summary_.copied_bytes += world_.completed->liveness.marked_bytes(region);
@@ -262,14 +287,19 @@ private:
         });
         const auto heal = [this](unsigned worker) { heal_roots(worker); };
         world_.roots.begin_thread_scan() > 2 ? world_.pool.run(heal) : heal(0);
+        code_roots_.defer_parked();
     }
 
-    void heal_roots(unsigned worker) {
-        const auto locate = [&](void* object) -> void* {
+    auto new_copies(unsigned worker) {
+        return [this, worker](void* object) -> void* {
             if (!from_space_.old_copies().contains(object)) return object;
             return from_space_.evacuate(to_address(object), buffers_[worker],
                                         from_space_.worker_piece_bytes);
         };
+    }
+
+    void heal_roots(unsigned worker) {
+        const auto locate = new_copies(worker);
         world_.reporter.timed(Phase::copying, Activity::thread_roots, worker, [&] {
             std::uint64_t roots = 0;
             world_.roots.claim_thread_roots(

@@ -141,7 +141,7 @@ private:
         for (const auto* list : {&set.evacuated, &set.large}) {
             for (const RegionIndex region : *list) code_roots.want_those_of(region);
         }
-        code_roots.begin_scan();
+
         world_.roots.begin_thread_scan();
         world_.roots.globals.begin_remembered_scan();
         world_.roots.weak_globals.begin_remembered_scan();
@@ -151,8 +151,9 @@ private:
             return tracking == Tracking::evacuated || tracking == Tracking::unreached;
         };
         world_.roots.for_each_pinned([this](Address object) { copiers[0].pin(object); },
-                                     [this](auto& visit) { code_roots.visit_unscanned(visit); },
+                                     [this](auto& visit) { code_roots.visit_wanted(visit); },
                                      is_collected);
+        code_roots.begin_scan(/*with_parked=*/true);
         clocks[0].lap(Activity::thread_roots);
     }
 

@@ -12,8 +12,8 @@ namespace tricolor::detail {
 /// A mutator's claims, and copies of all that its barrier reads.
 template <class Config, class Refinement>
 struct GenerationalLocal : BumpClaim {
-    bool may_be_old =
-        false;  // an object made since the last safepoint, so `init` needs the barrier
+    /// Some object made since the last safepoint is old, so `init` needs the barrier.
+    bool may_be_old = false;
     typename Config::Layout layout{{}};
     const Tracking* tracking = nullptr;
     typename CardTable<typename Config::Layout, typename Config::Os>::View cards;
@@ -177,7 +177,7 @@ public:
         live_bytes_ = old_.free_dead_regions();
         nursery_.check_immovable_region();
         if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
-        old_.choose_candidates();
+        old_.choose_candidates(code_roots());
         if (old_.candidates.empty()) return;
         world_.roots.globals.remember_all();
         world_.roots.weak_globals.remember_all();
@@ -290,7 +290,7 @@ private:
 
     void rank_candidates() {
         old_.candidates.rank([this](const auto& candidate) {
-            return predictor_.old_region_cost(candidate.live_bytes,
+            return predictor_.old_region_cost(candidate.effort,
                                               regions_.remembered[candidate.region].cards());
         });
         yield_.store(old_.candidates.yield(), relaxed);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <tricolor/reclaim/code_roots.hpp>
 #include <tricolor/reclaim/dead_objects.hpp>
 
 #include <tricolor/reclaim/candidates.hpp>
@@ -48,10 +49,12 @@ public:
     }
 
     /// In the same pause. From now on the barrier notes stores that point into the candidates.
-    void choose_candidates() {
-        regions_.for_each_region([this](RegionIndex region, const RegionState& state) {
+    void choose_candidates(CodeRoots<Config>& code_roots) {
+        const auto excluded = code_roots.exclude_changes();
+        regions_.for_each_region([&](RegionIndex region, const RegionState& state) {
             if (state.kind == RegionKind::old) {
-                candidates.offer(region, world_.completed->live_bytes(region));
+                candidates.offer(region, world_.completed->live_bytes(region),
+                                 code_roots.count_of(region));
             }
         });
         const std::size_t free = (regions_.free_regions() + regions_.young.size()) * region_bytes;
