@@ -20,18 +20,12 @@ class Root : Stationary {
     using Thread = MutatorThread<Config>;
 
 public:
-    Root(Mutator<Config>& mutator, Value value)
-        : thread_(Access::thread(mutator)), link_{thread_.newest_root, value} {
-        Access::check_value(mutator, value);
-        // The destructor takes the link out again, which g++ does not see.
-#pragma GCC diagnostic push
-#if !defined(__clang__) && __GNUC__ >= 12
-#pragma GCC diagnostic ignored "-Wdangling-pointer"
-#endif
-        thread_.newest_root = &link_;
-#pragma GCC diagnostic pop
-    }
-    ~Root() {
+    Root(Mutator<Config>& mutator, Value value) : thread_(Access::thread(mutator)), link_{nullptr, value} {
+Access::check_value(mutator, value);
+link_.push_onto(thread_.newest_root);
+}
+
+~Root() {
         if constexpr (Config::checked) {
             require(thread_.newest_root == &link_, "Roots were destroyed out of order");
         }

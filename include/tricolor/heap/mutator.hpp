@@ -156,7 +156,8 @@ private:
             __builtin_prefetch(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead),
                                1);
         } else {
-            object = this->core_.allocate(this->thread_, bytes, options, IfFull);
+            // Built anew, or g++ puts the options into memory on the fast path.
+object = this->core_.allocate(this->thread_, bytes, {options.immovable, options.pointer_free, options.uninitialized}, IfFull);
             if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
         }
         header_word(object) = header & ~Objects::hash_mask;

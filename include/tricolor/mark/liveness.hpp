@@ -1,6 +1,8 @@
 // The concept that a liveness policy meets, and the marks that it may consult.
 #pragma once
 
+#include <cstdint>
+#include <bit>
 #include <algorithm>
 #include <concepts>
 
@@ -29,16 +31,26 @@ public:
     /// An object is only read if the next mark is far enough away to leave such a gap.
     template <class Visit>
     void for_each_gap(AddressRange range, std::size_t min_bytes, Visit&& visit) const {
-        Address object = marks_.find_marked(range);
-        offer({range.begin, object}, min_bytes, visit);
-        while (object != range.end) {
-            Address next = marks_.find_marked({object + Objects::alignment, range.end});
-            if (AddressRange{object, next}.size() > min_bytes) {
-                offer({object + objects_.size(object), next}, min_bytes, visit);
-            }
-            object = next;
-        }
-    }
+        Address last = nullptr;
+const auto offer_up_to = [&](Address next) {
+if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
+if (AddressRange{last, next}.size() > min_bytes) offer({last + objects_.size(last), next}, min_bytes, visit);
+};
+const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
+marks_.view().for_each_bits(range, [&](Address begin, std::uint64_t marks) {
+const auto lowest = [begin](std::uint64_t bits) { return begin + static_cast<std::size_t>(std::countr_zero(bits)) * Objects::alignment; };
+if (marks == 0) return;
+offer_up_to(lowest(marks));
+std::uint64_t followed = marks >> 1;  // by another mark within reach
+for (std::size_t width = 1; 2 * width <= reach; width *= 2) followed |= followed >> width;
+for (std::uint64_t rest = marks & ~followed; rest != 0; rest &= rest - 1) {
+last = lowest(rest);
+const std::uint64_t above = marks & ~(rest ^ (rest - 1));
+if (above != 0) offer_up_to(lowest(above));
+}
+});
+offer_up_to(range.end);
+}
 
 private:
     template <class Visit>

@@ -80,7 +80,12 @@ public:
         });
     }
 
-    /// Clears `range` alone, and passes the bits that were set to `receive(word_begin, bits)`.
+    /// Passes the bits of `range` to `receive(word_begin, bits)`.
+template <class Receive> void for_each_bits(AddressRange range, Receive&& receive) const {
+for_each_word(range, [&](std::size_t index, Word mask) { receive(begin_ + index * word_span, word(index).load(relaxed) & mask); });
+}
+
+/// Clears `range` alone, and passes the bits that were set to `receive(word_begin, bits)`.
     template <class Receive>
     void take_range(AddressRange range, Receive&& receive) const {
         for_each_word(range, [&](std::size_t index, Word mask) {
