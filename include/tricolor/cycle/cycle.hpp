@@ -299,6 +299,7 @@ private:
         }
         pacer_.on_end(now.available);
         ledger_.end(now, reclaimer_.live_bytes());
+        world_.marker.reset_queues();
     }
 
     World<Config>& world_;

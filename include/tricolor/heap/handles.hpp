@@ -20,24 +20,21 @@ class Root : Stationary {
     using Thread = MutatorThread<Config>;
 
 public:
-    Root(Mutator<Config>& mutator, Value value) : thread_(Access::thread(mutator)), link_{nullptr, value} {
-Access::check_value(mutator, value);
-link_.push_onto(thread_.newest_root);
-}
+    Root(Mutator<Config>& mutator, Value value)
+        : thread_(Access::thread(mutator)), link_{nullptr, value} {
+        Access::check_value(mutator, value);
+        link_.push_onto(thread_.newest_root);
+    }
 
-~Root() {
+    ~Root() {
         if constexpr (Config::checked) {
             require(thread_.newest_root == &link_, "Roots were destroyed out of order");
         }
         thread_.newest_root = link_.older;
     }
 
-    [[nodiscard]] Value get() const {
-        return link_.value;
-    }
-    void set(Value value) {
-        link_.value = value;
-    }
+    [[nodiscard]] Value get() const { return link_.value; }
+    void set(Value value) { link_.value = value; }
 
 private:
     Thread& thread_;

@@ -157,7 +157,9 @@ private:
                                1);
         } else {
             // Built anew, or g++ puts the options into memory on the fast path.
-object = this->core_.allocate(this->thread_, bytes, {options.immovable, options.pointer_free, options.uninitialized}, IfFull);
+            object = this->core_.allocate(
+                this->thread_, bytes,
+                {options.immovable, options.pointer_free, options.uninitialized}, IfFull);
             if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
         }
         header_word(object) = header & ~Objects::hash_mask;

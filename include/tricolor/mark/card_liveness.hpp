@@ -30,6 +30,13 @@ struct CardLiveness {
             Counter(Address heap, Card* cards, std::uint32_t* bytes)
                 : heap_(heap), cards_(cards), bytes_(bytes) {}
 
+            void prefetch(Address object) const {
+                __builtin_prefetch(
+                    detail::from_integer(detail::to_integer(cards_) +
+                                         detail::offset_from(heap_, object) / CardBytes),
+                    1);
+            }
+
             void add(RegionIndex region, AddressRange piece) const {
                 bytes_[to_position(region)] += static_cast<std::uint32_t>(piece.size());
                 const std::size_t offset = detail::offset_from(heap_, piece.begin);

@@ -1,10 +1,10 @@
 // The concept that a liveness policy meets, and the marks that it may consult.
 #pragma once
 
-#include <cstdint>
-#include <bit>
 #include <algorithm>
+#include <bit>
 #include <concepts>
+#include <cstdint>
 
 #include <tricolor/base/os.hpp>
 #include <tricolor/space/region_layout.hpp>
@@ -32,25 +32,30 @@ public:
     template <class Visit>
     void for_each_gap(AddressRange range, std::size_t min_bytes, Visit&& visit) const {
         Address last = nullptr;
-const auto offer_up_to = [&](Address next) {
-if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
-if (AddressRange{last, next}.size() > min_bytes) offer({last + objects_.size(last), next}, min_bytes, visit);
-};
-const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
-marks_.view().for_each_bits(range, [&](Address begin, std::uint64_t marks) {
-const auto lowest = [begin](std::uint64_t bits) { return begin + static_cast<std::size_t>(std::countr_zero(bits)) * Objects::alignment; };
-if (marks == 0) return;
-offer_up_to(lowest(marks));
-std::uint64_t followed = marks >> 1;  // by another mark within reach
-for (std::size_t width = 1; 2 * width <= reach; width *= 2) followed |= followed >> width;
-for (std::uint64_t rest = marks & ~followed; rest != 0; rest &= rest - 1) {
-last = lowest(rest);
-const std::uint64_t above = marks & ~(rest ^ (rest - 1));
-if (above != 0) offer_up_to(lowest(above));
-}
-});
-offer_up_to(range.end);
-}
+        const auto offer_up_to = [&](Address next) {
+            if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
+            if (AddressRange{last, next}.size() > min_bytes)
+                offer({last + objects_.size(last), next}, min_bytes, visit);
+        };
+        const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
+        marks_.view().for_each_bits(range, [&](Address begin, std::uint64_t marks) {
+            const auto lowest = [begin](std::uint64_t bits) {
+                return begin +
+                       static_cast<std::size_t>(std::countr_zero(bits)) * Objects::alignment;
+            };
+            if (marks == 0) return;
+            offer_up_to(lowest(marks));
+            std::uint64_t followed = marks >> 1;  // by another mark within reach
+            for (std::size_t width = 1; 2 * width <= reach; width *= 2)
+                followed |= followed >> width;
+            for (std::uint64_t rest = marks & ~followed; rest != 0; rest &= rest - 1) {
+                last = lowest(rest);
+                const std::uint64_t above = marks & ~(rest ^ (rest - 1));
+                if (above != 0) offer_up_to(lowest(above));
+            }
+        });
+        offer_up_to(range.end);
+    }
 
 private:
     template <class Visit>
@@ -67,6 +72,7 @@ private:
 ///
 /// - `counter(worker)` gives a copyable handle, whose `add(region, piece)` is called once for each
 ///   marked object, and for a large one once in each region. Workers do so at the same time.
+///   An optional `prefetch(address)` comes a little earlier, and must accept any address.
 /// - `complete()` is called when the marking has ended, and before any of the following.
 /// - `marked_bytes(region)` is the sum of the pieces.
 /// - `for_each_dead_range(range, marked, min_bytes, visit)` names, in order, parts of `range` that

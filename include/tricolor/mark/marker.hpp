@@ -37,11 +37,13 @@ public:
     /// In a pause, with the record's snapshot open.
     void begin(CycleRecord<Config>& record) {
         state_.record = &record;
-        state_.queues.reset();
         state_.frontier.reset(record.snapshot.regions());
         state_.slicing.store(true, relaxed);
         progress_.store(0, relaxed);
     }
+
+    /// Outside pauses, because freeing a large overflow stack takes milliseconds.
+    void reset_queues() { state_.queues.reset(); }
 
     /// Between markings: the next one is to replace all references to these.
     void start_updating(typename Config::OldCopiesInMarking old_copies) {

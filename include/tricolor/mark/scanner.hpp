@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <tricolor/work/prefetch_ring.hpp>
 #include <utility>
 
 #include <tricolor/mark/mark_batch.hpp>
@@ -57,12 +58,7 @@ public:
 
     /// Takes any address, null too.
     [[gnu::always_inline]] void grey(Address object) {
-        if (object == nullptr) return;
-        if (queues_everything && batch_.covers(object)) {
-            if (batch_.add(object)) push(MarkTask::batched(object));
-            return;
-        }
-        if (!snapshot_.template mark<S>(object)) return;
+        if (object == nullptr || joins_batch(object) || !snapshot_.template mark<S>(object)) return;
         if (state_.frontier.will_be_swept(object, worker_.unswept)) {
             __builtin_prefetch(object);
             count_later(object, deferred_++ % worker_.uncounted.size());
@@ -76,8 +72,10 @@ private:
     friend class Scanner;
 
     static constexpr std::size_t ring_size = Config::Traversal::prefetch_depth;
-    static_assert(std::has_single_bit(ring_size), "PrefetchDepth must be a power of two");
-
+    /// References wait here for their words of the bitmap.
+    using Edges = PrefetchRing<Address, 2 * ring_size>;
+    /// An object this close to its holder has its mark in the cache.
+    static constexpr std::size_t nearby = 4 * kib;
     /// How far ahead memory is fetched while objects lie in order.
     static constexpr std::ptrdiff_t run_ahead = 2048;
     /// A longer array is left to slices.
@@ -91,19 +89,20 @@ private:
     struct FirstPass {
         Scanner& scanner;
         Address holder;
+        Edges& edges;
         std::size_t long_arrays = 0;
         std::size_t single_fields = 0;
 
         void field(auto& one) {
             ++single_fields;
-            scanner.follow(one, holder);
+            scanner.follow(one, holder, edges);
         }
         void immovable(Address object) { scanner.grey(object); }
         void fields(auto array) {
             if (array.size() > long_array) [[unlikely]] {
                 ++long_arrays;
             } else {
-                scanner.follow_all(array, holder);
+                scanner.follow_all(array, holder, edges);
             }
         }
     };
@@ -112,46 +111,72 @@ private:
     struct SlicePass : IgnoreFields {
         Scanner& scanner;
         Address holder;
+        Edges& edges;
         AddressRange window;
 
         void fields(auto array) {
-            if (array.size() > long_array) scanner.follow_all(array.clipped(window), holder);
+            if (array.size() > long_array) scanner.follow_all(array.clipped(window), holder, edges);
         }
     };
 
     void drain() {
-        std::array<MarkTask, ring_size> ring{};
-        std::size_t entered = 0;
-        std::size_t left = 0;
+        PrefetchRing<MarkTask, ring_size> ring;
+        Edges edges;
         MarkTask last = MarkTask::newly_marked(nullptr);
         while (work_ < Config::work_quantum) {
             MarkTask task;
             if (top_ == worker_.bottom()) [[unlikely]] {
-                if (left == entered) break;
-                last = task = ring[left++ % ring_size];
-            } else if (task = *--top_;
-                       queues_everything && task.is_batched_in(batch_.begin(), Batch::span)) {
-                ++work_;
-                scan_fields(task.object(), load_header(task.object()));  // `commit` does the rest
+                if (ring.empty()) {
+                    if (edges.empty()) break;
+                    grey(edges.take_oldest());
+                    continue;
+                }
+                task = ring.take_oldest();
+            } else if (is_batched(top_[-1])) {
+                scan_batched(edges);
                 continue;
-            } else if (task.is_near(last)) {
+            } else if (task = *--top_; task.is_near(last)) {
                 // Where objects lie in order, the ring would only disturb that order.
                 if (queues_everything && !task.is_slice() && !batch_.covers(task.object())) {
                     move_batch(task.object(), last.object());
                 }
-                last = task;
             } else {
-                task.prefetch();
-                std::swap(task, ring[entered++ % ring_size]);
-                if (entered - left <= ring_size) continue;
-                ++left;
-                last = task;
+                prefetch(task);
+                if (!ring.exchange(task)) continue;
             }
-            execute(task);
+            last = task;
+            execute(task, edges);
         }
+        grey_all(edges);
         commit_batch();
-        while (entered != left) push(ring[--entered % ring_size]);
+        while (!ring.empty()) push(ring.take_newest());
         worker_.scanned += work_;
+    }
+
+    void prefetch(MarkTask task) const {
+        task.prefetch();
+        // An atomic mark waits for every store before it, so those must not miss the cache.
+        if constexpr (requires { counter_.prefetch(Address{}); }) counter_.prefetch(task.object());
+    }
+
+    [[nodiscard]] bool is_batched(MarkTask task) const {
+        return queues_everything && task.is_batched_in(batch_.begin(), Batch::span);
+    }
+
+    /// `commit` does the rest for these.
+    void scan_batched(Edges& edges) {
+        do {
+            Address object = (--top_)->object();
+            ++work_;
+            scan_fields(object, load_header(object), edges);
+        } while (top_ != worker_.bottom() && is_batched(top_[-1]));
+    }
+
+    /// Returns false if the object lies outside the batch.
+    [[gnu::always_inline]] bool joins_batch(Address object) {
+        if (!queues_everything || !batch_.covers(object)) return false;
+        if (batch_.add(object)) push(MarkTask::batched(object));
+        return true;
     }
 
     void move_batch(Address object, Address previous) {
@@ -203,7 +228,7 @@ private:
         }
     }
 
-    void execute(MarkTask task) {
+    void execute(MarkTask task, Edges& edges) {
         ++work_;
         if (task.is_slice()) [[unlikely]] {
             work_ += long_array / elements_per_unit;
@@ -212,14 +237,14 @@ private:
         Address object = task.object();
         const std::uint64_t header = load_header(object);
         if (task.is_newly_marked()) count(object, objects_.size(object, header));
-        scan_fields(object, header);
+        scan_fields(object, header, edges);
         if (references_.has_waiting_ephemerons()) [[unlikely]] {
             detour(&SlowScanner::wake_ephemerons, object);
         }
     }
 
-    void scan_fields(Address object, std::uint64_t header) {
-        FirstPass pass{*this, object};
+    void scan_fields(Address object, std::uint64_t header, Edges& edges) {
+        FirstPass pass{*this, object, edges};
         objects_.trace(object, header, pass);
         work_ += pass.single_fields / elements_per_unit;
         if (pass.long_arrays != 0) detour(&SlowScanner::begin_slices, object, pass.long_arrays);
@@ -259,13 +284,19 @@ private:
     }
 
     void scan_window(Address object, AddressRange window) {
-        SlicePass pass{{}, *this, object, window};
+        Edges edges;
+        SlicePass pass{{}, *this, object, edges, window};
         objects_.trace(object, load_header(object), pass);
+        grey_all(edges);
     }
 
-    void follow_all(auto array, Address holder) {
+    void grey_all(Edges& edges) {
+        while (!edges.empty()) grey(edges.take_oldest());
+    }
+
+    void follow_all(auto array, Address holder, Edges& edges) {
         work_ += array.size() / elements_per_unit;
-        for (std::size_t i = 0; i < array.size(); ++i) follow(array[i], holder);
+        for (std::size_t i = 0; i < array.size(); ++i) follow(array[i], holder, edges);
     }
 
     Address update(StoredCell<Encoding>& cell) {
@@ -277,17 +308,25 @@ private:
 
     void follow(StoredCell<Encoding>& cell) { grey(update(cell)); }
 
-    void follow(Slot<Encoding>& slot, Address /*holder*/) { follow(Access::cell(slot)); }
+    void follow(Slot<Encoding>& slot, Address holder, Edges& edges) {
+        Address object = update(Access::cell(slot));
+        if (object == nullptr || joins_batch(object)) return;
+        if (offset_from(holder, object) + nearby > 2 * nearby) {
+            snapshot_.prefetch_mark(object);
+            if (!edges.exchange(object)) return;
+        }
+        grey(object);
+    }
 
     template <Strength Weakness, OnClear Action>
-    void follow(WeakSlot<Encoding, Weakness, Action>& slot, Address holder) {
+    void follow(WeakSlot<Encoding, Weakness, Action>& slot, Address holder, Edges& /*edges*/) {
         update_weak(Access::cell(slot));
         if (!references_.discover(worker_.id, slot, holder, is_marked())) {
             follow(Access::cell(slot));
         }
     }
 
-    void follow(Ephemeron<Encoding>& ephemeron, Address /*holder*/) {
+    void follow(Ephemeron<Encoding>& ephemeron, Address /*holder*/, Edges& /*edges*/) {
         update_weak(Access::key(ephemeron));
         update_weak(Access::value(ephemeron));
         if (references_.discover(worker_.id, ephemeron, is_marked())) return;

@@ -10,7 +10,7 @@
 namespace tricolor {
 
 /// Every newly marked object is queued. `PrefetchDepth` objects wait in a ring, being fetched,
-/// before anything reads them.
+/// before anything reads them; and twice as many references wait for their marks.
 template <std::size_t PrefetchDepth = 16>
 struct QueueTraversal {
     static constexpr std::size_t prefetch_depth = PrefetchDepth;

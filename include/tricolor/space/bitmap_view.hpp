@@ -81,11 +81,14 @@ public:
     }
 
     /// Passes the bits of `range` to `receive(word_begin, bits)`.
-template <class Receive> void for_each_bits(AddressRange range, Receive&& receive) const {
-for_each_word(range, [&](std::size_t index, Word mask) { receive(begin_ + index * word_span, word(index).load(relaxed) & mask); });
-}
+    template <class Receive>
+    void for_each_bits(AddressRange range, Receive&& receive) const {
+        for_each_word(range, [&](std::size_t index, Word mask) {
+            receive(begin_ + index * word_span, word(index).load(relaxed) & mask);
+        });
+    }
 
-/// Clears `range` alone, and passes the bits that were set to `receive(word_begin, bits)`.
+    /// Clears `range` alone, and passes the bits that were set to `receive(word_begin, bits)`.
     template <class Receive>
     void take_range(AddressRange range, Receive&& receive) const {
         for_each_word(range, [&](std::size_t index, Word mask) {
@@ -171,8 +174,9 @@ for_each_word(range, [&](std::size_t index, Word mask) { receive(begin_ + index 
         return word(bit_of(address) / word_bits);
     }
 
+    /// Takes any address.
     void prefetch(const void* address) const {
-        __builtin_prefetch(words_ + bit_of(address) / word_bits);
+        __builtin_prefetch(from_integer(to_integer(words_) + bit_of(address) / 8));
     }
 
     /// Clears whole words that no other thread is even reading.

@@ -52,6 +52,8 @@ public:
             return to_integer(range.end) <= limit && limit % 2 == 0;
         }
 
+        void prefetch_mark(Address address) const { marks_.prefetch(address); }
+
         [[nodiscard]] auto word_at(Address address) const { return marks_.word_at(address); }
 
         /// The bits of the word for `begin` on that stand for new objects.

@@ -18,14 +18,15 @@ struct ScopedRoot {
     ScopedRoot* older;
     Value value;
 
-    /// Volatile keeps g++ from pairing these stores with their neighbours in vector registers, which
-/// makes each push wait for the last pop, and from warning of a link that is popped in time.
-void push_onto(ScopedRoot*& newest) {
-static_cast<ScopedRoot* volatile&>(older) = newest;
-static_cast<ScopedRoot* volatile&>(newest) = this;
-}
+    /// Volatile keeps g++ from pairing these stores with their neighbours in vector registers,
+    /// which
+    /// makes each push wait for the last pop, and from warning of a link that is popped in time.
+    void push_onto(ScopedRoot*& newest) {
+        static_cast<ScopedRoot* volatile&>(older) = newest;
+        static_cast<ScopedRoot* volatile&>(newest) = this;
+    }
 
-static void visit_chain(ScopedRoot* newest, auto& visit) {
+    static void visit_chain(ScopedRoot* newest, auto& visit) {
         for (ScopedRoot* root = newest; root != nullptr; root = root->older) visit(root->value);
     }
 };
