@@ -1,6 +1,7 @@
 // The concept that a liveness policy meets, and the marks that it may consult.
 #pragma once
 
+#include <tricolor/work/prefetch_ring.hpp>
 #include <algorithm>
 #include <bit>
 #include <concepts>
@@ -31,13 +32,17 @@ public:
     /// An object is only read if the next mark is far enough away to leave such a gap.
     template <class Visit>
     void for_each_gap(AddressRange range, std::size_t min_bytes, Visit&& visit) const {
-        Address last = nullptr;
-        const auto offer_up_to = [&](Address next) {
-            if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
-            if (AddressRange{last, next}.size() > min_bytes)
-                offer({last + objects_.size(last), next}, min_bytes, visit);
-        };
-        const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
+        detail::PrefetchRing<AddressRange, 8> fetching;  // from an object to the next mark
+const auto offer_rest = [&](AddressRange from) { offer({from.begin + objects_.size(from.begin), from.end}, min_bytes, visit); };
+Address last = nullptr;
+const auto offer_up_to = [&](Address next) {
+if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
+AddressRange from{last, next};
+if (from.size() <= min_bytes) return;
+__builtin_prefetch(last);
+if (fetching.exchange(from)) offer_rest(from);
+};
+const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
         marks_.view().for_each_bits(range, [&](Address begin, std::uint64_t marks) {
             const auto lowest = [begin](std::uint64_t bits) {
                 return begin +
@@ -55,6 +60,7 @@ public:
             }
         });
         offer_up_to(range.end);
+while (!fetching.empty()) offer_rest(fetching.take_oldest());
     }
 
 private:
