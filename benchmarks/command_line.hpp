@@ -30,6 +30,7 @@ inline nlohmann::ordered_json summarize(const Report& report) {
                                    {"stalled_ms", all.stalls.over_1ms_ms},
                                    {"cleared", all.cleared}};
     for (const auto& [name, figure] : report.figures) summary[name] = figure;
+    if (!report.work_ms.empty()) summary["work_ms"] = report.work_ms;
     return summary;
 }
 
@@ -37,6 +38,7 @@ template <class Run>
 int run_command_line(CLI::App& app, int argc, char** argv, Run run) {
     Arguments arguments;
     bool json = false;
+    bool stalls = false;
     app.option_defaults()->always_capture_default();
     app.add_option("--workload", arguments.workload)->required()->check(CLI::IsMember(names));
     app.add_option("--heap", arguments.heap_bytes,
@@ -48,9 +50,17 @@ int run_command_line(CLI::App& app, int argc, char** argv, Run run) {
         ->check(CLI::Range(1, 200));
     app.add_option("--seed", arguments.size.seed);
     app.add_flag("--json", json, "Print the result as one JSON object");
+    app.add_flag("--stalls", stalls, "List each gap of over 0.1 ms too");
     CLI11_PARSE(app, argc, argv);
 
-    const nlohmann::ordered_json summary = summarize(run(arguments));
+    const Report report = run(arguments);
+    nlohmann::ordered_json summary = summarize(report);
+    for (const Result& result : report.mutators) {
+        if (!stalls) break;
+        summary["mutators"].push_back({{"wall_ms", result.stalls.wall_ms()},
+                                       {"ticks", result.stalls.ticks},
+                                       {"stalls", result.stalls.listed}});
+    }
     if (json) {
         std::cout << summary << '\n';
     } else {

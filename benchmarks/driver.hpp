@@ -32,6 +32,7 @@ struct Result {
 struct Report {
     std::vector<Result> mutators;
     std::map<std::string, double> figures;  // whatever else the collector can tell
+    std::map<std::string, double> work_ms;  // by the collector's activity
 };
 
 using Runner = Report (*)(const Arguments&);

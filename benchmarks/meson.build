@@ -1,7 +1,7 @@
 json_dep = dependency('nlohmann_json', required: get_option('benchmarks'), disabler: true)
 
 runners = []
-foreach name, collector_dep : collector_deps
+foreach name, collector_dep : collector_deps + own_collector_deps
   runners += static_library('runner-' + name, 'runner.cpp', dependencies: collector_dep, pic: false)
 endforeach
 bench = executable('bench', 'bench.cpp', link_whole: runners,

@@ -30,8 +30,13 @@ workloads::Report run(const workloads::Arguments& arguments) {
         {"pause_p95_ms", millis(stats.pauses.percentile(95))},
         {"pause_p99_ms", millis(stats.pauses.percentile(99))},
         {"pause_max_ms", millis(stats.pauses.longest())},
+        {"handshake_p99_ms", millis(stats.handshakes.percentile(99))},
         {"assist_ms", millis(stats.assist_time)},
         {"side_table_mib", static_cast<double>(stats.side_table_bytes) / (1 << 20)}};
+    for (const tricolor::Activity activity : decltype(stats.work_time)::keys()) {
+        const tricolor::Duration time = stats.work_time[activity];
+        if (time.count() != 0) report.work_ms[name_of(activity)] = millis(time);
+    }
     return report;
 }
 

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
+
 #include <cstddef>
 #include <cstdint>
+
+#include "stalls.hpp"
 
 namespace workloads {
 
@@ -39,30 +41,6 @@ public:
 
 private:
     std::uint64_t state_;
-};
-
-// Stalls as the program feels them: gaps between ticks, which come every few microseconds of work.
-class Stalls {
-public:
-    using Clock = std::chrono::steady_clock;
-    using Millis = std::chrono::duration<double, std::milli>;
-
-    void start() { begin_ = last_ = Clock::now(); }
-    void tick() {
-        const auto now = Clock::now();
-        const double gap = Millis(now - last_).count();
-        last_ = now;
-        max_ms = std::max(max_ms, gap);
-        if (gap > 1.0) over_1ms_ms += gap;
-    }
-    [[nodiscard]] double wall_ms() const { return Millis(last_ - begin_).count(); }
-
-    double max_ms = 0;
-    double over_1ms_ms = 0;
-
-private:
-    Clock::time_point begin_;
-    Clock::time_point last_;
 };
 
 struct Size {

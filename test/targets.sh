@@ -22,8 +22,8 @@ suite() {
     local kind=$1 liveness=$2 reclamation=$3
     shift 3
     try "$@" "${doctest[@]}" test/heap/suite.cpp test/support/main.cpp "-DVARIANT_$kind" \
-        -DCOLLECTOR_NAME='"preset"' -DCOLLECTOR_NAMESPACE=preset -DCOLLECTOR_LIVENESS="$liveness" \
-        -DCOLLECTOR_TRAVERSAL=QueueTraversal -DCOLLECTOR_RECLAMATION="$reclamation"
+        -DCOLLECTOR_NAME='"preset"' -DCOLLECTOR_NAMESPACE=preset \
+        -DCOLLECTOR_POLICIES="$liveness<>,QueueTraversal<>,$reclamation<>"
 }
 
 bare=(-fno-exceptions -fno-rtti examples/small/persistent_map.cpp)
@@ -35,7 +35,7 @@ try "${arm[@]}" "${bare[@]}"
 try env g++-12 -std=c++23 -O2 "${bare[@]}"
 try env clang++-14 -std=c++2b -O2 "${bare[@]}"
 for target in "env clang++-19 -std=c++20" "env clang++-19 -std=c++23" "env g++-12 -std=c++23" \
-    "${arm[*]} -DVARIANT_EMULATED"; do
+    "${arm[*]}"; do
     read -ra command <<<"$target"
     suite SWEEP CardLiveness Sweep "${command[@]}"
     suite PAUSED CardLiveness PausedEvacuation "${command[@]}"

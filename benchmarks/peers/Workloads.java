@@ -1,5 +1,7 @@
 import java.lang.ref.WeakReference;
+import java.util.Arrays;
 import java.util.Locale;
+import java.util.StringJoiner;
 
 /** The workloads of workloads.hpp on a JVM, with the classes a Java programmer would write. */
 public final class Workloads {
@@ -49,7 +51,9 @@ public final class Workloads {
 
     private final int scale;
     private final long seed;
-    private long state, begin, last, maxStall, stalled, checksum, cleared;
+    private long state, begin, last, maxStall, stalled, ticks, checksum, cleared;
+    private long[] listed = new long[256];  // when each stall began, and its length
+    private int listedLength;
 
     Workloads(int scale, long seed) {
         this.scale = scale;
@@ -68,15 +72,30 @@ public final class Workloads {
     }
 
     void start() {
-        maxStall = stalled = 0;
+        maxStall = stalled = ticks = listedLength = 0;
         begin = last = System.nanoTime();
     }
     void tick() {
         long now = System.nanoTime(), gap = now - last;
+        if (gap > 100_000)
+            list(gap);
         last = now;
+        ticks++;
         maxStall = Math.max(maxStall, gap);
         if (gap > 1_000_000)
             stalled += gap;
+    }
+    void list(long gap) {
+        if (listedLength == listed.length)
+            listed = Arrays.copyOf(listed, 2 * listedLength);
+        listed[listedLength++] = last - begin;
+        listed[listedLength++] = gap;
+    }
+    String stallsAsJson() {
+        StringJoiner stalls = new StringJoiner(", ", "[", "]");
+        for (int i = 0; i < listedLength; i += 2)
+            stalls.add("[" + listed[i] / 1e6 + ", " + listed[i + 1] / 1e6 + "]");
+        return "{\"wall_ms\": " + (last - begin) / 1e6 + ", \"ticks\": " + ticks + ", \"stalls\": " + stalls + "}";
     }
 
     Tree buildTree(int depth) {
@@ -372,8 +391,11 @@ public final class Workloads {
             threads[i].start();
         }
         long checksum = 0, wall = 0, maxStall = 0, stalled = 0, cleared = 0;
+        StringJoiner each = new StringJoiner(", ", "[", "]");
+        for (Thread thread : threads)
+            thread.join();
         for (int i = 0; i < mutators.length; i++) {
-            threads[i].join();
+            each.add(mutators[i].stallsAsJson());
             checksum += mutators[i].checksum;
             cleared += mutators[i].cleared;
             wall = Math.max(wall, mutators[i].last - mutators[i].begin);
@@ -381,7 +403,8 @@ public final class Workloads {
             stalled = Math.max(stalled, mutators[i].stalled);
         }
         System.out.printf(Locale.ROOT,
-                "{\"checksum\": \"%016x\", \"wall_ms\": %.1f, \"max_stall_ms\": %.3f, \"stalled_ms\": %.1f, \"cleared\": %d}%n",
-                checksum, wall / 1e6, maxStall / 1e6, stalled / 1e6, cleared);
+                "{\"checksum\": \"%016x\", \"wall_ms\": %.1f, \"max_stall_ms\": %.3f, \"stalled_ms\": %.1f, \"cleared\": %d, "
+                        + "\"mutators\": %s}%n",
+                checksum, wall / 1e6, maxStall / 1e6, stalled / 1e6, cleared, each);
     }
 }

@@ -10,10 +10,14 @@
 // Code that depends on the choice goes into this namespace, so that the builds do not collide.
 namespace COLLECTOR_NAMESPACE {
 
+namespace policies {
+using namespace tricolor;  // NOLINT(google-build-using-namespace): the macro names them plainly
+template <class Model, class Parts>
+using Chosen = HeapT<Model, COLLECTOR_POLICIES, Parts>;
+}  // namespace policies
+
 template <class Model, class Parts = tricolor::DefaultParts>
-using ChosenHeap =
-    tricolor::HeapT<Model, tricolor::COLLECTOR_LIVENESS<>, tricolor::COLLECTOR_TRAVERSAL<>,
-                    tricolor::COLLECTOR_RECLAMATION<>, Parts>;
+using ChosenHeap = policies::Chosen<Model, Parts>;
 
 /// Registers `entry` under the combination's name, and under that of a preset that equals it.
 template <class Model, class Entry>

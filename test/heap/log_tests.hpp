@@ -78,6 +78,9 @@ TEST_CASE("phase times and the log cover every part of a cycle") {
         CHECK(times.summary(tc::Phase::references, activity).items > 0);
         CHECK_CONTAINS(lines.text(), std::string("    ") + name_of(activity) + " ");
     }
+    CHECK(rig.heap.stats().work_time[reviving] >=
+          times.summary(tc::Phase::references, reviving).sum);
+    CHECK(rig.heap.stats().work_time[tracing] > times.summary(tc::Phase::references, tracing).sum);
     CHECK(times.summary(tc::Phase::starting, safepoint).items == 1);
     CHECK(times.summary(tc::Phase::marking, shared_roots).items == 1);
     CHECK(times.summary(tc::Phase::references, balancing).workers == 1);

@@ -1,11 +1,11 @@
 // The concept that a liveness policy meets, and the marks that it may consult.
 #pragma once
 
-#include <tricolor/work/prefetch_ring.hpp>
 #include <algorithm>
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <tricolor/work/prefetch_ring.hpp>
 
 #include <tricolor/base/os.hpp>
 #include <tricolor/space/region_layout.hpp>
@@ -33,16 +33,18 @@ public:
     template <class Visit>
     void for_each_gap(AddressRange range, std::size_t min_bytes, Visit&& visit) const {
         detail::PrefetchRing<AddressRange, 8> fetching;  // from an object to the next mark
-const auto offer_rest = [&](AddressRange from) { offer({from.begin + objects_.size(from.begin), from.end}, min_bytes, visit); };
-Address last = nullptr;
-const auto offer_up_to = [&](Address next) {
-if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
-AddressRange from{last, next};
-if (from.size() <= min_bytes) return;
-__builtin_prefetch(last);
-if (fetching.exchange(from)) offer_rest(from);
-};
-const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
+        const auto offer_rest = [&](AddressRange from) {
+            offer({from.begin + objects_.size(from.begin), from.end}, min_bytes, visit);
+        };
+        Address last = nullptr;
+        const auto offer_up_to = [&](Address next) {
+            if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
+            AddressRange from{last, next};
+            if (from.size() <= min_bytes) return;
+            __builtin_prefetch(last);
+            if (fetching.exchange(from)) offer_rest(from);
+        };
+        const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
         marks_.view().for_each_bits(range, [&](Address begin, std::uint64_t marks) {
             const auto lowest = [begin](std::uint64_t bits) {
                 return begin +
@@ -60,7 +62,7 @@ const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 
             }
         });
         offer_up_to(range.end);
-while (!fetching.empty()) offer_rest(fetching.take_oldest());
+        while (!fetching.empty()) offer_rest(fetching.take_oldest());
     }
 
 private:

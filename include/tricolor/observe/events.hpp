@@ -161,6 +161,8 @@ public:
     T& operator[](Enum key) { return items_[static_cast<std::size_t>(key)]; }
     const T& operator[](Enum key) const { return items_[static_cast<std::size_t>(key)]; }
 
+    static constexpr auto keys() { return detail::all_of<Enum>(); }
+
 private:
     std::array<T, detail::names<Enum>.size()> items_{};
 };

@@ -63,6 +63,7 @@ public:
         }
         PhaseTimes& running = event.is_evacuation() ? evacuation_ : cycle_;
         std::swap(running, finished_);
+        finished_.add_to(work_time_);
         const detail::Interruptions held =
             std::exchange(event.is_evacuation() ? held_by_evacuation_ : held_, {});
         lock.unlock();  // a slow sink must not hold up `stats()` or a mutator
@@ -78,6 +79,7 @@ public:
         stats.pauses = pauses_;
         stats.handshakes = handshakes_;
         stats.assist_time = assist_time_;
+        stats.work_time = work_time_;
         stats.references = references_;
     }
 
@@ -104,6 +106,7 @@ private:
     PauseHistogram pauses_;
     PauseHistogram handshakes_;
     Duration assist_time_{};
+    EnumMap<Activity, Duration> work_time_;
     ReferenceStats references_;
 };
 

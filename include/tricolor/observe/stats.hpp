@@ -34,6 +34,8 @@ struct HeapStats {
     PauseHistogram handshakes;
     /// How long mutators did collector work or waited for it, in all.
     Duration assist_time{};
+    /// Of the collections that have ended, added up over the workers.
+    EnumMap<Activity, Duration> work_time;
     ReferenceStats references;
 };
 

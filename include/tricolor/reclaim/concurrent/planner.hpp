@@ -53,7 +53,7 @@ public:
     void forget_candidates() { candidates_.clear(); }
 
     /// What the last cycles would have liked to copy, but not all that is free. A share below that
-/// which is live in the emptiest regions would leave each cycle with less than the last.
+    /// which is live in the emptiest regions would leave each cycle with less than the last.
     void reserve_for_next_cycle() {
         pool_.set_reserve(
             std::min(std::max(wanted_, world_.space.capacity() / 32), pool_.free_bytes() / 5 * 3));

@@ -1,0 +1,102 @@
+"""Runs the collectors in turn, and keeps the medians."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import stalls
+from catalog import COMBINATIONS, LIVE_MIB, PEERS
+from runners import Job, Runners
+
+
+@dataclass
+class Plan:
+    collectors: list[str]
+    workloads: list[str]
+    heap_factors: list[float]  # the first is the one that collectors are compared at
+    mutators: int
+    scale: int
+    seed: int
+    runs: int
+    timeout: int
+
+    def collectors_for(self, workload: str, factor: float) -> list[str]:
+        """Peers have no self-sized heap or `fragment`, and combinations run at one size."""
+        return [name for name in self.collectors
+                if not (name in PEERS and (factor == 0 or workload == "fragment"))
+                and not (name in COMBINATIONS and factor != self.heap_factors[0])]
+
+
+@dataclass
+class Cell:
+    """One collector on one workload. The curves are those of the run with the median time."""
+    workload: str
+    collector: str
+    heap_factor: float
+    failure: str = ""
+    medians: dict[str, float] = field(default_factory=dict)
+    walls_ms: list[float] = field(default_factory=list)
+    stall_percentiles_ms: list[float] = field(default_factory=list)
+    least_utilisation: list[float] = field(default_factory=list)
+    work_ms: dict[str, float] = field(default_factory=dict)
+
+    def summarize(self, samples: list[dict[str, Any]]) -> None:
+        self.walls_ms = sorted(sample["wall_ms"] for sample in samples)
+        self.medians = {key: statistics.median(sample[key] for sample in samples)
+                        for key, value in samples[0].items() if isinstance(value, (int, float))}
+        typical = sorted(samples, key=lambda sample: float(sample["wall_ms"]))[len(samples) // 2]
+        mutators = typical["mutators"]
+        self.stall_percentiles_ms = [stalls.percentile(mutators, p) for p in stalls.PERCENTILES]
+        self.least_utilisation = [min(stalls.least_utilisation(each, window) for each in mutators)
+                                  for window in stalls.WINDOWS_MS]
+        self.work_ms = typical.get("work_ms", {})
+
+
+def run_once(command: list[str], timeout: int) -> dict[str, Any] | str:
+    """The figures of one run, or why there are none."""
+    with subprocess.Popen(["timeout", "--foreground", "-k", "1", str(timeout), *command],
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        assert process.stdout is not None
+        last_line = process.stdout.read().strip().rpartition("\n")[2]
+        _, status, usage = os.wait4(process.pid, 0)
+    code = os.waitstatus_to_exitcode(status)
+    if code != 0:
+        return f"took over {timeout} s" if code == 124 else last_line or f"exit status {code}"
+    return {**json.loads(last_line), "cpu_s": usage.ru_utime + usage.ru_stime,
+            "rss_mib": usage.ru_maxrss / 1024}
+
+
+def measure(plan: Plan, runners: Runners) -> list[Cell]:
+    groups = [[Cell(workload, name, factor) for factor in plan.heap_factors
+               for name in plan.collectors_for(workload, factor)] for workload in plan.workloads]
+    total, done, began = plan.runs * sum(map(len, groups)), 0, time.monotonic()
+    for cells in groups:
+        samples: list[list[dict[str, Any]]] = [[] for _ in cells]
+        for cell, own in list(zip(cells, samples)) * plan.runs:
+            done += 1
+            if cell.failure:
+                continue
+            heap = round(LIVE_MIB[cell.workload] * cell.heap_factor * plan.mutators * plan.scale)
+            job = Job(cell.workload, heap, plan.mutators, plan.scale, plan.seed)
+            outcome = run_once(runners.command(cell.collector, job), plan.timeout)
+            if isinstance(outcome, str):
+                result = cell.failure = outcome
+            else:
+                own.append(outcome)
+                result = "{wall_ms:.0f} ms, longest stall {max_stall_ms:.1f} ms".format(**outcome)
+            print(f"[{done}/{total}, {time.monotonic() - began:.0f} s] {cell.workload} on "
+                  f"{cell.collector}, {f'{heap} MiB' if heap else 'self-sized'}: {result}",
+                  file=sys.stderr, flush=True)
+        checksums = {sample["checksum"]: cell.collector
+                     for cell, own in zip(cells, samples) for sample in own}
+        for cell, own in zip(cells, samples):
+            if len(checksums) > 1:
+                cell.failure = f"checksums differ: {checksums}"
+            if not cell.failure:
+                cell.summarize(own)
+    return [cell for cells in groups for cell in cells]
