@@ -21,3 +21,6 @@ executable('boehm', 'peers/boehm.cpp',
 executable('micro', 'micro.cpp', 'ephemerons.cpp',
   dependencies: [tricolor_dep,
                  dependency('benchmark', required: get_option('benchmarks'), disabler: true)])
+
+executable('contention', 'contention.cpp', dependencies: tricolor_dep, build_by_default: false,
+  link_args: '-Wl,--wrap=pthread_mutex_lock')

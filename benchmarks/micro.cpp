@@ -1,6 +1,7 @@
 // The cost of single operations: allocation, barriers, roots, the bitmap and the queues.
 #include <benchmark/benchmark.h>
 
+#include <deque>
 #include <vector>
 
 #include "runtime.hpp"
@@ -94,6 +95,45 @@ BENCHMARK_TEMPLATE(empty_heap, MarkRegion)->ArgName("defaults")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(empty_heap, G1)->ArgName("defaults")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(empty_heap, Shenandoah)->ArgName("defaults")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(load, Shenandoah);
+
+/// The longest pause of a cycle amid garbage, with that many parked fibers whose objects are old.
+template <class Heap>
+void pause_with_fibers(benchmark::State& state) {
+    Bench<Heap> bench;
+    std::vector<Object*> objects(static_cast<std::size_t>(state.range(0)));
+    std::deque<typename Heap::ParkedRootSource> fibers;
+    for (Object*& object : objects) {
+        object = bench.make(2);
+        fibers.emplace_back(bench.mutator, [&object](auto& visit) { visit(object); });
+    }
+    const auto run_cycle = [&] {
+        for (int i = 0; i < 100'000; ++i) bench.object.set(bench.make(2));
+        bench.mutator.start_collection();
+        while (bench.mutator.step(std::chrono::seconds(1))) {
+        }
+        return std::exchange(bench.heap.observer().longest, {});
+    };
+    for (int ageing = 0; ageing < 5; ++ageing) run_cycle();
+    for ([[maybe_unused]] auto turn : state)
+        state.SetIterationTime(std::chrono::duration<double>(run_cycle()).count());
+}
+
+struct LongestPause {
+    tc::Duration longest{};
+    void on(const tc::PauseEvent& pause) {
+        longest = std::max(longest, pause.resumed - pause.requested);
+    }
+};
+struct Timed : tc::DefaultParts {
+    using Observer = LongestPause;
+};
+
+void with_few_and_many(benchmark::internal::Benchmark* runs) {
+    runs->Arg(100)->Arg(100'000)->UseManualTime()->Iterations(100)->Unit(benchmark::kMicrosecond);
+}
+BENCHMARK_TEMPLATE(pause_with_fibers, tc::MarkRegionHeap<Model, Timed>)->Apply(with_few_and_many);
+BENCHMARK_TEMPLATE(pause_with_fibers, tc::G1Heap<Model, Timed>)->Apply(with_few_and_many);
+BENCHMARK_TEMPLATE(pause_with_fibers, tc::ShenandoahHeap<Model, Timed>)->Apply(with_few_and_many);
 
 struct Marks {
     static constexpr std::size_t objects = 1 << 16;

@@ -69,6 +69,11 @@ public:
         return Model::fields<std::uint64_t>(object)[refs + i];
     }
     void collect() { mutator_.collect(); }
+    void run_cycle() {
+        mutator_.start_collection();
+        while (mutator_.step(std::chrono::seconds(1))) {
+        }
+    }
 
     Object* make_weak(std::uint32_t slots) {
         const std::uint64_t header = Model::header(slots, 0) | Model::weak_flag;

@@ -184,5 +184,24 @@ TEST_CASE("what no word points to still moves" * doctest::skip(!Heap::moves_obje
     });
 }
 
+TEST_CASE("a parked source's word pins an object in a region that is worth evacuating") {
+    Spotless rig;
+    std::vector<void*> words(1);
+    Heap::GlobalRoot kept;
+    std::optional<Heap::ParkedRootSource> parked;
+    rig.run([&](Thread& m) {
+        kept.set(m, m.node(7));
+        words[0] = as(kept.get(m));
+        parked.emplace(
+            m, [&](Heap::RootVisitor& visit) { visit.ambiguous(words.data(), sizeof(void*)); });
+        m.churn(Parts::region_bytes / 2);
+    });
+    rig.run([](Thread& m) { m.start_collection(), m.finish_cycle(); });
+    rig.run([&](Thread& m) {
+        CHECK(as(kept.get(m)) == words[0]);
+        CHECK(id_of(kept.get(m)) == 7);
+    });
+}
+
 }  // namespace
 }  // namespace test

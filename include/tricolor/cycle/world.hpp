@@ -98,9 +98,9 @@ struct World : Stationary {
     void handshake(Phase phase, FunctionRef<void(Thread&)> action) {
         if (paused_) return for_each_stopped_thread(action);
         const auto act = [&](Participant& thread) {
+            if (thread.is_blocked()) return action(static_cast<Thread&>(thread));
             const Duration begin = reporter.template time_for<HandshakeEvent>();
             action(static_cast<Thread&>(thread));
-            if (thread.is_blocked()) return;
             reporter.report(HandshakeEvent{begin, reporter.template time_for<HandshakeEvent>(),
                                            thread.label()});
         };

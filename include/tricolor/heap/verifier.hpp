@@ -28,7 +28,7 @@ public:
         : world_(world), reclaimer_(reclaimer), codec_(world.layout.heap()) {}
 
     void before_marking() {
-        check_each_root_comes_once();
+        check_bare_roots();
         require(world_.references.is_at_rest(),
                 "verifier: references are left from the last cycle");
         const auto& record = *world_.building;
@@ -57,14 +57,9 @@ public:
         }
     }
 
-    /// Stable and parked sources are left to `after_updating`.
+    /// Stable and parked sources are checked after the updating, and before the next marking.
     void after_arming() {
-        const auto check = [this](std::span<Value> values) {
-            for (const Value value : values) {
-                require(!is_old_copy(address_of<Encoding>(value)),
-                        "verifier: a mutator holds an old copy");
-            }
-        };
+        const auto check = [this](std::span<Value> values) { check_for_old_copies(values); };
         RootVisitor<Encoding> visitor(check);
         world_.roots.visit_thread_roots(visitor);
         const auto check_pinned = [this](Address object) {
@@ -99,6 +94,13 @@ private:
         return false;
     }
 
+    void check_for_old_copies(std::span<Value> values) const {
+        for (const Value value : values) {
+            require(!is_old_copy(address_of<Encoding>(value)),
+                    "verifier: a mutator holds an old copy");
+        }
+    }
+
     void reach(const StoredCell<Encoding>& cell) {
         require(to_address(&cell) > scanning_.begin && to_address(&cell + 1) <= scanning_.end,
                 "verifier: trace() visited a field outside its object");
@@ -123,11 +125,13 @@ private:
         unscanned_.push_back(object);
     }
 
-    /// Compaction would move the value twice. A callback's own temporaries may share an address.
-    void check_each_root_comes_once() const {
+    /// Each is a new copy, and is visited once, or compaction would move it twice. A callback's own
+    /// temporaries may share an address.
+    void check_bare_roots() const {
         std::vector<const Value*> places;
         Address outer_frame = to_address(__builtin_frame_address(0));
         const auto note = [&](std::span<Value> values) {
+            check_for_old_copies(values);
             Address frame = to_address(__builtin_frame_address(0));
             Address first = to_address(values.data());
             if ((first >= frame && first < outer_frame) || !side_frame(side_stack(), first).empty())

@@ -169,7 +169,7 @@ private:
             Address object = (--top_)->object();
             ++work_;
             scan_fields(object, load_header(object), edges);
-        } while (top_ != worker_.bottom() && is_batched(top_[-1]));
+        } while (work_ < Config::work_quantum && top_ != worker_.bottom() && is_batched(top_[-1]));
     }
 
     /// Returns false if the object lies outside the batch.

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/mapping.hpp>
@@ -55,7 +56,8 @@ struct TamsLiveness {
         void complete() {
             for (unsigned worker = 0; worker < workers_; ++worker) {
                 for (std::size_t i = 0; i < entries_in_use_; ++i) {
-                    flush(caches_[worker][i], totals_.data());
+                    Entry& entry = caches_[worker][i];
+                    if (entry.bytes != 0) totals_[entry.region] += std::exchange(entry.bytes, 0);
                 }
             }
         }

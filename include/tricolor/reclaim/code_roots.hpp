@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -48,7 +49,10 @@ public:
 
     /// Held for a whole pause, because any thread may destroy a source at any time.
     [[nodiscard]] std::unique_lock<std::mutex> exclude_changes() {
-        return std::unique_lock(changes_);
+        waiting_.fetch_add(1, relaxed);
+        std::unique_lock lock(changes_);
+        waiting_.fetch_sub(1, relaxed);
+        return lock;
     }
 
     [[nodiscard]] std::mutex& mutex() { return changes_; }
@@ -80,13 +84,13 @@ public:
 
     /// Returns false if none was left.
     bool scan_one_parked(KeepAlive locate) {
-        const auto lock = exclude_changes();
+        const auto lock = take_turn();
         return scan_one(locate).has_value();
     }
 
     /// Only looks, and leaves the source for `defer_parked`.
     bool preview_one_parked(RootVisitor<typename Config::Encoding>& visit) {
-        const auto lock = exclude_changes();
+        const auto lock = take_turn();
         if (unscanned_.empty()) return false;
         unscanned_.front().source_.scan(visit, 0);
         previewed_.splice(previewed_.end(), unscanned_, unscanned_.begin());
@@ -114,10 +118,11 @@ public:
         }
     }
 
-    /// In a pause: offers the wanted sources to `scan_one`.
-    void begin_scan(bool with_parked) {
+    /// In a pause: offers the wanted sources to `scan_one`. Returns whether there are any.
+    bool begin_scan(bool with_parked) {
         unscanned_.splice(unscanned_.end(), wanted_);
         if (with_parked) unscanned_.splice(unscanned_.end(), wanted_parked_);
+        return !unscanned_.empty();
     }
 
     /// At the end of a pause that has left them out: offers the parked ones to `scan_one_parked`.
@@ -129,6 +134,7 @@ public:
 
     /// In the child of a fork.
     void forget_within(std::span<const AddressRange> stacks) {
+        waiting_.store(0, relaxed);
         want_all();
         const auto has_vanished = [&](const Entry& entry) { return any_contains(stacks, &entry); };
         for (auto* list : {&wanted_, &wanted_parked_}) {
@@ -186,6 +192,12 @@ private:
         std::size_t count = 0;
     };
 
+    /// The mutex is not fair, and a fiber's switch must not wait for every source to be scanned.
+    std::unique_lock<std::mutex> take_turn() {
+        for (Backoff backoff; waiting_.load(relaxed) != 0 && !backoff.is_long();) backoff.wait();
+        return std::unique_lock(changes_);
+    }
+
     void unlist(Entry& entry) {
         for (const auto& listing : entry.listings_) --by_region_[to_position(listing.region)].count;
         entry.listings_.clear();
@@ -202,7 +214,8 @@ private:
     typename Config::Layout layout_;
     const typename Config::Starts& starts_;
     std::mutex changes_;
-    std::mutex lists_;  // among the workers of a pause
+    std::atomic<unsigned> waiting_ = 0;  // for that
+    std::mutex lists_;                   // among the workers of a pause
     List<Entry> wanted_;
     List<Entry> wanted_parked_;
     List<Entry> previewed_;

@@ -1,7 +1,9 @@
 // What waits for the user to poll it. Its entries are roots until then.
 #pragma once
 
+#include <atomic>
 #include <mutex>
+#include <tricolor/base/atomic.hpp>
 
 #include <tricolor/refs/chunk_list.hpp>
 
@@ -31,19 +33,19 @@ public:
     void begin_scan() {
         const std::lock_guard lock(mutex_);
         unscanned_.append(scanned_);
+        has_unscanned_.store(!unscanned_.empty(), relaxed);
     }
 
-    [[nodiscard]] bool has_unscanned() {
-        const std::lock_guard lock(mutex_);
-        return !unscanned_.empty();
-    }
+    /// Stays true until `scan_one` finds nothing, with which it pairs.
+    [[nodiscard]] bool has_unscanned() const { return has_unscanned_.load(acquire); }
 
     /// Visits the entries of one chunk. Returns false if none was left.
     template <class Visit>
     bool scan_one(Visit&& visit) {
+        if (!has_unscanned()) return false;
         const std::lock_guard lock(mutex_);
         auto* chunk = unscanned_.take();
-        if (chunk == nullptr) return false;
+        if (chunk == nullptr) return has_unscanned_.store(false, release), false;
         for (Entry& entry : chunk->entries()) visit(entry);
         scanned_.link(chunk);
         return true;
@@ -67,6 +69,7 @@ private:
     std::mutex mutex_;
     List scanned_;
     List unscanned_;
+    std::atomic<bool> has_unscanned_ = false;
 };
 
 }  // namespace tricolor::detail

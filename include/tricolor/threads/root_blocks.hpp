@@ -140,16 +140,17 @@ public:
 
     void begin_remembered_scan() {
         const std::lock_guard lock(mutex_);
-        remembered_unscanned_ = std::exchange(remembered_, nullptr);
+        remembered_unscanned_.store(std::exchange(remembered_, nullptr), relaxed);
     }
 
     /// Like `scan_one`. The block stays remembered if `visit` returns true for any cell.
     template <class Visit>
     std::size_t scan_one_remembered(Visit&& visit) {
+        if (remembered_unscanned_.load(relaxed) == nullptr) return 0;
         std::unique_lock lock(mutex_);
-        Block* block = remembered_unscanned_;
+        Block* block = remembered_unscanned_.load(relaxed);
         if (block == nullptr) return 0;
-        remembered_unscanned_ = block->next_remembered;
+        remembered_unscanned_.store(block->next_remembered, relaxed);
         block->remembered.store(false, relaxed);
         lock.unlock();
         bool still_matters = false;
@@ -204,7 +205,7 @@ private:
     Block* newest_ = nullptr;
     Block* with_room_ = nullptr;
     Block* remembered_ = nullptr;
-    Block* remembered_unscanned_ = nullptr;
+    std::atomic<Block*> remembered_unscanned_ = nullptr;
     std::size_t blocks_ = 0;
     std::size_t empty_blocks_ = 0;
     bool has_orphans_ = false;

@@ -18,9 +18,8 @@ struct ScopedRoot {
     ScopedRoot* older;
     Value value;
 
-    /// Volatile keeps g++ from pairing these stores with their neighbours in vector registers,
-    /// which
-    /// makes each push wait for the last pop, and from warning of a link that is popped in time.
+    /// Volatile keeps g++ from pairing these stores with others in vector registers, so that a push
+    /// would wait for the last pop; and from warning of a link that is popped in time.
     void push_onto(ScopedRoot*& newest) {
         static_cast<ScopedRoot* volatile&>(older) = newest;
         static_cast<ScopedRoot* volatile&>(newest) = this;

@@ -10,7 +10,7 @@ namespace tricolor::detail {
 
 template <class Item, std::size_t Size>
 class PrefetchRing {
-    static_assert(std::has_single_bit(Size), "PrefetchDepth must be a power of two");
+    static_assert(std::has_single_bit(Size), "a prefetch depth must be a power of two");
 
 public:
     [[nodiscard]] bool empty() const { return entered_ == left_; }

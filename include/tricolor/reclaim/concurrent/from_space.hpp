@@ -1,6 +1,7 @@
 // The regions that are being evacuated, and the copying that mutators and workers race to do.
 #pragma once
 
+#include <tricolor/work/prefetch_ring.hpp>
 #include <vector>
 
 #include <tricolor/reclaim/concurrent/old_copies.hpp>
@@ -95,16 +96,12 @@ public:
     [[gnu::noinline, gnu::flatten]] std::size_t evacuate_all(RegionIndex region,
                                                              CopyBuffer& buffer) {
         // Survivors lie far apart, so each waits a while for its memory.
-        std::array<Address, 8> fetching{};
-        std::size_t next = 0;
-        const auto enter = [&](Address object) {
+        PrefetchRing<Address, 8> fetching;
+        for_each_live(region, [&](Address object) {
             __builtin_prefetch(object, /*for writing*/ 1);
-            if (Address fetched = std::exchange(fetching[next++ % fetching.size()], object)) {
-                evacuate(fetched, buffer, worker_piece_bytes);
-            }
-        };
-        for_each_live(region, enter);
-        for (std::size_t i = 0; i < fetching.size(); ++i) enter(nullptr);
+            if (fetching.exchange(object)) evacuate(object, buffer, worker_piece_bytes);
+        });
+        while (!fetching.empty()) evacuate(fetching.take_oldest(), buffer, worker_piece_bytes);
         return world_.completed->liveness.marked_bytes(region);
     }
 

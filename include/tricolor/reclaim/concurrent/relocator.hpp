@@ -113,15 +113,17 @@ public:
     /// The stage that follows `done`, if any. A cycle that is `in_a_hurry` frees all that it can.
     std::optional<Stage> stage_after(Stage done, bool in_a_hurry) {
         next_.store(0, relaxed);
-        if (done.phase == Phase::sweeping) {
+        if (done.activity == Activity::sweeping) {
             if (in_a_hurry) cause_ = CollectionCause::allocation_failure;
-            world_.reporter.timed(Phase::sweeping, Activity::choosing, 0, [this] {
-                planner_.choose(from_space_, cause_, dead_regions_.load(relaxed) * region_bytes);
-                return from_space_.regions().size();
-            });
+            world_.reporter.timed(Phase::sweeping, Activity::choosing, 0,
+                                  [this] { return choose(); });
             if (from_space_.regions().empty()) return std::nullopt;
-            return Stage{Phase::copying, Activity::object_copy};
+            if constexpr (Config::ambiguous_roots) {
+                code_roots_.begin_parked_scan();
+                return Stage{Phase::sweeping, Activity::code_roots};
+            }
         }
+        if (done.phase == Phase::sweeping) return Stage{Phase::copying, Activity::object_copy};
         if (done.phase == Phase::copying) {
             pool_.set_reserve(0);
             if (Config::folds_updating && !in_a_hurry && !world_.options.stress &&
@@ -140,7 +142,6 @@ public:
 
     void begin_stage(Stage stage, auto& verifier) {
         if (stage.phase == Phase::copying) {
-            want_code_roots();
             world_.pause(PauseKind::arming, Phase::copying, [&] {
                 arm();
                 verifier.after_arming();
@@ -162,6 +163,7 @@ public:
 
     /// On a worker, in a stage after the sweep. Returns how many items a piece of work had.
     Piece work(Activity activity, unsigned worker) {
+        if (activity == Activity::code_roots) return find_some_pins();
         if (activity == Activity::shared_roots) return updater_.update_some_roots(worker);
         const std::size_t position = next_.fetch_add(1, relaxed);
         if (activity == Activity::field_update) {
@@ -245,25 +247,26 @@ private:
         return std::exchange(pool_[region].retained, false) && from_space_.end_stays(region);
     }
 
-    /// Beside the mutators, so that the arming pause has only those to look at that change later.
-    void want_code_roots() {
+    /// Returns how many regions are to be evacuated.
+    std::size_t choose() {
+        planner_.choose(from_space_, cause_, dead_regions_.load(relaxed) * region_bytes);
         for (const RegionIndex region : from_space_.regions()) {
             const auto excluded = code_roots_.exclude_changes();
             code_roots_.want_those_of(region);
         }
-        if constexpr (Config::ambiguous_roots) {
-            const auto skip = [](std::span<typename Config::Value> /*values*/) {};
-            const auto pin = [this](AddressRange words) {
-                world_.starts.for_each_object(
-                    words,
-                    [this](Address object) { return from_space_.old_copies().contains(object); },
-                    [this](Address object) { from_space_.give_up_region_of(object); });
-            };
-            RootVisitor<Encoding> visitor(skip, std::nullopt, pin);
-            code_roots_.begin_parked_scan();
-            while (code_roots_.preview_one_parked(visitor)) {
-            }
-        }
+        return from_space_.regions().size();
+    }
+
+    /// Reads one parked source, so that the arming pause has only those left that are parked later.
+    Piece find_some_pins() {
+        const auto skip = [](std::span<typename Config::Value> /*values*/) {};
+        const auto pin = [this](AddressRange words) {
+            world_.starts.for_each_object(
+                words, [this](Address object) { return from_space_.old_copies().contains(object); },
+                [this](Address object) { from_space_.give_up_region_of(object); });
+        };
+        RootVisitor<Encoding> visitor(skip, std::nullopt, pin);
+        return code_roots_.preview_one_parked(visitor) ? Piece(1) : std::nullopt;
     }
 
     /// In a pause. What mutators read with no barrier gets the new copies here.

@@ -3,6 +3,7 @@
 
 #include <tricolor/reclaim/concurrent/from_space.hpp>
 #include <tricolor/reclaim/fields.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::detail {
 
@@ -104,20 +105,21 @@ private:
     struct Healer {
         OldCopies<Config> old_copies;
         Codec<Encoding> codec;
-        std::array<StoredCell<Encoding>*, 16> waiting{};
-        std::size_t next = 0;
+        PrefetchRing<StoredCell<Encoding>*, 16> waiting{};
 
         void note(StoredCell<Encoding>& cell) {
             Address object = address_of<Encoding>(codec.decode(cell.load()));
             if (!old_copies.contains(object)) return;
             __builtin_prefetch(old_copies.forwarding_word(object));
-            heal(std::exchange(waiting[next++ % waiting.size()], &cell));
+            if (auto* next = &cell; waiting.exchange(next)) heal(next);
         }
+
         void finish() {
-            for (StoredCell<Encoding>* cell : waiting) heal(cell);
+            while (!waiting.empty()) heal(waiting.take_oldest());
         }
+
         void heal(StoredCell<Encoding>* cell) const {
-            if (cell != nullptr) old_copies.template update<Encoding>(codec, *cell);
+            old_copies.template update<Encoding>(codec, *cell);
         }
     };
 

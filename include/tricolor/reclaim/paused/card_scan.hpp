@@ -1,8 +1,8 @@
 // The scan of the card table in a pause.
 #pragma once
 
-#include <array>
 #include <atomic>
+#include <tricolor/work/prefetch_ring.hpp>
 #include <utility>
 #include <vector>
 
@@ -47,12 +47,13 @@ public:
     template <class Handler, class BetweenRuns>
     void scan(unsigned worker, unsigned workers, Handler& handler, CardCounts& counts,
               BetweenRuns between_runs) {
-        Fetching fetching;
+        // Scattered cards are each a cache miss or three.
+        PrefetchRing<AddressRange, 4> fetching;
         const auto take_run = [&](CardIndex first, std::size_t cards) {
             Address begin = Cards::range_of(regions_.layout, first).begin;
             old_.prefetch(begin);
-            scan_run(fetching.exchange({begin, begin + cards * card_bytes}), handler, counts,
-                     between_runs);
+            AddressRange run{begin, begin + cards * card_bytes};
+            if (fetching.exchange(run)) scan_run(run, handler, counts, between_runs);
         };
         for (std::size_t i = 0; i < listed_.size(); ++i) {
             const std::size_t place = (listed_.size() * worker / workers + i) % listed_.size();
@@ -69,7 +70,7 @@ public:
                     Cards::card_in(region, first), std::min(block_cards, cards - first), take_run);
             }
         }
-        for (const AddressRange run : fetching.runs) scan_run(run, handler, counts, between_runs);
+        while (!fetching.empty()) scan_run(fetching.take_oldest(), handler, counts, between_runs);
     }
 
     [[nodiscard]] std::size_t listed() const { return listed_.size(); }
@@ -85,16 +86,6 @@ public:
     }
 
 private:
-    /// Scattered cards are each a cache miss or three, so a few runs wait while they are fetched.
-    struct Fetching {
-        std::array<AddressRange, 4> runs;
-        std::size_t next = 0;
-
-        AddressRange exchange(AddressRange run) {
-            return std::exchange(runs[next++ % runs.size()], run);
-        }
-    };
-
     template <class Handler, class BetweenRuns>
     [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler,
                                                   CardCounts& counts, BetweenRuns& between_runs) {

@@ -153,7 +153,7 @@ private:
         world_.roots.for_each_pinned([this](Address object) { copiers[0].pin(object); },
                                      [this](auto& visit) { code_roots.visit_wanted(visit); },
                                      is_collected);
-        code_roots.begin_scan(/*with_parked=*/true);
+        has_code_roots_ = code_roots.begin_scan(/*with_parked=*/true);
         clocks[0].lap(Activity::thread_roots);
     }
 
@@ -186,7 +186,8 @@ private:
         clocks[worker].lap(Activity::shared_roots, roots);
 
         roots = 0;
-        while (const auto values = code_roots.scan_one(keep)) roots += *values;
+        while (const auto values = has_code_roots_ ? code_roots.scan_one(keep) : std::nullopt)
+            roots += *values;
         clocks[worker].lap(Activity::code_roots, roots);
     }
 
@@ -292,6 +293,7 @@ private:
     Generations<Config>& regions_;
     World<Config>& world_;
     CardScan<Config> scan_;
+    bool has_code_roots_ = false;
     std::atomic<std::size_t> next_ = 0;  // in whichever list is being claimed
 };
 

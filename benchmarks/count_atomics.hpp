@@ -1,0 +1,16 @@
+// Counts every atomic read-modify-write. libstdc++ builds its atomics from these built-ins, so this
+// has to come before any other header.
+#pragma once
+
+void count_atomic();
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define __atomic_exchange(...) (count_atomic(), __atomic_exchange(__VA_ARGS__))
+#define __atomic_exchange_n(...) (count_atomic(), __atomic_exchange_n(__VA_ARGS__))
+#define __atomic_compare_exchange(...) (count_atomic(), __atomic_compare_exchange(__VA_ARGS__))
+#define __atomic_compare_exchange_n(...) (count_atomic(), __atomic_compare_exchange_n(__VA_ARGS__))
+#define __atomic_fetch_add(...) (count_atomic(), __atomic_fetch_add(__VA_ARGS__))
+#define __atomic_fetch_sub(...) (count_atomic(), __atomic_fetch_sub(__VA_ARGS__))
+#define __atomic_fetch_and(...) (count_atomic(), __atomic_fetch_and(__VA_ARGS__))
+#define __atomic_fetch_or(...) (count_atomic(), __atomic_fetch_or(__VA_ARGS__))
+// NOLINTEND(bugprone-reserved-identifier)
