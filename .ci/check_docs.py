@@ -30,6 +30,9 @@ def faults_of(page: Path, fix: bool) -> list[str]:
     if page.name == "reference.md":
         listed = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", text))))
         faults += [f"{name} is public, but not listed" for name in sorted(public_names() - listed)]
+        used = set(re.findall(r"\w+", " ".join(map(Path.read_text, ROOT.glob("test/api/*.cpp")))))
+        faults += [f"{name} is public, but test/api does not use it"
+                   for name in sorted(public_names() - used)]
     return [f"{page.relative_to(ROOT)}: {fault}" for fault in faults]
 
 

@@ -45,7 +45,7 @@ def heap_sizes(results: Results, ours: list[str]) -> str:
         form = "{wall_ms:,.0f} ms, {rss_mib:.0f} MiB"
         parts += ["<p>With no size given: wall time and peak resident memory.</p>",
                   table(results.figures(ours, form, 0))]
-    return section("Time against heap size", "A run that failed has no point.", *parts)
+    return section("Time against heap size", "Runs that failed are left out.", *parts)
 
 
 def combinations(results: Results) -> str:
@@ -53,7 +53,7 @@ def combinations(results: Results) -> str:
              if any(results.cell(workload, name) for workload in results.plan.workloads)]
     costs = results.axis_costs()
     if len(costs) == 1:
-        return section("The 12 combinations", "Name `combinations` as a collector to see these.")
+        return section("The 12 combinations", "Run './dev bench combinations' to see these.")
     return section("The 12 combinations",
                    "Liveness, traversal and reclamation. The table gives what card liveness costs "
                    "against TAMS counting, and fingers against queues, with all else the same.",

@@ -41,7 +41,10 @@ public:
     }
 
     /// In a pause.
-    [[nodiscard]] bool has_any(RegionIndex region) { return !trees_[to_position(region)].empty(); }
+    [[nodiscard]] bool has_any(RegionIndex region) {
+        const Tree* tree = trees_.find(to_position(region));
+        return tree != nullptr && !tree->empty();
+    }
 
     /// Beside the mutators: if `forward()` returns true the object is at `to`, and no thread can
     /// look for its hash there before it has followed.

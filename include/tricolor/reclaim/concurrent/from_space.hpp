@@ -32,6 +32,7 @@ public:
     [[nodiscard]] bool has(RegionIndex region) const {
         return fates_[to_position(region)] != Fate::kept;
     }
+    [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
     [[nodiscard]] std::size_t table_bytes() const { return fates_.bytes(); }
 
     /// What was left in place for want of room, since the last call.
@@ -40,12 +41,16 @@ public:
     void add(RegionIndex region) {
         regions_.push_back(region);
         fates_[to_position(region)] = Fate::evacuated;
+        live_bytes_ += world_.completed->liveness.marked_bytes(region);
     }
 
     /// Before the barrier is armed. Takes any address.
     void give_up_region_of(Address object) {
-        if (old_copies_.contains(object))
-            fates_[to_position(pool_.layout.region_of(object))] = Fate::kept;
+        if (!old_copies_.contains(object)) return;
+        const RegionIndex region = pool_.layout.region_of(object);
+        fates_[to_position(region)] = Fate::kept;
+        live_bytes_ -= world_.completed->liveness.marked_bytes(region);
+        has_given_up_ = true;
     }
 
     /// In the pause that arms the barrier. Gives up the regions that hold pins: a pin that is made
@@ -53,7 +58,9 @@ public:
     void close(typename World<Config>::Roots::Scan stable_sources) {
         world_.roots.for_each_pinned([this](Address object) { give_up_region_of(object); },
                                      stable_sources);
-        std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
+        if (std::exchange(has_given_up_, false)) {
+            std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
+        }
         if constexpr (Config::Objects::hash_mask == 0) {
             for (const RegionIndex region : regions_) {
                 if (pool_.hashes.has_any(region)) {
@@ -67,6 +74,7 @@ public:
     void dissolve() {
         for (const RegionIndex region : regions_) fates_[to_position(region)] = Fate::kept;
         regions_.clear();
+        live_bytes_ = 0;
     }
 
     /// The address that a live object of these regions has from now on. `piece_bytes` is how much
@@ -192,6 +200,8 @@ private:
     Table<Fate, typename Config::Os> fates_;
     Copies old_copies_;
     std::vector<RegionIndex> regions_;
+    std::size_t live_bytes_ = 0;
+    bool has_given_up_ = false;
     std::atomic<std::size_t> staying_bytes_ = 0;
 };
 

@@ -254,6 +254,7 @@ private:
             const auto excluded = code_roots_.exclude_changes();
             code_roots_.want_those_of(region);
         }
+        if (!from_space_.regions().empty()) updater_.touch_tops();
         return from_space_.regions().size();
     }
 
@@ -281,9 +282,7 @@ private:
             from_space_.close([this](auto& visit) { code_roots_.visit_wanted(visit); });
             code_roots_.begin_scan(/*with_parked=*/false);
             updater_.record_tops();
-            for (const RegionIndex region : from_space_.regions()) {
-                summary_.copied_bytes += world_.completed->liveness.marked_bytes(region);
-            }
+            summary_.copied_bytes = from_space_.live_bytes();
             planner_.begin_schedule(summary_.copied_bytes,
                                     live_bytes() + (pool_.allocated_bytes() - sealed_at_));
             return summary_.old_regions = from_space_.regions().size();

@@ -21,6 +21,9 @@ public:
           from_space_(from_space),
           tops_(pool.layout.regions(), Use::dense, world_.os) {}
 
+    /// So that the next takes no page fault.
+    void touch_tops() { std::fill_n(tops_.data(), world_.completed->snapshot.regions(), nullptr); }
+
     /// In the pause that arms the barrier, with buffers retired and before anything is copied.
     void record_tops() {
         regions_ = world_.space.regions_touched();

@@ -1,0 +1,159 @@
+// Every public name that needs no heap, used as a runtime would. Only add to this file.
+#include <doctest/doctest.h>
+
+#include <tricolor/tricolor.hpp>
+
+namespace {
+
+namespace tc = tricolor;
+
+using Pointers = tc::PlainPointers<long>;
+static_assert(tc::ValueEncoding<tc::LowBitTags<std::uintptr_t, 3, 1, 2>>);
+static_assert(tc::ValueEncoding<tc::NanBoxing>);
+static_assert(tc::NarrowEncoding<tc::CompressedPointers<long, 16>>);
+static_assert(tc::OsLayer<tc::SystemOs>);
+static_assert(tc::HeapObserver<tc::NullObserver>);
+
+using Layout = tc::RegionLayout<4096>;
+template <class Objects>
+using Marked = tc::MarkedObjects<tc::MarkBitmapT<>, Objects>;
+
+/// The concept, as a user's own policy would be checked against it.
+struct NoMarks {
+    static void for_each_gap(tc::AddressRange /*range*/, std::size_t /*min_bytes*/,
+                             auto& /*visit*/) {}
+};
+static_assert(tc::LivenessRecord<tc::TamsLiveness<>::Record<Layout, tc::SystemOs>, Layout, NoMarks,
+                                 tc::SystemOs>);
+
+TEST_CASE("NaN boxes") {
+    long object = 0;
+    const tc::NanBox pointer = tc::NanBox::from_pointer(&object, 1);
+    CHECK((pointer.is_pointer() && pointer.as_pointer() == &object && pointer.pointer_tag() == 1));
+    CHECK((tc::NanBox().is_double() && tc::NanBox::from_double(2).as_double() == 2));
+    CHECK((!pointer.is_integer() && tc::NanBox::from_integer(-3).as_integer() == -3));
+    CHECK((!pointer.is_constant() && tc::NanBox::from_constant(4).as_constant() == 4));
+}
+
+TEST_CASE("regions and the bitmap") {
+    alignas(4096) static std::array<std::byte, 8192> memory;
+    const tc::AddressRange all{memory.data(), memory.data() + memory.size()};
+    const Layout layout(all);
+    const tc::Address object = all.begin + Layout::region_bytes;  // NOLINT(misc-misplaced-const)
+    const tc::RegionIndex region = layout.region_of(object);
+    CHECK(tc::to_position(region) + 1 == layout.regions());
+    CHECK(layout.contains(object));
+    CHECK(layout.offset_of(object) == layout.range_of(region).size());
+    CHECK(layout.heap() == all);
+
+    tc::MarkBitmapT<16> marks(all, tc::SystemOs{});
+    CHECK(marks.mark<tc::Sharing::alone>(object));
+    CHECK(marks.find_marked(all) == object);
+    marks.for_each_marked(all, [&](tc::Address marked) { CHECK(marks.is_marked(marked)); });
+    marks.set_range<tc::Sharing::racing>(all);
+    marks.clear_range(layout.range_of(region));
+    CHECK(marks.find_unmarked(all) == object);
+    CHECK(marks.count_marked(all) * decltype(marks)::granule == Layout::region_bytes);
+    CHECK(marks.table_bytes() > 0);
+}
+
+TEST_CASE("the queues") {
+    tc::TaskQueueSetT<int, 8> tasks(2);
+    tasks.enter();
+    CHECK((tasks.push(0, 1) && tasks.push(0, 2) && tasks.size(0) == tasks.workers()));
+    CHECK((tasks.steal(1) == 1 && tasks.pop(0) == 2 && tasks.empty()));
+    CHECK(tasks.offer_termination() == tc::Termination::finished);
+    tasks.enter(), tasks.leave();
+    const tc::QueueStats stats = tasks.total_stats();
+    CHECK(stats.pushes == stats.pops + tasks.stats(1).steals);
+    tasks.reset();
+
+    tc::SATBQueueSetT<4, 2> log;
+    decltype(log)::Queue queue;
+    const auto keep = [](void* /*entry*/) { return true; };
+    const auto refused = [](decltype(log)::Entries /*entries*/) { FAIL("there is room"); };
+    log.set_active(true);
+    log.synchronize(queue);
+    log.enqueue(queue, &log, keep, refused);
+    CHECK((queue.active() == log.active() && queue.size() == 1));
+    log.flush(queue, keep, refused);
+    CHECK(log.waiting() == 1);
+    CHECK(log.consume([&](auto entries) { CHECK(entries[0] == &log); }));
+}
+
+TEST_CASE("the reference processor") {
+    static std::array<long, 8> objects;
+    const auto begin =
+        reinterpret_cast<tc::Address>(objects.data());  // NOLINT(readability-qualified-auto)
+    tc::RefProcessorT<Pointers> processor({begin, begin + sizeof objects}, 1);
+    CHECK(processor.register_finalizer(objects.data()));
+    processor.begin_discovery(tc::SoftRule::of(tc::SoftPolicy::least_recently_used,
+                                               tc::SystemOs::now(), 0, tc::Duration{}));
+    processor.process(
+        1, [](void* /*object*/) -> void* { return nullptr; }, [](void* object) { return object; },
+        [] {}, [](auto job) { job(0); });
+    CHECK(processor.next_finalizable() == objects.data());
+    CHECK(!processor.next_cleared());
+    CHECK(processor.stats(0)[tc::ReferenceKind::final].enqueued == 1);
+}
+
+TEST_CASE("events") {
+    const tc::LogOptions log{.ignore_environment = true};
+    tc::StatisticsObserver observer(tc::ObserverSetup{.workers = 1, .now = {}, .log = log});
+    const tc::ThreadLabel thread{.name = "main", .id = 1};
+    const tc::Duration begin(1);
+    const tc::Duration end(3);
+    const std::array cards{tc::CardCounts{.claimed = 2, .scanned = 1, .skipped = 1, .hot = 0}};
+    observer.on(tc::WorkEvent{.phase = tc::Phase::marking,
+                              .activity = tc::Activity::tracing,
+                              .worker = 0,
+                              .begin = begin,
+                              .end = end,
+                              .items = 1});
+    observer.on(tc::PhaseEvent{.phase = tc::Phase::marking, .begin = begin, .end = end});
+    observer.on(tc::PauseEvent{.kind = tc::PauseKind::start,
+                               .requested = begin,
+                               .stopped = begin,
+                               .resumed = end,
+                               .last_to_stop = thread});
+    observer.on(tc::HandshakeEvent{.begin = begin, .end = end, .thread = thread});
+    observer.on(
+        tc::AssistEvent{.begin = begin, .end = end, .out_of_room = false, .thread = thread});
+    observer.on(tc::StuckThreadEvent{.thread = thread, .waited = end});
+    observer.on(tc::CollectionEvent{.number = 1,
+                                    .kind = tc::CollectionKind::concurrent,
+                                    .cause = tc::CollectionCause::idle,
+                                    .begin = begin,
+                                    .end = end,
+                                    .used_before = 2,
+                                    .used_after = 1,
+                                    .live_bytes = 1,
+                                    .capacity = 2,
+                                    .queues = {},
+                                    .references = {},
+                                    .evacuation = tc::EvacuationSummary{.young_regions = 0,
+                                                                        .old_regions = 1,
+                                                                        .promoted_regions = 0,
+                                                                        .retained_regions = 0,
+                                                                        .copied_bytes = 1,
+                                                                        .tenuring_age = 0,
+                                                                        .candidates = 0,
+                                                                        .remembered_set_bytes = 0,
+                                                                        .cards_refined = 0,
+                                                                        .cards = cards,
+                                                                        .dead_regions = 0,
+                                                                        .staying_bytes = 0,
+                                                                        .leaves_updating = false},
+                                    .out_of_room_in = tc::Phase::idle});
+    static_assert(tc::MutatorEvent{.thread = {}, .time = {}, .attached = true}.attached);
+
+    tc::HeapStats stats;
+    observer.fill(stats);
+    const tc::EnumMap<tc::Activity, tc::Duration>& work = stats.work_time;
+    tc::Duration sum{};
+    for (const tc::Activity activity : decltype(stats.work_time)::keys()) sum += work[activity];
+    CHECK(sum == end - begin);
+    CHECK(stats.handshakes.total() == stats.pauses.total());
+}
+
+}  // namespace
