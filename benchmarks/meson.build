@@ -22,5 +22,5 @@ executable('micro', 'micro.cpp', 'ephemerons.cpp',
   dependencies: [tricolor_dep,
                  dependency('benchmark', required: get_option('benchmarks'), disabler: true)])
 
-executable('contention', 'contention.cpp', dependencies: tricolor_dep, build_by_default: false,
+executable('contention', 'contention.cpp', dependencies: tricolor_dep,
   link_args: '-Wl,--wrap=pthread_mutex_lock')
