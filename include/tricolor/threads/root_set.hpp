@@ -11,6 +11,12 @@
 
 namespace tricolor::detail {
 
+// g++ does not see that each link is popped before it goes away.
+#pragma GCC diagnostic push
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
+
 /// Not a Boost list: its pop reads the head to find the link, which makes each pop wait for the
 /// one before.
 template <class Value>
@@ -19,7 +25,7 @@ struct ScopedRoot {
     Value value;
 
     /// Volatile keeps g++ from pairing these stores with others in vector registers, so that a push
-    /// would wait for the last pop; and from warning of a link that is popped in time.
+    /// would wait for the last pop.
     void push_onto(ScopedRoot*& newest) {
         static_cast<ScopedRoot* volatile&>(older) = newest;
         static_cast<ScopedRoot* volatile&>(newest) = this;
@@ -29,6 +35,8 @@ struct ScopedRoot {
         for (ScopedRoot* root = newest; root != nullptr; root = root->older) visit(root->value);
     }
 };
+
+#pragma GCC diagnostic pop
 
 /// A thread with its scoped roots, which are linked through the native stack.
 template <class Value, class Stack>
