@@ -39,7 +39,7 @@ TEST_CASE("regions and the bitmap") {
     alignas(4096) static std::array<std::byte, 8192> memory;
     const tc::AddressRange all{memory.data(), memory.data() + memory.size()};
     const Layout layout(all);
-    const tc::Address object = all.begin + Layout::region_bytes;  // NOLINT(misc-misplaced-const)
+    tc::Address object = all.begin + Layout::region_bytes;
     const tc::RegionIndex region = layout.region_of(object);
     CHECK(tc::to_position(region) + 1 == layout.regions());
     CHECK(layout.contains(object));
@@ -83,8 +83,7 @@ TEST_CASE("the queues") {
 
 TEST_CASE("the reference processor") {
     static std::array<long, 8> objects;
-    const auto begin =
-        reinterpret_cast<tc::Address>(objects.data());  // NOLINT(readability-qualified-auto)
+    auto* begin = reinterpret_cast<tc::Address>(objects.data());
     tc::RefProcessorT<Pointers> processor({begin, begin + sizeof objects}, 1);
     CHECK(processor.register_finalizer(objects.data()));
     processor.begin_discovery(tc::SoftRule::of(tc::SoftPolicy::least_recently_used,
