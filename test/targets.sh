@@ -35,7 +35,7 @@ try "${arm[@]}" "${bare[@]}"
 try env g++-12 -std=c++23 -O2 "${bare[@]}"
 try env clang++-14 -std=c++2b -O2 "${bare[@]}"
 for target in "env clang++-19 -std=c++20" "env clang++-19 -std=c++23" "env g++-12 -std=c++23" \
-    "${arm[*]}"; do
+    "${arm[*]} -DVARIANT_EMULATED"; do
     read -ra command <<<"$target"
     suite SWEEP CardLiveness Sweep "${command[@]}"
     suite PAUSED CardLiveness PausedEvacuation "${command[@]}"

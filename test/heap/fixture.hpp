@@ -23,6 +23,11 @@ inline constexpr bool concurrent = Parts::concurrent_marking;
 inline constexpr std::size_t mib = 1 << 20;
 inline const Value null{};
 inline constexpr bool sanitized = tc::detail::thread_sanitizer || tc::detail::address_sanitizer;
+#ifdef VARIANT_EMULATED
+inline constexpr bool emulated = true;
+#else
+inline constexpr bool emulated = false;
+#endif
 
 template <class T = Object>
 T* as(Value value) {

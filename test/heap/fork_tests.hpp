@@ -16,8 +16,8 @@ void check_both_sides(std::unique_ptr<AnyRig>& rig, const std::function<bool()>&
     const pid_t child = fork();
     if (child == 0) {
         rig->m.after_fork_in_child();
-        // ThreadSanitizer does not support new threads here.
-        if (tc::detail::thread_sanitizer) rig->os.threads_left = 0;
+        // Neither ThreadSanitizer nor QEMU supports new threads here.
+        if (tc::detail::thread_sanitizer || emulated) rig->os.threads_left = 0;
         const bool passed = check();
         rig.reset();
         _exit(passed ? 0 : 1);

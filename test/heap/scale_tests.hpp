@@ -100,7 +100,8 @@ TEST_CASE("a chain of ephemerons takes linear work, in every order") {
     CHECK(rig.live_after_collect() == table_bytes);
 }
 
-TEST_CASE("zeroing a huge object does not hold up a pause") {
+// QEMU resumes a `memset` at the wrong place after a fault.
+TEST_CASE("zeroing a huge object does not hold up a pause" * doctest::skip(emulated)) {
     constexpr std::size_t length = std::max(1024 * mib / shrink, 32 * mib);
     tc::HeapOptions options = with_workers(length + length / 4, 1, 0);
     options.min_bytes = options.max_bytes;  // so that the second object lands where the first was

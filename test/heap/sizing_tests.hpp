@@ -79,8 +79,9 @@ TEST_CASE("the default limit follows the memory that the process may use") {
     CHECK(heap.stats().max_bytes == 48 * mib);
 }
 
+// QEMU ignores the limit.
 TEST_CASE("under a limit on addresses the default fits, and too much is refused by name" *
-          doctest::skip(sanitized)) {
+          doctest::skip(sanitized || emulated)) {
     CHECK(holds_in_child([] {
         const rlimit limit{process_status("VmSize") + 1024 * mib, RLIM_INFINITY};
         setrlimit(RLIMIT_AS, &limit);
