@@ -3,8 +3,8 @@
 
 #include <bit>
 #include <string>
-#include <tricolor/heap/fork_hooks.hpp>
 
+#include <tricolor/heap/fork_hooks.hpp>
 #include <tricolor/heap/weak_access.hpp>
 
 namespace tricolor::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include <tricolor/heap/mutator.hpp>
 #include <tricolor/reclaim/moving_roots.hpp>
 

@@ -5,10 +5,10 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
-#include <tricolor/work/prefetch_ring.hpp>
 
 #include <tricolor/base/os.hpp>
 #include <tricolor/space/region_layout.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor {
 

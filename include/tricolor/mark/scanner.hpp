@@ -3,12 +3,12 @@
 
 #include <array>
 #include <bit>
-#include <tricolor/work/prefetch_ring.hpp>
 #include <utility>
 
 #include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
 #include <tricolor/model/object_model.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::detail {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <mutex>
-#include <tricolor/base/contract.hpp>
 #include <utility>
 
+#include <tricolor/base/contract.hpp>
 #include <tricolor/observe/collection_log.hpp>
 #include <tricolor/observe/observer.hpp>
 #include <tricolor/observe/phase_times.hpp>

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <span>
-#include <tricolor/base/address.hpp>
-#include <tricolor/base/function_ref.hpp>
 #include <vector>
 
+#include <tricolor/base/address.hpp>
+#include <tricolor/base/function_ref.hpp>
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor::detail {

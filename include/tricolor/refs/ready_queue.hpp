@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <mutex>
-#include <tricolor/base/atomic.hpp>
 
+#include <tricolor/base/atomic.hpp>
 #include <tricolor/refs/chunk_list.hpp>
 
 namespace tricolor::detail {

@@ -1,13 +1,14 @@
 // All the places outside the heap that refer into it.
 #pragma once
 
+#include <type_traits>
+
 #include <tricolor/space/object_starts.hpp>
 #include <tricolor/threads/native_stack.hpp>
 #include <tricolor/threads/root_blocks.hpp>
 #include <tricolor/threads/root_visitor.hpp>
 #include <tricolor/threads/safepoint.hpp>
 #include <tricolor/threads/source_list.hpp>
-#include <type_traits>
 
 namespace tricolor::detail {
 

@@ -6,10 +6,10 @@
 #include <functional>
 #include <mutex>
 #include <span>
-#include <tricolor/base/address.hpp>
 
 #include <boost/intrusive/list.hpp>
 
+#include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
 

@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <tricolor/base/contract.hpp>
 #include <variant>
 #include <vector>
 
+#include <tricolor/base/contract.hpp>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor::detail {

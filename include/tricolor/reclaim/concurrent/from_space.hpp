@@ -1,12 +1,12 @@
 // The regions that are being evacuated, and the copying that mutators and workers race to do.
 #pragma once
 
-#include <tricolor/work/prefetch_ring.hpp>
 #include <vector>
 
 #include <tricolor/reclaim/concurrent/old_copies.hpp>
 #include <tricolor/reclaim/concurrent/region_pool.hpp>
 #include <tricolor/reclaim/copy_buffer.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::detail {
 

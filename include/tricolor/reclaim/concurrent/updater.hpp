@@ -21,7 +21,7 @@ public:
           from_space_(from_space),
           tops_(pool.layout.regions(), Use::dense, world_.os) {}
 
-    /// So that the next takes no page fault.
+    /// So that `record_tops` takes hardly any page faults.
     void touch_tops() { std::fill_n(tops_.data(), world_.completed->snapshot.regions(), nullptr); }
 
     /// In the pause that arms the barrier, with buffers retired and before anything is copied.

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <tricolor/work/prefetch_ring.hpp>
 #include <utility>
 #include <vector>
 
 #include <tricolor/reclaim/paused/old_objects.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::detail {
 

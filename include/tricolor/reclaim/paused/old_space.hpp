@@ -2,11 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <tricolor/reclaim/code_roots.hpp>
-#include <tricolor/reclaim/dead_objects.hpp>
 
 #include <tricolor/reclaim/candidates.hpp>
+#include <tricolor/reclaim/code_roots.hpp>
 #include <tricolor/reclaim/compactor.hpp>
+#include <tricolor/reclaim/dead_objects.hpp>
 #include <tricolor/reclaim/paused/old_objects.hpp>
 
 namespace tricolor::detail {
