@@ -56,6 +56,19 @@ TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
     }
 }
 
+TEST_CASE("an idle heap finds what was dropped after its first idle collection") {
+    Rig rig(self_sizing(1, 0));
+    Root kept(rig.m, rig.m.bytes(30 * mib));
+    const auto idle_for = [&](int seconds) {
+        for (; seconds != 0; --seconds) rig.os.advance_clock(1s), rig.m.finish_cycle();
+    };
+    idle_for(15);
+    REQUIRE(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] == 1);
+    kept.set(null);
+    idle_for(60);
+    CHECK(rig.heap.stats().committed_bytes < 10 * mib);
+}
+
 TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!concurrent)) {
     tc::HeapOptions options = self_sizing(1, 1);
     options.idle_delay = 20ms;

@@ -79,8 +79,14 @@ public:
         if (!is_time_to_check_idleness()) return false;
         next_idle_check_.store(world_.os.now() + world_.options.idle_delay, relaxed);
         const std::uint64_t lately = allocated - std::exchange(allocated_at_check_, allocated);
-        return lately < space_.capacity() / 64 && space_.committed_bytes() > floor_ &&
-               allocated - allocated_at_idle_ >= space_.capacity() / 16;
+        if (lately >= space_.capacity() / 64 || space_.committed_bytes() <= floor_) return false;
+        // A program can drop much without allocating, so an idle heap looks again, ever more
+        // rarely.
+        const bool has_allocated = allocated - allocated_at_idle_ >= space_.capacity() / 16;
+        if (!has_allocated && ++idle_checks_ < checks_to_repeat_) return false;
+        checks_to_repeat_ = has_allocated ? first_repeat : 2 * checks_to_repeat_;
+        idle_checks_ = 0;
+        return true;
     }
 
 private:
@@ -88,6 +94,7 @@ private:
     // As multiples of what is live.
     static constexpr double min_extra = 0.5;
     static constexpr double max_extra = 2.25;
+    static constexpr std::uint64_t first_repeat = 8;
 
     void resize(std::size_t bytes) {
         const std::lock_guard lock(space_.mutex);
@@ -112,6 +119,8 @@ private:
     Duration last_end_;
     std::uint64_t allocated_at_check_ = 0;
     std::uint64_t allocated_at_idle_ = 0;
+    std::uint64_t idle_checks_ = 0;  // since the last collection for that cause
+    std::uint64_t checks_to_repeat_ = first_repeat;
     std::atomic<Duration> next_idle_check_;
 };
 
