@@ -89,6 +89,11 @@ public:
     /// In the child of a fork. Only readers can have held the lock.
     void forget_threads() { renew(mutex_); }
 
+    [[nodiscard]] std::size_t live_bytes() const {
+        const std::lock_guard lock(mutex_);
+        return live_bytes_;
+    }
+
     void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
         stats.collections = ended() + evacuations();

@@ -245,7 +245,7 @@ private:
     }
 
     [[nodiscard]] OutOfMemory error(OutOfMemory::Cause cause, std::size_t requested) const {
-        return {cause, requested, stats().live_bytes, world.space.limit()};
+        return {cause, requested, scheduler.ledger().live_bytes(), world.space.limit()};
     }
 };
 

@@ -40,7 +40,8 @@ public:
 
     void clear() {
         elapsed_ = {};
-        std::fill(rows_.begin(), rows_.end(), Row{});
+        for (Row& row : rows_)
+            new (&row) Row();  // a temporary would take 7 KiB of a mutator's stack
     }
 
     [[nodiscard]] unsigned workers() const { return static_cast<unsigned>(rows_.size()); }
