@@ -233,7 +233,10 @@ TEST_CASE("a callback that throws inside a collection ends the program") {
                        rig.m.update_header(as(last), [](std::uint64_t /*old*/) {
                            return static_cast<std::uint64_t>(Kind::throwing);
                        });
-                       rig.m.finish_cycle();
+                       if (concurrent)
+                           rig.m.finish_cycle();
+                       else
+                           rig.m.collect();
                    }),
                    "from the model");
 }
