@@ -61,6 +61,20 @@ inline bool any_contains(std::span<const AddressRange> ranges, const void* addre
                        [address](AddressRange range) { return range.contains(address); });
 }
 
+// g++ takes a function that only prefetches for one without effect, and drops the calls to it. The
+// empty statement is an effect.
+
+/// Starts to bring any address into the cache.
+[[gnu::always_inline]] inline void fetch(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("");
+}
+
+[[gnu::always_inline]] inline void fetch_for_writing(const void* address) {
+    __builtin_prefetch(address, 1);
+    asm volatile("");
+}
+
 constexpr std::size_t divide_up(std::size_t value, std::size_t unit) {
     return (value + unit - 1) / unit;
 }

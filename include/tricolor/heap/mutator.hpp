@@ -153,8 +153,7 @@ private:
             buffer.fits(bytes) && (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
             object = buffer.take(prefix + align_up(bytes, Objects::alignment)) + prefix;
             // What is zeroed next is then in the cache already.
-            __builtin_prefetch(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead),
-                               1);
+            fetch_for_writing(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead));
         } else {
             // Built anew, or g++ puts the options into memory on the fast path.
             object = this->core_.allocate(

@@ -31,10 +31,8 @@ struct CardLiveness {
                 : heap_(heap), cards_(cards), bytes_(bytes) {}
 
             void prefetch(Address object) const {
-                __builtin_prefetch(
-                    detail::from_integer(detail::to_integer(cards_) +
-                                         detail::offset_from(heap_, object) / CardBytes),
-                    1);
+                detail::fetch_for_writing(detail::from_integer(
+                    detail::to_integer(cards_) + detail::offset_from(heap_, object) / CardBytes));
             }
 
             void add(RegionIndex region, AddressRange piece) const {
@@ -79,6 +77,8 @@ struct CardLiveness {
         [[nodiscard]] bool is_card_live(const void* address) const {
             return *card_of(address) != 0;
         }
+
+        void prefetch_card(const void* address) const { detail::fetch(card_of(address)); }
 
         template <class Marked, class Visit>
         void for_each_dead_range(AddressRange range, const Marked& /*marked*/,

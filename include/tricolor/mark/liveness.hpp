@@ -41,7 +41,7 @@ public:
             if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
             AddressRange from{last, next};
             if (from.size() <= min_bytes) return;
-            __builtin_prefetch(last);
+            detail::fetch(last);
             if (fetching.exchange(from)) offer_rest(from);
         };
         const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);

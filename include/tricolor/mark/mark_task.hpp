@@ -87,8 +87,8 @@ public:
 
     /// Harmless for a slice, whose bits are no address.
     void prefetch() const {
-        __builtin_prefetch(from_integer(bits_));
-        __builtin_prefetch(from_integer(bits_ + first_fields));
+        fetch(from_integer(bits_));
+        fetch(from_integer(bits_ + first_fields));
     }
 
 private:

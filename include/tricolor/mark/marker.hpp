@@ -149,6 +149,7 @@ public:
 
     /// The mutators' side: `object` was reachable when the marking began, or is new.
     void log(typename Satb::Queue& queue, Address object) {
+        state_.record->snapshot.view().prefetch_mark(object);  // for the filter
         satb_.enqueue(queue, object, Unmarked{this}, MarkInstead{this});
     }
     void flush(typename Satb::Queue& queue) {

@@ -60,7 +60,7 @@ public:
     [[gnu::always_inline]] void grey(Address object) {
         if (object == nullptr || joins_batch(object) || !snapshot_.template mark<S>(object)) return;
         if (state_.frontier.will_be_swept(object, worker_.unswept)) {
-            __builtin_prefetch(object);
+            fetch(object);
             count_later(object, deferred_++ % worker_.uncounted.size());
         } else {
             push(MarkTask::newly_marked(object));
@@ -184,8 +184,7 @@ private:
         Address begin = align_down(object, Batch::span);
         const std::ptrdiff_t ahead = object < previous ? -run_ahead : run_ahead;
         for (std::size_t line = 0; line < Batch::span; line += cache_line_bytes) {
-            __builtin_prefetch(
-                from_integer(to_integer(begin) + line + static_cast<std::size_t>(ahead)));
+            fetch(from_integer(to_integer(begin) + line + static_cast<std::size_t>(ahead)));
         }
         if (snapshot_.is_all_old({begin, begin + Batch::span})) {
             batch_.open(begin, snapshot_.word_at(begin).load(relaxed));

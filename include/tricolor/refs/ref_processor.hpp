@@ -315,7 +315,7 @@ private:
 
     std::size_t clear_slots(Strength strength, unsigned worker, detail::Survivor survivor) {
         return with_chunk(slots(strength), worker, [&](auto& chunk) {
-            for (const Reference& reference : chunk.entries()) __builtin_prefetch(reference.cell);
+            for (const Reference& reference : chunk.entries()) detail::fetch(reference.cell);
             std::size_t notices = 0;
             for (const Reference& reference : chunk.entries()) {
                 if (!detail::update_or_clear<Encoding>(codec_, *reference.cell, survivor)) continue;

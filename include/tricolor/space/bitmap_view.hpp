@@ -176,7 +176,7 @@ public:
 
     /// Takes any address.
     void prefetch(const void* address) const {
-        __builtin_prefetch(from_integer(to_integer(words_) + bit_of(address) / 8));
+        fetch(from_integer(to_integer(words_) + bit_of(address) / 8));
     }
 
     /// Clears whole words that no other thread is even reading.

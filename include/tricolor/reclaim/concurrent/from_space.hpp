@@ -90,7 +90,7 @@ public:
         }
         Address copy = buffer.take(prefix + bytes) + prefix;
         if constexpr (prefix != 0) header_word(Copies::forwarding_word(copy)) = 0;
-        __builtin_prefetch(copy + 4 * cache_line_bytes, 1);
+        fetch_for_writing(copy + 4 * cache_line_bytes);
         copy_tentatively(copy, object, bytes, header);
         if (offer(object, state, copy)) {
             world_.starts.move(object, copy);
@@ -106,7 +106,7 @@ public:
         // Survivors lie far apart, so each waits a while for its memory.
         PrefetchRing<Address, 8> fetching;
         for_each_live(region, [&](Address object) {
-            __builtin_prefetch(object, /*for writing*/ 1);
+            fetch_for_writing(object);
             if (fetching.exchange(object)) evacuate(object, buffer, worker_piece_bytes);
         });
         while (!fetching.empty()) evacuate(fetching.take_oldest(), buffer, worker_piece_bytes);

@@ -85,14 +85,14 @@ public:
             const AddressRange unmarked{std::max(state.marked_end, used.begin), used.end};
             if (state.marked_end != nullptr) {
                 from_space_.for_each_live(region, [&](Address object) {
-                    __builtin_prefetch(object + fetch_ahead);
+                    fetch(object + fetch_ahead);
                     trace(object);
                 });
                 bytes = unmarked.size() + world_.completed->liveness.marked_bytes(region);
             }
             walk<Config::prefix_bytes>(objects, unmarked,
                                        [&](AddressRange block, HeaderState header) {
-                                           __builtin_prefetch(block.begin + fetch_ahead);
+                                           fetch(block.begin + fetch_ahead);
                                            if (!header.is_filler())
                                                objects.trace(block.begin, header.bits(), cells);
                                        });
@@ -113,7 +113,7 @@ private:
         void note(StoredCell<Encoding>& cell) {
             Address object = address_of<Encoding>(codec.decode(cell.load()));
             if (!old_copies.contains(object)) return;
-            __builtin_prefetch(old_copies.forwarding_word(object));
+            fetch(old_copies.forwarding_word(object));
             if (auto* next = &cell; waiting.exchange(next)) heal(next);
         }
 

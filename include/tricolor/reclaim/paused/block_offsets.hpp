@@ -29,7 +29,7 @@ public:
     }
 
     void prefetch(Address card_begin) const {
-        __builtin_prefetch(&offsets_[offset_from(begin_, card_begin) / card_bytes]);
+        fetch(&offsets_[offset_from(begin_, card_begin) / card_bytes]);
     }
 
     [[nodiscard]] std::size_t table_bytes() const { return offsets_.bytes(); }

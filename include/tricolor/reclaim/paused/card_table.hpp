@@ -10,7 +10,7 @@
 
 namespace tricolor::detail {
 
-inline constexpr std::size_t card_bytes = 256;
+inline constexpr std::size_t card_bytes = 128;
 
 enum class CardIndex : std::size_t {};
 

@@ -67,8 +67,9 @@ public:
     void field(Slot<Encoding>& slot) { reach(Access::cell(slot), to_address(&slot)); }
     template <Strength S, OnClear C>
     void field(WeakSlot<Encoding, S, C>& slot) {
-        C == OnClear::notify ? reach(Access::cell(slot), to_address(&slot))
-                             : discover(slot, nullptr);
+        const bool may_clear = C == OnClear::nothing &&
+                               tracking_of(referent(Access::cell(slot))) == Tracking::evacuated;
+        may_clear ? discover(slot, nullptr) : reach(Access::cell(slot), to_address(&slot));
     }
     [[gnu::noinline]] void field(Ephemeron<Encoding>& ephemeron) {
         // Whatever becomes of it, the next pause looks again.
@@ -93,7 +94,7 @@ public:
     /// For the used part of an eden region that becomes old where it stands.
     [[gnu::noinline, gnu::flatten]] void adopt(AddressRange used) {
         walk(objects_, used, [this](AddressRange block, HeaderState header) {
-            __builtin_prefetch(block.begin + 16 * cache_line_bytes);
+            fetch(block.begin + 16 * cache_line_bytes);
             regions_.offsets.record(block);
             if (!header.is_filler()) objects_.trace(block.begin, header.bits(), *this);
         });
@@ -187,7 +188,7 @@ private:
         Address object = referent(cell);
         const Tracking tracking = tracking_of(object);
         if (tracking == Tracking::evacuated) {
-            __builtin_prefetch(object, /*for writing*/ 1);
+            fetch_for_writing(object);
             push(MarkTask::newly_marked(to_address(&cell)));
         } else if (tracking != Tracking::none) {
             remember(field, object, tracking);
@@ -250,7 +251,7 @@ private:
             buffers_[to].undo(bytes);
             return state.destination(object);
         }
-        __builtin_prefetch(copy + 4 * cache_line_bytes, 1);
+        fetch_for_writing(copy + 4 * cache_line_bytes);
         copy_object(copy, object, bytes, header);
         regions_.world.starts.add_small(copy);
         survived[age] += bytes;

@@ -61,11 +61,13 @@ public:
     /// What a scan of the card at `begin` will read first.
     void prefetch(Address begin) const {
         for (std::size_t line = 0; line < card_bytes; line += cache_line_bytes) {
-            __builtin_prefetch(begin + line);
+            fetch(begin + line);
         }
-        __builtin_prefetch(begin - cache_line_bytes);
+        fetch(begin - cache_line_bytes);
         world_.verdict->snapshot.marks().view().prefetch(begin);
         regions_.offsets.prefetch(begin);
+        const auto& liveness = world_.verdict->liveness;
+        if constexpr (requires { liveness.prefetch_card(begin); }) liveness.prefetch_card(begin);
     }
 
 private:
@@ -102,6 +104,10 @@ public:
         if (regions_.tracking(region) == Tracking::young) return false;
         // An object above the scan top may be half-built.
         return range.end > regions_[region].scan_top || remember_all(worker, range);
+    }
+
+    void prefetch(CardIndex card) const {
+        old_.prefetch(Cards::range_of(regions_.layout, card).begin);
     }
 
     /// Returns whether any field points to a young object.

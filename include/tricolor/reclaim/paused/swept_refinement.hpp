@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include <tricolor/reclaim/paused/old_objects.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor {
 
@@ -53,11 +54,19 @@ struct SweptRefinement {
             if (!region) return std::nullopt;
             const auto current = regions_.current_cards().view();
             std::size_t refined = 0;
+            const auto refine = [&](detail::CardIndex card) {
+                ++refined;
+                if (refiner_.refine(worker, card)) current.set(card, Cards::awaited);
+            };
+            detail::PrefetchRing<detail::CardIndex, 8> fetching;
             swept.for_each_set(*region, [&](detail::CardIndex card) {
-                const bool is_dirty = swept.view()[card].load(detail::relaxed) == Cards::dirty;
-                refined += is_dirty ? 1 : 0;
-                if (!is_dirty || refiner_.refine(worker, card)) current.set(card, Cards::awaited);
+                if (swept.view()[card].load(detail::relaxed) != Cards::dirty) {
+                    return current.set(card, Cards::awaited);
+                }
+                refiner_.prefetch(card);
+                if (fetching.exchange(card)) refine(card);
             });
+            while (!fetching.empty()) refine(fetching.take_oldest());
             swept.clear(*region);
             return refined;
         }

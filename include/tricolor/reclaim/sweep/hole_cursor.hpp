@@ -37,7 +37,7 @@ public:
                 std::memset(hole + line * LineBytes, 0, LineBytes);
             }
             if (bits != 0) {
-                __builtin_prefetch(line_of(static_cast<std::size_t>(std::countr_zero(bits))), 1);
+                fetch_for_writing(line_of(static_cast<std::size_t>(std::countr_zero(bits))));
             }
             if (hole != buffer.limit) buffer.top = hole;
             buffer.limit = hole + count * LineBytes;
