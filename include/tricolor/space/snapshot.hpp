@@ -75,7 +75,7 @@ public:
         /// Returns true to the one caller that must see to it that the object is counted and
         /// scanned.
         template <Sharing S>
-        [[nodiscard]] bool mark(Address address) const {
+        [[nodiscard, gnu::always_inline]] bool mark(Address address) const {
             return is_old(address) && marks_.template mark<S>(address);
         }
 
