@@ -1,5 +1,5 @@
 project('tricolor', 'cpp',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'BSL-1.0',
   meson_version: '>= 0.61',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'b_lundef=false'])

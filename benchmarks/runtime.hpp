@@ -58,7 +58,9 @@ public:
             header, Model::size(nullptr, header),
             {.pointer_free = refs == 0, .uninitialized = refs == 0});
     }
-    [[gnu::always_inline]] Object* load(Object* object, std::uint32_t slot) { return mutator_.load(strong(object, slot)); }
+    [[gnu::always_inline]] Object* load(Object* object, std::uint32_t slot) {
+        return mutator_.load(strong(object, slot));
+    }
     [[gnu::always_inline]] void store(Object* object, std::uint32_t slot, Object* value) {
         mutator_.store(strong(object, slot), value);
     }

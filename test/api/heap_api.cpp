@@ -149,6 +149,7 @@ TEST_CASE_FIXTURE(Runtime, "allocation and strong slots") {
     } catch (const tc::OutOfMemory& error) {
         CHECK(error.cause() == tc::OutOfMemory::Cause::too_large);
         CHECK(error.requested_bytes() > error.live_bytes());
+        CHECK(!std::string_view(error.what()).empty());
     }
 }
 

@@ -15,8 +15,6 @@ static_assert(tc::OsLayer<tc::SystemOs>);
 static_assert(tc::HeapObserver<tc::NullObserver>);
 
 using Layout = tc::RegionLayout<4096>;
-template <class Objects>
-using Marked = tc::MarkedObjects<tc::MarkBitmapT<>, Objects>;
 
 /// The concept, as a user's own policy would be checked against it.
 struct NoMarks {
@@ -35,6 +33,67 @@ TEST_CASE("NaN boxes") {
     CHECK((!pointer.is_constant() && tc::NanBox::from_constant(4).as_constant() == 4));
 }
 
+template <class Encoding>
+bool finds_and_moves(typename Encoding::Value value, void* address, void* other) {
+    return Encoding::address_of(value) == address &&
+           Encoding::address_of(Encoding::with_address(value, other)) == other;
+}
+
+TEST_CASE("encodings and strides") {
+    using Tagged = tc::LowBitTags<std::uintptr_t, 3, 0>;
+    using Narrow = tc::CompressedPointers<long>;
+    static_assert(Tagged::min_alignment == Narrow::min_alignment &&
+                  Narrow::max_heap_bytes > 1 << 30);
+    std::array<long, 4> words{};
+    long* object = &words[1];
+    CHECK(finds_and_moves<Pointers>(object, object, words.data()));
+    CHECK(finds_and_moves<Tagged>(reinterpret_cast<std::uintptr_t>(object), object, words.data()));
+    CHECK(
+        finds_and_moves<tc::NanBoxing>(tc::NanBox::from_pointer(object, 1), object, words.data()));
+    const Narrow::Stored stored = Narrow::encode(object, words.data());
+    CHECK(Narrow::decode(stored, words.data()) == object);
+
+    auto* from = reinterpret_cast<tc::Address>(object);
+    const tc::Strided rest = tc::Strided(words.data(), 2, 16).clipped({from, from + 24});
+    CHECK((rest.size() == 1 && &rest[0] == &words[2]));
+}
+
+TEST_CASE("the system") {
+    using Os = tc::SystemOs;
+    const std::size_t page = Os::page_bytes();
+    CHECK(std::min(Os::memory_limit(), Os::address_limit()) > page * Os::processors());
+    auto* id = static_cast<long*>(Os::reserve(page, page));
+    Os::prefer_huge_pages(id, page, false);
+    REQUIRE(Os::commit(id, page));
+    const std::optional<Os::Thread> thread = Os::start_thread(
+        [](void* result) { return *static_cast<long*>(result) = Os::thread_id(), result; }, id);
+    Os::join_thread(thread.value());
+    CHECK((*id != 0 && *id != Os::thread_id()));
+    Os::decommit(id, page);
+    CHECK(*id == 0);
+    Os::release(id, page);
+    Os::deallocate(Os::allocate(1));
+}
+
+TEST_CASE("a liveness record") {
+    using Record = tc::CardLiveness<>::Record<Layout, tc::SystemOs>;
+    alignas(4096) static std::array<std::byte, 4096> memory;
+    const Layout layout({memory.data(), memory.data() + memory.size()});
+    const tc::AddressRange object{memory.data(), memory.data() + Record::card_bytes};
+    Record record(layout, 1, {});
+    const Record::Counter counter = record.counter(0);
+    counter.prefetch(object.begin);
+    layout.for_each_piece(object, [&](auto region, auto piece) { counter.add(region, piece); });
+    record.complete();
+    record.prefetch_card(object.begin);
+    CHECK(record.is_card_live(object.begin));
+    tc::AddressRange dead;
+    record.for_each_dead_range(layout.heap(), NoMarks{}, 1, [&](auto range) { dead = range; });
+    CHECK(dead.begin == object.end);
+    record.clear(tc::RegionIndex{});
+    CHECK(record.marked_bytes(tc::RegionIndex{}) == 0);
+}
+
 TEST_CASE("regions and the bitmap") {
     alignas(4096) static std::array<std::byte, 8192> memory;
     const tc::AddressRange all{memory.data(), memory.data() + memory.size()};
@@ -48,7 +107,7 @@ TEST_CASE("regions and the bitmap") {
 
     tc::MarkBitmapT<16> marks(all, tc::SystemOs{});
     CHECK(marks.mark<tc::Sharing::alone>(object));
-    CHECK(marks.find_marked(all) == object);
+    CHECK(marks.view().find_marked(all) == object);
     marks.for_each_marked(all, [&](tc::Address marked) { CHECK(marks.is_marked(marked)); });
     marks.set_range<tc::Sharing::racing>(all);
     marks.clear_range(layout.range_of(region));
@@ -66,6 +125,8 @@ TEST_CASE("the queues") {
     tasks.enter(), tasks.leave();
     const tc::QueueStats stats = tasks.total_stats();
     CHECK(stats.pushes == stats.pops + tasks.stats(1).steals);
+    CHECK(stats.steal_attempts + stats.deque_high_water == 3);
+    CHECK(stats.spills + stats.refusals + stats.overflow_high_water == 0);
     tasks.reset();
 
     tc::SATBQueueSetT<4, 2> log;
@@ -86,13 +147,33 @@ TEST_CASE("the reference processor") {
     auto* begin = reinterpret_cast<tc::Address>(objects.data());
     tc::RefProcessorT<Pointers> processor({begin, begin + sizeof objects}, 1);
     CHECK(processor.register_finalizer(objects.data()));
-    processor.begin_discovery(tc::SoftRule::of(tc::SoftPolicy::least_recently_used,
-                                               tc::SystemOs::now(), 0, tc::Duration{}));
+    tc::WeakSlot<Pointers, tc::Strength::soft> soft{};
+    tc::Ephemeron<Pointers> pair{};
+    processor.store(soft, &objects[1]);
+    processor.touch(soft);
+    processor.store(pair, &objects[2], &objects[3]);
+
+    const auto rule = tc::SoftRule::of(tc::SoftPolicy::least_recently_used, tc::SystemOs::now(), 0,
+                                       tc::Duration{});
+    CHECK(rule.lifetime == tc::Duration{});
+    processor.begin_discovery(rule);
+    const auto is_alive = [](void* /*object*/) { return false; };
+    const auto unexpected = [](void* object) {
+        FAIL_CHECK("nothing is kept");
+        return object;
+    };
+    processor.keep_queued_alive(unexpected);
+    CHECK(
+        (processor.discover(0, soft, nullptr, is_alive) && processor.discover(0, pair, is_alive)));
+    CHECK(processor.has_waiting_ephemerons());
+    processor.wake_ephemerons(&objects[4], unexpected);
     processor.process(
         1, [](void* /*object*/) -> void* { return nullptr; }, [](void* object) { return object; },
         [] {}, [](auto job) { job(0); });
     CHECK(processor.next_finalizable() == objects.data());
     CHECK(!processor.next_cleared());
+    CHECK((processor.load(soft) == nullptr && processor.key(pair) == processor.value(pair)));
+    CHECK((processor.is_at_rest() && processor.table_bytes() > 0));
     CHECK(processor.stats(0)[tc::ReferenceKind::final].enqueued == 1);
 }
 
@@ -153,6 +234,16 @@ TEST_CASE("events") {
     for (const tc::Activity activity : decltype(stats.work_time)::keys()) sum += work[activity];
     CHECK(sum == end - begin);
     CHECK(stats.handshakes.total() == stats.pauses.total());
+    CHECK(tc::CollectionEvent{.kind = tc::CollectionKind::mixed}.is_evacuation());
+
+    tc::PhaseTimes times = observer.phase_times();
+    const tc::PhaseTimes::Work own = times.work(tc::Phase::marking, tc::Activity::tracing, 0);
+    const tc::PhaseTimes::Summary all = times.summary(tc::Phase::marking, tc::Activity::tracing);
+    CHECK((own.stretches == 1 && all.min == all.average));
+    times.add_to(stats.work_time);
+    CHECK(work[tc::Activity::tracing] == 2 * sum);
+    times.clear();
+    CHECK(times.elapsed(tc::Phase::marking) == tc::Duration{});
 }
 
 }  // namespace

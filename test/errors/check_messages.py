@@ -93,6 +93,12 @@ CASES = [
     Case("no traversal policy", policies("tc::CardLiveness<>, Node"), TRAVERSAL),
     Case("no reclamation policy",
          policies("tc::CardLiveness<>, tc::QueueTraversal<>, tc::CheckedParts"), RECLAMATION),
+    Case("no refinement policy",
+         policies("tc::CardLiveness<>, tc::QueueTraversal<>, tc::PausedEvacuation<int>"),
+         RECLAMATION),
+    Case("updating before forwarding",
+         policies("tc::CardLiveness<>, tc::QueueTraversal<>, "
+                  "tc::ConcurrentEvacuation<tc::FoldedUpdating>"), RECLAMATION),
     Case("an empty Record",
          policies("Own", "struct Own { template <class, class> struct Record {}; };"),
          "does not meet tricolor::LivenessRecord"),

@@ -88,7 +88,8 @@ inline constexpr std::size_t shrink = everyday_shrink;
 template <class AnyHeap>
 struct ReclamationOf;
 template <class Liveness, class Traversal, class Reclamation>
-struct ReclamationOf<tc::HeapT<Model, Liveness, Traversal, Reclamation, Parts>> : Reclamation {};
+struct ReclamationOf<tc::HeapT<Model, Liveness, Traversal, Reclamation, Parts>>
+    : tc::detail::Inside<Reclamation> {};
 
 inline constexpr bool has_tiny_log =
     !std::is_same_v<Parts::SATBQueueSet<TestOs>, tc::DefaultParts::SATBQueueSet<TestOs>>;

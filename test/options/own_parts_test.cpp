@@ -102,8 +102,9 @@ TEST_CASE("an object is left to the fingers only if one has yet to pass it") {
     using Layout = tc::RegionLayout<4096>;
     const tc::Address begin = tc::detail::from_integer(1 << 20);
     const Layout layout({begin, begin + 3 * Layout::region_bytes});
-    tc::FingerTraversal<tc::FingerCheck::global>::Frontier<Layout> global(layout);
-    tc::FingerTraversal<tc::FingerCheck::both>::Frontier<Layout> both(layout);
+    tc::detail::Inside<tc::FingerTraversal<tc::FingerCheck::global>>::Frontier<Layout> global(
+        layout);
+    tc::detail::Inside<tc::FingerTraversal<tc::FingerCheck::both>>::Frontier<Layout> both(layout);
     global.reset(2);
     both.reset(2);
     CHECK(global.will_be_swept(begin, {}));

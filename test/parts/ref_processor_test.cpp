@@ -33,10 +33,9 @@ struct Toy {
 
     std::vector<Object> objects = std::vector<Object>(2 * count);
     test::OsControl os;
-    Processor processor{{tc::detail::to_address(objects.data()),
-                         tc::detail::to_address(objects.data() + 2 * count)},
-                        workers,
-                        test::TestOs(os)};
+    tc::AddressRange heap{reinterpret_cast<tc::Address>(objects.data()),
+                          reinterpret_cast<tc::Address>(objects.data() + 2 * count)};
+    Processor processor{heap, workers, test::TestOs(os)};
     std::mutex mutex;
     std::vector<Object*> grey;
 
@@ -67,7 +66,7 @@ struct Toy {
             processor.discover(worker, object->soft, object, is_alive);
             processor.discover(worker, object->weak, object, is_alive);
             processor.discover(worker, object->phantom, object, is_alive);
-            Object* value = tc::detail::Access::value(object->ephemeron).load();
+            Object* value = processor.value(object->ephemeron);
             if (!processor.discover(worker, object->ephemeron, is_alive) && value != nullptr) {
                 keep_alive(value);
             }
@@ -93,14 +92,10 @@ struct Toy {
         for (unsigned worker = 0; worker < workers; ++worker) sum += processor.stats(worker)[kind];
         return sum;
     }
-};
 
-Object* read(auto& slot) {
-    return tc::detail::Access::cell(slot).load();
-}
-void write(auto& slot, Object* value) {
-    tc::detail::Access::cell(slot).store(value);
-}
+    Object* read(auto& slot) const { return processor.load(slot); }
+    void write(auto& slot, Object* value) const { processor.store(slot, value); }
+};
 
 TEST_CASE_FIXTURE(Toy, "slots are cleared or given the new address, however many workers process") {
     constexpr std::size_t holders = count / 2;
@@ -138,15 +133,20 @@ TEST_CASE_FIXTURE(Toy, "slots are cleared or given the new address, however many
 }
 
 TEST_CASE_FIXTURE(Toy, "balancing moves just the chunks that make the shares even") {
+    tc::detail::Inside<Processor>::Engine engine(heap, workers, test::TestOs(os));
+    engine.begin_discovery({});
     for (std::size_t i = 0; i < 96; ++i) {  // 12 chunks
         write(at(i)->weak, at(count - 1));
-        mark(i, 4);
+        engine.discover(4, at(i)->weak, at(i), is_alive);
     }
-    CHECK(processor.balance(tc::Activity::weak, 5) == 9);
-    CHECK(processor.balance(tc::Activity::weak, 5) == 0);
-    CHECK(processor.balance(tc::Activity::weak, 2) == 6);
-    process(2);
-    CHECK(total(ReferenceKind::weak).cleared == 96);
+    CHECK(engine.balance(tc::Activity::weak, 5) == 9);
+    CHECK(engine.balance(tc::Activity::weak, 5) == 0);
+    CHECK(engine.balance(tc::Activity::weak, 2) == 6);
+    const auto dead = [](void* /*object*/) -> void* { return nullptr; };
+    for (unsigned chunk = 0; chunk < 12; ++chunk) {
+        CHECK(engine.work(tc::Activity::weak, chunk % 2, dead, dead) == 8);
+    }
+    for (unsigned worker : {0U, 1U}) CHECK(engine.stats(worker)[ReferenceKind::weak].cleared == 48);
 }
 
 TEST_CASE_FIXTURE(Toy, "weak slots clear before a finalizer revives, and phantom ones after") {
@@ -167,24 +167,32 @@ TEST_CASE_FIXTURE(Toy, "weak slots clear before a finalizer revives, and phantom
     CHECK(processor.next_finalizable() == moved(0));
 }
 
+TEST_CASE_FIXTURE(Toy, "an object that waits in a queue is a root of the next collection") {
+    REQUIRE(processor.register_finalizer(at(0)));
+    processor.queue_all_finalizers();
+    processor.begin_discovery({});
+    processor.keep_queued_alive([this](void* object) { return keep_alive(object); });
+    CHECK(at(0)->alive);
+    process(1);
+    CHECK(processor.next_finalizable() == moved(0));
+}
+
 TEST_CASE_FIXTURE(Toy, "an ephemeron waits on its key, and both its halves follow a move") {
-    auto& key = tc::detail::Access::key(at(0)->ephemeron);
-    auto& value = tc::detail::Access::value(at(0)->ephemeron);
-    key.store(at(1));
-    value.store(at(2));
+    auto& pair = at(0)->ephemeron;
+    processor.store(pair, at(1), at(2));
     mark(0);
     CHECK(processor.has_waiting_ephemerons());
     CHECK_FALSE(at(2)->alive);
     SUBCASE("the key lives") {
         mark(1);
         process(1);
-        CHECK(key.load() == moved(1));
-        CHECK(value.load() == moved(2));
+        CHECK(processor.key(pair) == moved(1));
+        CHECK(processor.value(pair) == moved(2));
     }
     SUBCASE("the key dies") {
         process(1);
-        CHECK(key.load() == nullptr);
-        CHECK(value.load() == nullptr);
+        CHECK(processor.key(pair) == nullptr);
+        CHECK(processor.value(pair) == nullptr);
     }
 }
 

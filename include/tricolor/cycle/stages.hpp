@@ -169,7 +169,7 @@ private:
             counts.cleared += cleared ? 1 : 0;
             return !cleared;
         };
-        WeakRootVisitor<Encoding> visitor(keeps);
+        Inside<WeakRootVisitor<Encoding>> visitor(keeps);
         const bool found = activity == Activity::weak_roots
                                ? world_.roots.weak_globals.scan_one(keeps) != 0
                                : world_.roots.weak_sources.scan_one(visitor);

@@ -1,6 +1,7 @@
 // Works out, from a heap's five template arguments, every type that its layers need.
 #pragma once
 
+#include <tricolor/base/inside.hpp>
 #include <tricolor/heap/verifier.hpp>
 #include <tricolor/model/object_model.hpp>
 
@@ -22,8 +23,8 @@ struct Composition {
     using Value = typename Encoding::Value;
 
     using Liveness = UserLiveness;
-    using Traversal = UserTraversal;
-    using Reclamation = UserReclamation;
+    using Traversal = Inside<UserTraversal>;
+    using Reclamation = Inside<UserReclamation>;
     using Reclaimer = typename Reclamation::template Reclaimer<Composition>;
 
     using Os = typename Parts::Os;
@@ -33,7 +34,7 @@ struct Composition {
     template <class Task>
     using TaskQueueSet = typename Parts::template TaskQueueSet<Task, Os>;
     using SATBQueueSet = typename Parts::template SATBQueueSet<Os>;
-    using References = typename Parts::template RefProcessor<Encoding, Os>;
+    using References = typename Inside<typename Parts::template RefProcessor<Encoding, Os>>::Engine;
     using Starts = std::conditional_t<Parts::ambiguous_roots, ObjectStarts<Layout, Objects, Os>,
                                       NoObjectStarts>;
     using Roots = RootSet<Encoding, Starts, Os>;

@@ -69,7 +69,7 @@ public:
     using RootVisitor = tricolor::RootVisitor<Encoding>;
     using WeakRootVisitor = tricolor::WeakRootVisitor<Encoding>;
 
-    static constexpr bool moves_objects = Reclamation::moves_objects;
+    static constexpr bool moves_objects = detail::Inside<Reclamation>::moves_objects;
 
     /// Throws `std::invalid_argument` for options that cannot be met, and `OutOfMemory`.
     explicit HeapT(const HeapOptions& options = {}, Model model = {},

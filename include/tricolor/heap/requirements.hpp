@@ -4,9 +4,11 @@
 #include <bit>
 #include <concepts>
 
+#include <tricolor/base/inside.hpp>
 #include <tricolor/heap/parts.hpp>
 #include <tricolor/heap/stand_in.hpp>
 #include <tricolor/mark/liveness.hpp>
+#include <tricolor/mark/marked_objects.hpp>
 #include <tricolor/model/object_model.hpp>
 
 namespace tricolor {
@@ -66,7 +68,8 @@ struct Explain {
                   "must be a traversal policy, such as QueueTraversal<>");
     static_assert(M != Mistake::reclamation,
                   "the fourth argument of HeapT<Model, Liveness, Traversal, Reclamation, Parts> "
-                  "must be a reclamation policy, such as Sweep<>");
+                  "must be a reclamation policy: Sweep<>, PausedEvacuation<a refinement>, or "
+                  "ConcurrentEvacuation<a forwarding, an updating>");
     static_assert(M != Mistake::parts,
                   "Parts, the last argument of a heap, must derive from tricolor::DefaultParts");
     static_assert(M != Mistake::os,
@@ -139,15 +142,12 @@ concept LivenessPolicy = requires {
 
 template <class Policy>
 concept TraversalPolicy = requires {
-    Policy::queues_everything;
-    typename AnyTemplate<Policy::template Frontier>;
+    Inside<Policy>::queues_everything;
 };
 
 template <class Policy>
 concept ReclamationPolicy = requires {
-    Policy::moves_objects;
-    typename AnyTemplate<Policy::template Local>;
-    typename AnyTemplate<Policy::template Reclaimer>;
+    Inside<Policy>::moves_objects;
 };
 
 /// Deducing the result makes this the first use of `trace`, so that an error in there is reported

@@ -60,7 +60,7 @@ public:
     /// Stable and parked sources are checked after the updating, and before the next marking.
     void after_arming() {
         const auto check = [this](std::span<Value> values) { check_for_old_copies(values); };
-        RootVisitor<Encoding> visitor(check);
+        Inside<RootVisitor<Encoding>> visitor(check);
         world_.roots.visit_thread_roots(visitor);
         const auto check_pinned = [this](Address object) {
             require(!is_old_copy(object), "verifier: a pinned object is to be moved");
@@ -141,7 +141,7 @@ private:
             }
         };
         const auto skip_derived = [](Value& /*base*/, Address& /*pointer*/) {};
-        RootVisitor<Encoding> visitor(note, skip_derived);
+        Inside<RootVisitor<Encoding>> visitor(note, skip_derived);
         world_.roots.visit_all_but_cells(visitor);
         std::sort(places.begin(), places.end());
         require(std::adjacent_find(places.begin(), places.end()) == places.end(),
@@ -165,8 +165,8 @@ private:
                 words, [this](Address /*object*/) { return is_at_start_; },
                 [this](Address object) { reach(object); });
         };
-        RootVisitor<Encoding> strong(reach_values, std::nullopt, reach_ambiguous);
-        WeakRootVisitor<Encoding> weak(reach_cell);
+        Inside<RootVisitor<Encoding>> strong(reach_values, std::nullopt, reach_ambiguous);
+        Inside<WeakRootVisitor<Encoding>> weak(reach_cell);
         world_.roots.visit_all(strong);
         world_.roots.weak_sources.scan_all(weak);
         world_.roots.weak_globals.for_each(reach_cell);

@@ -123,7 +123,7 @@ public:
         if (!queued) return std::nullopt;
         Address holder = this->new_copy_of(to_address(*queued));
         if constexpr (Config::concurrent_marking) {
-            this->core_.world.marker.log(this->thread_.satb, holder);
+            if (this->is_marking()) this->core_.world.marker.log(this->thread_.satb, holder);
         }
         return holder;
     }

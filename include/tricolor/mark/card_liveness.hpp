@@ -27,9 +27,6 @@ struct CardLiveness {
 
         class Counter {
         public:
-            Counter(Address heap, Card* cards, std::uint32_t* bytes)
-                : heap_(heap), cards_(cards), bytes_(bytes) {}
-
             void prefetch(Address object) const {
                 detail::fetch_for_writing(detail::from_integer(
                     detail::to_integer(cards_) + detail::offset_from(heap_, object) / CardBytes));
@@ -49,6 +46,10 @@ struct CardLiveness {
             }
 
         private:
+            friend Record;
+            Counter(Address heap, Card* cards, std::uint32_t* bytes)
+                : heap_(heap), cards_(cards), bytes_(bytes) {}
+
             Address heap_;
             Card* cards_;
             std::uint32_t* bytes_;

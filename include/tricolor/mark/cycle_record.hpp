@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tricolor/mark/liveness.hpp>
+#include <tricolor/mark/marked_objects.hpp>
 #include <tricolor/space/snapshot.hpp>
 
 namespace tricolor::detail {

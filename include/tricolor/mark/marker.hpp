@@ -83,7 +83,7 @@ public:
                     starts_.for_each_object(words, is_old,
                                             [&](Address object) { ++roots, greyer.grey(object); });
                 };
-                Visitor visitor(grey_all, std::nullopt, grey_ambiguous);
+                Inside<Visitor> visitor(grey_all, std::nullopt, grey_ambiguous);
                 scan(visitor);
             });
         });

@@ -28,8 +28,6 @@ struct TamsLiveness {
     public:
         class Counter {
         public:
-            Counter(Cache& cache, std::size_t* totals) : cache_(&cache), totals_(totals) {}
-
             void add(RegionIndex region, AddressRange piece) const {
                 const auto number = static_cast<std::uint32_t>(region);
                 Entry& entry = (*cache_)[number % CacheEntries];
@@ -41,6 +39,9 @@ struct TamsLiveness {
             }
 
         private:
+            friend Record;
+            Counter(Cache& cache, std::size_t* totals) : cache_(&cache), totals_(totals) {}
+
             Cache* cache_;
             std::size_t* totals_;
         };

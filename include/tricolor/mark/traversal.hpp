@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <tricolor/base/atomic.hpp>
+#include <tricolor/base/inside.hpp>
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor {
@@ -12,7 +13,10 @@ namespace tricolor {
 /// Every newly marked object is queued. `PrefetchDepth` objects wait in a ring, being fetched,
 /// before anything reads them; and twice as many references wait for their marks.
 template <std::size_t PrefetchDepth = 16>
-struct QueueTraversal {
+struct QueueTraversal {};
+
+template <std::size_t PrefetchDepth>
+struct detail::Inside<QueueTraversal<PrefetchDepth>> {
     static constexpr std::size_t prefetch_depth = PrefetchDepth;
     static constexpr bool queues_everything = true;
 
@@ -36,7 +40,10 @@ enum class FingerCheck {
 /// Workers claim regions in address order and sweep each one's bitmap. A newly marked object is
 /// queued only if a finger has passed it.
 template <FingerCheck Check = FingerCheck::both, std::size_t PrefetchDepth = 16>
-struct FingerTraversal {
+struct FingerTraversal {};
+
+template <FingerCheck Check, std::size_t PrefetchDepth>
+struct detail::Inside<FingerTraversal<Check, PrefetchDepth>> {
     static constexpr std::size_t prefetch_depth = PrefetchDepth;
     static constexpr bool queues_everything = false;
 
@@ -49,23 +56,21 @@ struct FingerTraversal {
 
         void reset(std::size_t regions) {
             regions_ = regions;
-            finger_.store(0, detail::relaxed);
+            finger_.store(0, relaxed);
         }
 
-        [[nodiscard]] bool has_unclaimed() const {
-            return finger_.load(detail::relaxed) < regions_;
-        }
+        [[nodiscard]] bool has_unclaimed() const { return finger_.load(relaxed) < regions_; }
 
         std::optional<RegionIndex> claim() {
             if (!has_unclaimed()) return std::nullopt;
-            const std::size_t position = finger_.fetch_add(1, detail::seq_cst);
+            const std::size_t position = finger_.fetch_add(1, seq_cst);
             return position < regions_ ? std::optional(RegionIndex{position}) : std::nullopt;
         }
 
         /// `own` is what the calling worker has yet to sweep of its region: its local finger.
         [[nodiscard]] bool will_be_swept(Address object, AddressRange own) const {
             if (Check == FingerCheck::both && object >= own.begin && object < own.end) return true;
-            return to_position(layout_.region_of(object)) >= finger_.load(detail::seq_cst);
+            return to_position(layout_.region_of(object)) >= finger_.load(seq_cst);
         }
 
     private:

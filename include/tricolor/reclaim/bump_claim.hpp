@@ -41,7 +41,7 @@ struct BumpClaim {
             immovable = {piece.begin, piece.end};
             return;
         }
-        if (!layout.continues(end, piece)) {
+        if (!continues(layout, end, piece)) {
             retire();
             buffer = {piece.begin, piece.begin};
         }

@@ -99,7 +99,7 @@ private:
         const auto fix_base = [&](Value& base, Address& /*pointer*/) {
             fix(address_of<Encoding>(base));
         };
-        RootVisitor<Encoding> visitor(skip, fix_base);
+        Inside<RootVisitor<Encoding>> visitor(skip, fix_base);
         world_.roots.sources.scan_all(visitor);
         world_.roots.stable_sources.scan_all(visitor);
         world_.roots.for_each_pinned(
@@ -215,7 +215,7 @@ private:
         relocate_roots<Encoding>([&](auto& visit) { roots.visit_all_but_cells(visit); }, locate);
         roots.globals.for_each(update);
         roots.weak_globals.for_each(update);
-        WeakRootVisitor<Encoding> weak(update);
+        Inside<WeakRootVisitor<Encoding>> weak(update);
         roots.weak_sources.scan_all(weak);
         world_.references.update_held(locate);
     }

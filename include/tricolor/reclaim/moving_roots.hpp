@@ -20,7 +20,7 @@ std::uint64_t relocate_roots(
     const auto to_offset = [](Value& base, Address& pointer) {
         pointer = from_integer(offset_from(Encoding::address_of(base), pointer));
     };
-    RootVisitor<Encoding> first(skip, to_offset);
+    Inside<RootVisitor<Encoding>> first(skip, to_offset);
     scan(first);
 
     std::uint64_t roots = 0;
@@ -38,7 +38,7 @@ std::uint64_t relocate_roots(
         relocate({&base, 1});
         pointer = from_integer(to_integer(Encoding::address_of(base)) + to_integer(pointer));
     };
-    RootVisitor<Encoding> second(relocate, from_offset, visit_ambiguous);
+    Inside<RootVisitor<Encoding>> second(relocate, from_offset, visit_ambiguous);
     scan(second);
     return roots;
 }

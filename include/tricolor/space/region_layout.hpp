@@ -43,11 +43,6 @@ public:
         return {begin, begin + RegionBytes};
     }
 
-    /// Whether `piece` begins at `end`, and not in a new region.
-    [[nodiscard]] bool continues(Address end, AddressRange piece) const {
-        return piece.begin == end && offset_of(end) % RegionBytes != 0;
-    }
-
     /// Calls `visit(region, piece)` for the part of `range` in each region that it touches.
     template <class Visit>
     void for_each_piece(AddressRange range, Visit&& visit) const {
@@ -65,4 +60,13 @@ private:
     std::size_t bytes_;
 };
 
+namespace detail {
+
+/// Whether `piece` begins at `end`, and not in a new region.
+template <class Layout>
+bool continues(const Layout& layout, Address end, AddressRange piece) {
+    return piece.begin == end && layout.offset_of(end) % Layout::region_bytes != 0;
+}
+
+}  // namespace detail
 }  // namespace tricolor

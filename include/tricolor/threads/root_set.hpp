@@ -151,7 +151,7 @@ public:
             const auto resolve = [&](AddressRange words) {
                 starts_.for_each_object(words, matter, visit);
             };
-            Visitor visitor(skip, std::nullopt, resolve);
+            Inside<Visitor> visitor(skip, std::nullopt, resolve);
             for (Participant& thread : safepoints_.stopped_threads())
                 static_cast<Thread&>(thread).visit_stack(visitor);
             sources.scan_all(visitor);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/inside.hpp>
 #include <tricolor/model/slot.hpp>
 
 namespace tricolor {
@@ -15,16 +16,6 @@ template <class Encoding>
 class RootVisitor {
 public:
     using Value = typename Encoding::Value;
-
-    using VisitValues = detail::FunctionRef<void(std::span<Value>)>;
-    using VisitDerived = detail::FunctionRef<void(Value& base, Address& pointer)>;
-
-    using VisitAmbiguous = detail::FunctionRef<void(AddressRange)>;
-
-    explicit RootVisitor(VisitValues visit,
-                         std::optional<VisitDerived> visit_derived = std::nullopt,
-                         std::optional<VisitAmbiguous> visit_ambiguous = std::nullopt)
-        : visit_(visit), visit_derived_(visit_derived), visit_ambiguous_(visit_ambiguous) {}
 
     void operator()(Value& value) { visit_(std::span(&value, 1)); }
     void operator()(std::span<Value> values) { visit_(values); }
@@ -47,6 +38,16 @@ public:
     }
 
 private:
+    friend detail::Inside<RootVisitor>;
+    using VisitValues = detail::FunctionRef<void(std::span<Value>)>;
+    using VisitDerived = detail::FunctionRef<void(Value& base, Address& pointer)>;
+    using VisitAmbiguous = detail::FunctionRef<void(AddressRange)>;
+
+    explicit RootVisitor(VisitValues visit,
+                         std::optional<VisitDerived> visit_derived = std::nullopt,
+                         std::optional<VisitAmbiguous> visit_ambiguous = std::nullopt)
+        : visit_(visit), visit_derived_(visit_derived), visit_ambiguous_(visit_ambiguous) {}
+
     VisitValues visit_;
     std::optional<VisitDerived> visit_derived_;
     std::optional<VisitAmbiguous> visit_ambiguous_;
@@ -56,12 +57,6 @@ template <class Encoding>
 class WeakRootVisitor {
 public:
     using Value = typename Encoding::Value;
-
-    using Visit = detail::FunctionRef<bool(detail::Cell<Value>&)>;
-    using IsRecent = detail::FunctionRef<bool(const detail::Cell<Value>&)>;
-
-    explicit WeakRootVisitor(Visit visit, std::optional<IsRecent> is_recent = std::nullopt)
-        : visit_(visit), is_recent_(is_recent) {}
 
     /// Clears the cell if its referent is dead, and then returns false.
     bool operator()(WeakCell<Encoding>& cell) { return visit_(detail::Access::cell(cell)); }
@@ -76,8 +71,27 @@ public:
     }
 
 private:
+    friend detail::Inside<WeakRootVisitor>;
+    using Visit = detail::FunctionRef<bool(detail::Cell<Value>&)>;
+    using IsRecent = detail::FunctionRef<bool(const detail::Cell<Value>&)>;
+
+    explicit WeakRootVisitor(Visit visit, std::optional<IsRecent> is_recent = std::nullopt)
+        : visit_(visit), is_recent_(is_recent) {}
+
     Visit visit_;
     std::optional<IsRecent> is_recent_;
+};
+
+// Only the collector makes visitors. They refer to its functions, which have to outlive them.
+
+template <class Encoding>
+struct detail::Inside<RootVisitor<Encoding>> : RootVisitor<Encoding> {
+    explicit Inside(auto&&... functions) : RootVisitor<Encoding>(functions...) {}
+};
+
+template <class Encoding>
+struct detail::Inside<WeakRootVisitor<Encoding>> : WeakRootVisitor<Encoding> {
+    explicit Inside(auto&&... functions) : WeakRootVisitor<Encoding>(functions...) {}
 };
 
 }  // namespace tricolor

@@ -165,7 +165,7 @@ private:
                     words, [](Address /*object*/) { return true; }, reach_address);
             });
         };
-        RootVisitor<Encoding> visit(reach_values, std::nullopt, reach_ambiguous);
+        Inside<RootVisitor<Encoding>> visit(reach_values, std::nullopt, reach_ambiguous);
 
         core_.world.for_each_stopped_thread([&](auto& thread) {
             begin_group(RootKind::scoped, thread.label());

@@ -181,7 +181,7 @@ private:
     [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t piece_bytes) {
         const AddressRange piece = pool_.take_for_copies(bytes, piece_bytes);
         if (piece.empty()) return false;
-        if (!pool_.layout.continues(buffer.limit, piece)) buffer.top = piece.begin;
+        if (!continues(pool_.layout, buffer.limit, piece)) buffer.top = piece.begin;
         buffer.limit = piece.end;
         return true;
     }

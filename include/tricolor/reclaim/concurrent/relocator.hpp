@@ -266,7 +266,7 @@ private:
                 words, [this](Address object) { return from_space_.old_copies().contains(object); },
                 [this](Address object) { from_space_.give_up_region_of(object); });
         };
-        RootVisitor<Encoding> visitor(skip, std::nullopt, pin);
+        Inside<RootVisitor<Encoding>> visitor(skip, std::nullopt, pin);
         return code_roots_.preview_one_parked(visitor) ? Piece(1) : std::nullopt;
     }
 

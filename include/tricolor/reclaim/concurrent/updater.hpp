@@ -53,7 +53,7 @@ public:
         const auto locate = [&](void* object) -> void* {
             return ++visited, old_copies.resolve(to_address(object));
         };
-        WeakRootVisitor<Encoding> weak(update);
+        Inside<WeakRootVisitor<Encoding>> weak(update);
         auto& roots = world_.roots;
         const bool found =
             roots.globals.scan_one(update) != 0 || roots.weak_globals.scan_one(update) != 0 ||

@@ -282,8 +282,8 @@ private:
                 return counts.cleared == cleared;
             };
             const auto stays_recent = [this](const Cell<Value>& cell) { return is_recent(cell); };
-            auto visitor = is_mixed ? WeakRootVisitor<Encoding>(keeps)
-                                    : WeakRootVisitor<Encoding>(keeps, stays_recent);
+            auto visitor = is_mixed ? Inside<WeakRootVisitor<Encoding>>(keeps)
+                                    : Inside<WeakRootVisitor<Encoding>>(keeps, stays_recent);
             world_.roots.weak_sources.scan_all(visitor);
             clocks[0].lap(Activity::weak_tables, visited);
         }

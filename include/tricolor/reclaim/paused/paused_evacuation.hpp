@@ -1,6 +1,7 @@
 // The reclamation policy that copies young objects, and the emptiest old regions, in short pauses.
 #pragma once
 
+#include <tricolor/base/inside.hpp>
 #include <tricolor/reclaim/paused/generational.hpp>
 #include <tricolor/reclaim/paused/queued_refinement.hpp>
 #include <tricolor/reclaim/paused/swept_refinement.hpp>
@@ -10,14 +11,22 @@ namespace tricolor {
 
 /// `Refinement` is `SweptRefinement` or `QueuedRefinement<>`.
 template <class Refinement = SweptRefinement>
-struct PausedEvacuation : detail::ReclamationDefaults {
+struct PausedEvacuation {};
+
+namespace detail {
+template <class Policy>
+concept RefinementPolicy = Inside<Policy>::refines_cards;
+}
+
+template <detail::RefinementPolicy Refinement>
+struct detail::Inside<PausedEvacuation<Refinement>> : ReclamationDefaults {
     static constexpr bool moves_objects = true;
     static constexpr bool is_generational = true;
 
     template <class Config>
-    using Local = detail::GenerationalLocal<Config, Refinement>;
+    using Local = GenerationalLocal<Config, Inside<Refinement>>;
     template <class Config>
-    using Reclaimer = detail::Generational<Config, Refinement>;
+    using Reclaimer = Generational<Config, Inside<Refinement>>;
 };
 
 }  // namespace tricolor

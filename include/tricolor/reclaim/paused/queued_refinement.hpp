@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 
+#include <tricolor/base/inside.hpp>
 #include <tricolor/mark/satb_queue_set.hpp>
 #include <tricolor/reclaim/paused/old_objects.hpp>
 
@@ -14,7 +15,12 @@ namespace tricolor {
 /// Both change it with `acq_rel`, so the worker sees the store or the mutator queues the card
 /// again.
 template <std::size_t HotCards = 1024>
-struct QueuedRefinement {
+struct QueuedRefinement {};
+
+template <std::size_t HotCards>
+struct detail::Inside<QueuedRefinement<HotCards>> {
+    static constexpr bool refines_cards = true;
+
     /// The log is the same structure as that of the marking, and as tightly bounded.
     template <class Os>
     using Log = SATBQueueSetT<128, 256, Os>;
@@ -27,17 +33,15 @@ struct QueuedRefinement {
     template <class Config>
     class Refiner {
         using Os = typename Config::Os;
-        using Cards = typename detail::Generations<Config>::Cards;
+        using Cards = typename Generations<Config>::Cards;
         using Entries = typename Log<Os>::Entries;
-        using CardIndex = detail::CardIndex;
 
     public:
-        explicit Refiner(detail::Generations<Config>& regions)
+        explicit Refiner(Generations<Config>& regions)
             : regions_(regions),
               refiner_(regions),
               log_(regions.world.os),
-              counts_(regions.layout.heap().size() / detail::card_bytes, detail::Use::sparse,
-                      regions.world.os) {
+              counts_(regions.layout.heap().size() / card_bytes, Use::sparse, regions.world.os) {
             log_.set_active(true);
         }
 
@@ -49,8 +53,8 @@ struct QueuedRefinement {
         [[gnu::noinline]] void record(Local<Os>& local, typename Cards::View cards,
                                       CardIndex card) {
             Address begin = Cards::range_of(regions_.layout, card).begin;
-            if (regions_.tracking_of(begin) == detail::Tracking::young) return;
-            if (cards[card].fetch_or(Cards::dirty, detail::acq_rel) != Cards::clean) return;
+            if (regions_.tracking_of(begin) == Tracking::young) return;
+            if (cards[card].fetch_or(Cards::dirty, acq_rel) != Cards::clean) return;
             log_.enqueue(local.queue, begin, keep_all, LeaveToPause{this});
         }
 
@@ -59,13 +63,13 @@ struct QueuedRefinement {
         }
 
         /// A round takes what is waiting now, or threads that keep storing would never let it end.
-        void begin_round(detail::FunctionRef<void()> /*synchronize*/) {
-            left_in_round_.store(static_cast<std::ptrdiff_t>(log_.waiting()), detail::relaxed);
+        void begin_round(FunctionRef<void()> /*synchronize*/) {
+            left_in_round_.store(static_cast<std::ptrdiff_t>(log_.waiting()), relaxed);
         }
 
         /// Takes one buffer. Returns how many cards it refined, or nothing if none was left.
         std::optional<std::size_t> refine_some(unsigned worker) {
-            if (left_in_round_.fetch_sub(1, detail::relaxed) <= 0) return std::nullopt;
+            if (left_in_round_.fetch_sub(1, relaxed) <= 0) return std::nullopt;
             const auto cards = regions_.current_cards().view();
             std::size_t refined = 0;
             const bool found = log_.consume([&](Entries entries) {
@@ -73,10 +77,10 @@ struct QueuedRefinement {
                     if (is_hot(card_of(entry))) entry = put_off(entry);
                     if (entry == nullptr) continue;
                     const CardIndex card = card_of(entry);
-                    cards[card].fetch_and(Cards::awaited, detail::acq_rel);
+                    cards[card].fetch_and(Cards::awaited, acq_rel);
                     ++refined;
                     if (!refiner_.refine(worker, card)) continue;
-                    cards[card].fetch_or(Cards::awaited, detail::relaxed);
+                    cards[card].fetch_or(Cards::awaited, relaxed);
                     cards.list_region_of(card);
                 }
             });
@@ -89,8 +93,8 @@ struct QueuedRefinement {
         std::size_t take_hot_cards() {
             std::size_t taken = 0;
             for (std::atomic<void*>& place : hot_) {
-                if (place.load(detail::relaxed) == nullptr) continue;
-                void* entry = place.exchange(nullptr, detail::relaxed);
+                if (place.load(relaxed) == nullptr) continue;
+                void* entry = place.exchange(nullptr, relaxed);
                 counts_[static_cast<std::size_t>(card_of(entry))] = 0;
                 LeaveToPause{this}({&entry, 1});
                 ++taken;
@@ -130,23 +134,22 @@ struct QueuedRefinement {
 
         /// A lost count only makes a card hot a little later.
         bool is_hot(CardIndex card) const {
-            const auto count = detail::as_atomic(counts_[static_cast<std::size_t>(card)]);
-            const std::uint8_t seen = count.load(detail::relaxed);
-            if (seen < hot_count) count.store(static_cast<std::uint8_t>(seen + 1), detail::relaxed);
+            const auto count = as_atomic(counts_[static_cast<std::size_t>(card)]);
+            const std::uint8_t seen = count.load(relaxed);
+            if (seen < hot_count) count.store(static_cast<std::uint8_t>(seen + 1), relaxed);
             return seen == hot_count;
         }
 
         /// A hot card stays dirty, so that further stores to it cost nothing. Returns the card that
         /// it displaces. The exchange passes on the right to refine that one.
         void* put_off(void* entry) {
-            return hot_[next_hot_.fetch_add(1, detail::relaxed) % HotCards].exchange(
-                entry, detail::acq_rel);
+            return hot_[next_hot_.fetch_add(1, relaxed) % HotCards].exchange(entry, acq_rel);
         }
 
-        detail::Generations<Config>& regions_;
-        detail::CardRefiner<Config> refiner_;
+        Generations<Config>& regions_;
+        CardRefiner<Config> refiner_;
         Log<Os> log_;
-        detail::Table<std::uint8_t, Os> counts_;  // how often each card has been refined
+        Table<std::uint8_t, Os> counts_;  // how often each card has been refined
         std::array<std::atomic<void*>, HotCards> hot_{};
         std::atomic<std::size_t> next_hot_ = 0;
         std::atomic<std::ptrdiff_t> left_in_round_ = 0;

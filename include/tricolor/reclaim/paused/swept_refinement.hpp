@@ -3,48 +3,52 @@
 
 #include <atomic>
 
+#include <tricolor/base/inside.hpp>
 #include <tricolor/reclaim/paused/old_objects.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor {
 
 /// The barrier has no fence and no queue. The handshake that swaps the tables publishes the stores.
-struct SweptRefinement {
+struct SweptRefinement {};
+
+template <>
+struct detail::Inside<SweptRefinement> {
+    static constexpr bool refines_cards = true;
+
     template <class Os>
     struct Local {};
 
     template <class Config>
     class Refiner {
         using Os = typename Config::Os;
-        using Cards = typename detail::Generations<Config>::Cards;
+        using Cards = typename Generations<Config>::Cards;
 
     public:
-        explicit Refiner(detail::Generations<Config>& regions)
-            : regions_(regions), refiner_(regions) {}
+        explicit Refiner(Generations<Config>& regions) : regions_(regions), refiner_(regions) {}
 
         static void attach(Local<Os>& /*local*/) {}
         static void gather(Local<Os>& /*local*/) {}
 
-        static void record(Local<Os>& /*local*/, typename Cards::View cards,
-                           detail::CardIndex card) {
+        static void record(Local<Os>& /*local*/, typename Cards::View cards, CardIndex card) {
             cards.set(card, Cards::dirty);
         }
 
         /// Without candidates, a dirty card points to a young object and has to wait for the pause.
         [[nodiscard]] bool is_due(bool has_candidates, std::size_t eden_target) const {
-            return has_candidates &&
-                   regions_.eden_regions() >=
-                       last_round_at_.load(detail::relaxed) + eden_target / rounds_per_pause + 1;
+            return has_candidates && regions_.eden_regions() >= last_round_at_.load(relaxed) +
+                                                                    eden_target / rounds_per_pause +
+                                                                    1;
         }
 
         /// By the driver. `synchronize()` has every mutator take up the current table.
-        void begin_round(detail::FunctionRef<void()> synchronize) {
-            last_round_at_.store(regions_.eden_regions(), detail::relaxed);
+        void begin_round(FunctionRef<void()> synchronize) {
+            last_round_at_.store(regions_.eden_regions(), relaxed);
             regions_.swap_cards();
             synchronize();
             const std::lock_guard lock(regions_.world.space.mutex);
             end_ = regions_.world.space.regions_touched();
-            next_.store(0, detail::relaxed);
+            next_.store(0, relaxed);
         }
 
         /// Sweeps one region. Returns how many cards it refined, or nothing if none was left.
@@ -54,13 +58,13 @@ struct SweptRefinement {
             if (!region) return std::nullopt;
             const auto current = regions_.current_cards().view();
             std::size_t refined = 0;
-            const auto refine = [&](detail::CardIndex card) {
+            const auto refine = [&](CardIndex card) {
                 ++refined;
                 if (refiner_.refine(worker, card)) current.set(card, Cards::awaited);
             };
-            detail::PrefetchRing<detail::CardIndex, 8> fetching;
-            swept.for_each_set(*region, [&](detail::CardIndex card) {
-                if (swept.view()[card].load(detail::relaxed) != Cards::dirty) {
+            PrefetchRing<CardIndex, 8> fetching;
+            swept.for_each_set(*region, [&](CardIndex card) {
+                if (swept.view()[card].load(relaxed) != Cards::dirty) {
                     return current.set(card, Cards::awaited);
                 }
                 refiner_.prefetch(card);
@@ -78,12 +82,12 @@ struct SweptRefinement {
 
         /// What an interrupted round has not swept.
         std::size_t take_backlog() {
-            last_round_at_.store(0, detail::relaxed);
+            last_round_at_.store(0, relaxed);
             Cards& unswept = regions_.other_cards();
             const auto current = regions_.current_cards().view();
             std::size_t merged = 0;
             while (const std::optional<RegionIndex> region = claim(unswept)) {
-                unswept.for_each_set(*region, [&](detail::CardIndex card) {
+                unswept.for_each_set(*region, [&](CardIndex card) {
                     current.set(card, Cards::dirty);
                     ++merged;
                 });
@@ -98,14 +102,14 @@ struct SweptRefinement {
         static constexpr std::size_t rounds_per_pause = 3;
 
         std::optional<RegionIndex> claim(const Cards& table) {
-            for (std::size_t i = 0; (i = next_.fetch_add(1, detail::relaxed)) < end_;) {
+            for (std::size_t i = 0; (i = next_.fetch_add(1, relaxed)) < end_;) {
                 if (table.is_listed(RegionIndex{i})) return RegionIndex{i};
             }
             return std::nullopt;
         }
 
-        detail::Generations<Config>& regions_;
-        detail::CardRefiner<Config> refiner_;
+        Generations<Config>& regions_;
+        CardRefiner<Config> refiner_;
         std::atomic<std::size_t> last_round_at_ = 0;  // the size of eden then
         std::atomic<std::size_t> next_ = 0;
         std::size_t end_ = 0;

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include <tricolor/base/inside.hpp>
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/reclaim/reclamation.hpp>
 #include <tricolor/reclaim/sweep/sweeper.hpp>
@@ -11,7 +12,10 @@ namespace tricolor {
 
 /// Holes are whole lines of `LineBytes`.
 template <std::size_t LineBytes = 64>
-struct Sweep : detail::ReclamationDefaults {
+struct Sweep {};
+
+template <std::size_t LineBytes>
+struct detail::Inside<Sweep<LineBytes>> : ReclamationDefaults {
     static_assert(std::has_single_bit(LineBytes) && LineBytes >= 16 && LineBytes <= 1024,
                   "LineBytes must be a power of two from 16 to 1024");
 
@@ -20,14 +24,13 @@ struct Sweep : detail::ReclamationDefaults {
     /// One mutator's share of the heap.
     template <class Config>
     struct Local {
-        detail::AllocationBuffer buffer;  // zeroed: the fast path takes from it
-        detail::AllocationBuffer medium;  // for objects that would skip too many holes
-        detail::HoleCursor<LineBytes> holes;
+        AllocationBuffer buffer;  // zeroed: the fast path takes from it
+        AllocationBuffer medium;  // for objects that would skip too many holes
+        HoleCursor<LineBytes> holes;
     };
 
     template <class Config>
     class Reclaimer {
-        using Refill = detail::Refill;
         using Claims = Local<Config>;
 
     public:
@@ -36,7 +39,7 @@ struct Sweep : detail::ReclamationDefaults {
             CodeRoot(const auto& /*source*/, bool /*is_parked*/) {}
         };
 
-        explicit Reclaimer(detail::World<Config>& world)
+        explicit Reclaimer(World<Config>& world)
             : world_(world), free_(world), sweeper_(world, free_) {}
 
         static void attach(Claims& /*local*/) {}
@@ -86,7 +89,7 @@ struct Sweep : detail::ReclamationDefaults {
         [[nodiscard]] std::uint64_t allocated_bytes() const { return free_.allocated_bytes(); }
         [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
         [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
-        [[nodiscard]] detail::Occupancy occupancy() const {
+        [[nodiscard]] Occupancy occupancy() const {
             const std::size_t taken = world_.space.used_bytes();
             return {world_.os.now(), allocated_bytes(), available_bytes(),
                     taken - std::min(taken, free_.hole_bytes())};
@@ -95,9 +98,9 @@ struct Sweep : detail::ReclamationDefaults {
     private:
         static constexpr std::size_t max_small_bytes = 256;
 
-        detail::World<Config>& world_;
-        detail::FreeSpace<Config, LineBytes> free_;
-        detail::Sweeper<Config, LineBytes> sweeper_;
+        World<Config>& world_;
+        FreeSpace<Config, LineBytes> free_;
+        Sweeper<Config, LineBytes> sweeper_;
     };
 };
 

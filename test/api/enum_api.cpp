@@ -1,0 +1,80 @@
+// Every value of the public enums. Only add to this file.
+#include <doctest/doctest.h>
+
+#include <set>
+#include <string>
+
+#include <tricolor/tools/why_alive.hpp>
+#include <tricolor/tricolor.hpp>
+
+namespace {
+
+namespace tc = tricolor;
+
+/// Whether the values differ, and have different names where they have any.
+template <class Enum>
+bool are_distinct(std::initializer_list<Enum> values) {
+    if constexpr (requires { name_of(Enum{}); }) {
+        std::set<std::string> names;
+        for (const Enum value : values) names.insert(name_of(value));
+        return names.size() == values.size();
+    }
+    return std::set<Enum>(values).size() == values.size();
+}
+
+TEST_CASE("enums") {
+    {
+        using enum tc::Phase;
+        CHECK(are_distinct({closing, copying, evacuating, idle, marking, recycling, references,
+                            starting, sweeping, updating}));
+    }
+    {
+        using enum tc::Activity;
+        CHECK(are_distinct({balancing,    card_clearing, card_scan,  choosing,     code_roots,
+                            compacting,   enqueueing,    ephemerons, field_update, finalizers,
+                            freeing,      handshake,     hot_cards,  object_copy,  phantom,
+                            promoting,    refinement,    reviving,   safepoint,    set_update,
+                            shared_roots, soft,          sweeping,   termination,  thread_roots,
+                            tracing,      weak,          weak_roots, weak_tables}));
+    }
+    {
+        using enum tc::CollectionKind;
+        CHECK(are_distinct({concurrent, degenerate, full, mixed, young}));
+    }
+    {
+        using enum tc::CollectionCause;
+        CHECK(are_distinct({allocation_failure, allocation_rate, eden_full, external_bytes, idle,
+                            last_resort, marking_start, requested}));
+    }
+    {
+        using enum tc::PauseKind;
+        CHECK(are_distinct(
+            {arming, closing, evacuation, finishing, full, inspection, publish, start}));
+    }
+    {
+        using enum tc::ReferenceKind;
+        CHECK(are_distinct({ephemeron, final, phantom, root, soft, weak}));
+    }
+    {
+        using enum tc::SoftPolicy;
+        CHECK(are_distinct({always_clear, least_recently_used, until_out_of_memory}));
+    }
+    {
+        using enum tc::Termination;
+        CHECK(are_distinct({finished, gave_up, more_work}));
+    }
+    {
+        using enum tc::RootKind;
+        CHECK(are_distinct({cleared, finalizable, global, pin, scoped, source, stable_source}));
+    }
+    {
+        using enum tc::LinkKind;
+        CHECK(are_distinct({ephemeron_holder, ephemeron_key, immovable, root, slot, soft_slot}));
+    }
+    {
+        using enum tc::OutOfMemory::Cause;
+        CHECK(are_distinct({address_limit, heap_full, os_refused, too_large}));
+    }
+}
+
+}  // namespace
