@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-# They are declared in detail, and offered as members of a heap.
-NESTED_IN_HEAP = {"StrongAccess", "WeakAccess", "Mutator", "Root", "CellRoot", "Pin", "RootSource",
-                  "StableRootSource", "ParkedRootSource", "WeakRootSource"}
+# They are declared in detail, and offered as members of a heap or passed to a user's functions.
+OFFERED = {"StrongAccess", "WeakAccess", "Mutator", "Root", "CellRoot", "Pin", "RootSource",
+           "StableRootSource", "ParkedRootSource", "WeakRootSource", "Visitor", "MarkedObjects"}
 SCOPES = {"CXXRecordDecl", "EnumDecl"}
 NOT_NEW = {"ClassTemplateSpecializationDecl", "ClassTemplatePartialSpecializationDecl",
            "FriendDecl", "NamespaceDecl"}
@@ -57,7 +57,7 @@ def public_names() -> Iterator[Name]:
     for node in (child for namespace in namespaces() for child in namespace.get("inner", [])):
         yield from names_in(node, ())
         for child in node.get("inner", []) if node.get("name") == "detail" else []:
-            if child.get("name") in NESTED_IN_HEAP:
+            if child.get("name") in OFFERED:
                 yield from (name for name in names_in(child, ()) if name[-1] != child["name"])
 
 
@@ -67,7 +67,8 @@ def main() -> str | None:
         print(*("::".join(name) for name in names), sep="\n")
     quoted = re.findall(r"`([^`]+)`", (ROOT / "docs" / "reference.md").read_text())
     listed = set(re.findall(r"\w+", " ".join(quoted)))
-    used = set(re.findall(r"\w+", " ".join(map(Path.read_text, ROOT.glob("test/api/*.cpp")))))
+    tests = "".join(map(Path.read_text, ROOT.glob("test/api/*.cpp")))
+    used = set(re.findall(r"\w+", re.sub(r'//.*|".*?"', "", tests)))
     faults = [f"docs/reference.md does not list {name[0]}"
               for name in names if len(name) == 1 and name[0] not in listed]
     faults += [f"test/api does not use {'::'.join(name)}" for name in names if name[-1] not in used]

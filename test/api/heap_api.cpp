@@ -77,6 +77,8 @@ struct Parts : tc::CheckedParts {
     static constexpr bool ambiguous_roots = false;
 };
 
+static_assert(Parts::checked && !tc::DefaultParts::checked);
+
 using Heap = tc::G1Heap<Model, Parts>;
 static_assert(Heap::moves_objects && std::is_same_v<Heap::Encoding, Pointers>);
 static_assert(!tc::MarkRegionHeap<Model>::moves_objects);
@@ -92,6 +94,30 @@ static_assert(std::is_same_v<tc::ConcurrentEvacuation<>,
 static_assert(
     tc::HeapT<Model, tc::CardLiveness<>, tc::FingerTraversal<tc::FingerCheck::both>,
               tc::ConcurrentEvacuation<tc::BrooksForwarding, tc::FoldedUpdating>>::moves_objects);
+
+/// Asks the marks in both ways.
+struct OwnLiveness {
+    template <class Layout, class Os>
+    struct Record : tc::TamsLiveness<>::Record<Layout, Os> {
+        using tc::TamsLiveness<>::Record<Layout, Os>::Record;
+
+        void for_each_dead_range(tc::AddressRange range, const auto& marked, std::size_t min_bytes,
+                                 auto&& visit) const {
+            marked.for_each_object(range,
+                                   [&](auto object) { CHECK(range.contains(object.begin)); });
+            marked.for_each_gap(range, min_bytes, visit);
+        }
+    };
+};
+
+TEST_CASE("a liveness policy of one's own") {
+    using Own = tc::HeapT<Model, OwnLiveness, tc::QueueTraversal<>, tc::Sweep<>>;
+    Own heap;
+    Own::Mutator mutator(heap);
+    const Own::Root kept(mutator, mutator.allocate<Node>(0));
+    mutator.collect();
+    CHECK(heap.stats().live_bytes == sizeof(Node));
+}
 
 struct Runtime {
     Heap heap{

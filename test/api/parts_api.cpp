@@ -150,7 +150,7 @@ TEST_CASE("the reference processor") {
     tc::WeakSlot<Pointers, tc::Strength::soft> soft{};
     tc::Ephemeron<Pointers> pair{};
     processor.store(soft, &objects[1]);
-    processor.touch(soft);
+    CHECK(processor.peek(soft) == &objects[1]);
     processor.store(pair, &objects[2], &objects[3]);
 
     const auto rule = tc::SoftRule::of(tc::SoftPolicy::least_recently_used, tc::SystemOs::now(), 0,
@@ -240,8 +240,6 @@ TEST_CASE("events") {
     const tc::PhaseTimes::Work own = times.work(tc::Phase::marking, tc::Activity::tracing, 0);
     const tc::PhaseTimes::Summary all = times.summary(tc::Phase::marking, tc::Activity::tracing);
     CHECK((own.stretches == 1 && all.min == all.average));
-    times.add_to(stats.work_time);
-    CHECK(work[tc::Activity::tracing] == 2 * sum);
     times.clear();
     CHECK(times.elapsed(tc::Phase::marking) == tc::Duration{});
 }

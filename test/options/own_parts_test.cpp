@@ -87,6 +87,60 @@ TEST_CASE("a heap works with its user's own policy, observer and model") {
     CHECK(heap.stats().pauses.count() == 0);
 }
 
+/// Like a policy that merges its workers' cards at the end, it knows none until then.
+struct LateCards {
+    template <class Layout, class Os>
+    struct Record : tc::CardLiveness<>::Record<Layout, Os> {
+        using Base = tc::CardLiveness<>::Record<Layout, Os>;
+        using Base::Base;
+
+        auto counter(unsigned worker) {
+            is_complete = false;
+            return Base::counter(worker);
+        }
+        void complete() { is_complete = true; }
+        bool is_card_live(const void* address) const {
+            return is_complete && Base::is_card_live(address);
+        }
+
+        bool is_complete = true;
+    };
+};
+
+/// Each turn of work is over after one quantum.
+struct Hurried : tc::CheckedParts {
+    struct Os : tc::SystemOs {
+        static tc::Duration now() {
+            static tc::Duration time{};
+            return time += std::chrono::milliseconds(1);
+        }
+    };
+    static constexpr std::size_t work_quantum = 1;
+};
+
+TEST_CASE("a young pause does not ask a liveness record that is not complete") {
+    using Generational =
+        tc::HeapT<Model, LateCards, tc::QueueTraversal<>, tc::PausedEvacuation<>, Hurried>;
+    Generational heap(
+        {.max_bytes = 8 << 20, .min_bytes = 8 << 20, .pause_workers = 1, .concurrent_workers = 0},
+        Model{{16, 100}});
+    Generational::Mutator mutator(heap);
+    const Generational::Root old(mutator, mutator.allocate<Cell>(0));
+    for (int i = 0; i < 100'000; ++i) mutator.register_finalizer(old.get());
+    mutator.collect();
+    mutator.start_collection();
+    while (heap.phase() != tc::Phase::references) REQUIRE(mutator.step({}));
+
+    Cell* young = mutator.allocate<Cell>(4, 100);
+    mutator.store(old.get()->next, young);
+    const auto pauses = [&] { return heap.stats().collections_by_kind[tc::CollectionKind::young]; };
+    for (const auto before = pauses(); pauses() == before;) {
+        (void)mutator.allocate<Cell>(4, 100);
+    }
+    REQUIRE(heap.phase() == tc::Phase::references);
+    CHECK(mutator.load(old.get()->next) != young);
+}
+
 TEST_CASE("without exceptions, a full heap calls the handler and then stops") {
     const std::string message = test::abort_message([] {
         Heap heap({.max_bytes = 1 << 20, .on_out_of_memory = [](const tc::OutOfMemory& /*error*/) {

@@ -1,4 +1,4 @@
-// Addresses, ranges of them, and the arithmetic of alignment.
+// Addresses, ranges of them, prefetching, and the arithmetic of alignment.
 #pragma once
 
 #include <algorithm>

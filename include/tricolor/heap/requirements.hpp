@@ -32,6 +32,7 @@ enum class Mistake {
     parts,
     os,
     observer,
+    ref_processor,
     liveness_record
 };
 
@@ -77,6 +78,7 @@ struct Explain {
                   "and keep it copyable and its functions static or const");
     static_assert(M != Mistake::observer,
                   "Parts::Observer must be constructible from nothing or from an ObserverSetup");
+    static_assert(M != Mistake::ref_processor, "Parts::RefProcessor must name a RefProcessorT");
     static_assert(M != Mistake::liveness_record,
                   "the liveness policy's Record does not meet tricolor::LivenessRecord");
 };
@@ -150,6 +152,11 @@ concept ReclamationPolicy = requires {
     Inside<Policy>::moves_objects;
 };
 
+template <class Processor>
+concept IsRefProcessor = requires {
+    typename Inside<Processor>::Engine;
+};
+
 /// Deducing the result makes this the first use of `trace`, so that an error in there is reported
 /// from here and not from the depths of the marker.
 template <class Model>
@@ -191,6 +198,9 @@ constexpr Mistake parts_mistake() {
         return Mistake::os;
     } else if constexpr (!HeapObserver<typename Parts::Observer>) {
         return Mistake::observer;
+    } else if constexpr (!IsRefProcessor<
+                             typename Parts::template RefProcessor<typename Model::Encoding, Os>>) {
+        return Mistake::ref_processor;
     } else {
         using Layout = RegionLayout<Parts::region_bytes>;
         using Bitmap = typename Parts::template MarkBitmap<alignment_of<Model>(), Os>;

@@ -9,6 +9,9 @@
 
 namespace tricolor::detail {
 
+/// Arrays of more fields than this are scanned in slices.
+inline constexpr std::size_t long_array = 512;
+
 /// A part of an object's long arrays. The object is cut in halves, and those again; `node` numbers
 /// the parts as in a binary heap, with 1 for the whole.
 struct Slice {

@@ -79,7 +79,7 @@ private:
     /// How far ahead memory is fetched while objects lie in order.
     static constexpr std::ptrdiff_t run_ahead = 2048;
     /// A longer array is left to slices.
-    static constexpr std::size_t long_array = 512;
+
     /// Each slice goes through `trace` again, which would be quadratic in very many arrays.
     static constexpr std::size_t max_sliced_arrays = 64;
     /// How many fields cost as much as one object.

@@ -64,15 +64,6 @@ public:
         return summary;
     }
 
-    void add_to(EnumMap<Activity, Duration>& totals) const {
-        for (const Row& row : rows_) {
-            for (const Phase phase : Row::keys()) {
-                for (const Activity activity : detail::all_of<Activity>())
-                    totals[activity] += row[phase][activity].time;
-            }
-        }
-    }
-
 private:
     using Row = EnumMap<Phase, EnumMap<Activity, Work>>;
 

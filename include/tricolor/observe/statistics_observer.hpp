@@ -63,7 +63,11 @@ public:
         }
         PhaseTimes& running = event.is_evacuation() ? evacuation_ : cycle_;
         std::swap(running, finished_);
-        finished_.add_to(work_time_);
+        for (const Phase phase : detail::all_of<Phase>()) {
+            for (const Activity activity : detail::all_of<Activity>()) {
+                work_time_[activity] += finished_.summary(phase, activity).sum;
+            }
+        }
         const detail::Interruptions held =
             std::exchange(event.is_evacuation() ? held_by_evacuation_ : held_, {});
         lock.unlock();  // a slow sink must not hold up `stats()` or a mutator

@@ -24,21 +24,35 @@ public:
     RefProcessorT(AddressRange heap, unsigned workers, const Os& os = {})
         : Engine(heap, workers, os), codec_(heap) {}
 
-    using Engine::begin_discovery;
+    using Engine::begin_discovery;  ///< takes a `SoftRule`
+
+    /// `(worker, weak_slot, holder, is_alive)` or `(worker, ephemeron, is_alive)`. If it returns
+    /// false, the caller has to trace the slot, or both key and value, as strong. With several
+    /// workers, `is_alive` and the caller's marking must be sequentially consistent.
     using Engine::discover;
+
+    /// While this is true, the caller passes each object that it scans to `wake_ephemerons`.
     using Engine::has_waiting_ephemerons;
+    /// `(key, keep_alive)`: passes on the value of each ephemeron that waits on `key`.
     using Engine::wake_ephemerons;
+
+    /// What `next_finalizable` and `next_cleared` have yet to give are roots.
+    void keep_queued_alive(auto&& keep_alive) {
+        while (this->scan_some_queued([&](void* object) { return keep_alive(object); })) {
+        }
+    }
 
     /// `drain()` marks all that the objects kept alive since refer to. `on_workers(job)` runs
     /// `job(worker)` on the first `workers` workers and waits.
-    template <class Drain, class OnWorkers>
-    void process(unsigned workers, detail::Survivor survivor, detail::KeepAlive keep_alive,
-                 Drain&& drain, OnWorkers&& on_workers) {
+    void process(unsigned workers, auto&& survivor, auto&& keep_alive, auto&& drain,
+                 auto&& on_workers) {
+        const auto locate = [&](void* object) { return survivor(object); };
+        const auto keep = [&](void* object) { return keep_alive(object); };
         for (const Activity step : Engine::steps) {
             if (!this->begin_step(step)) continue;
             this->balance(step, workers);
             on_workers([&](unsigned worker) {
-                while (this->work(step, worker, survivor, keep_alive) != 0) {
+                while (this->work(step, worker, locate, keep) != 0) {
                 }
             });
             if (step == Activity::reviving) drain();
@@ -46,30 +60,32 @@ public:
         this->end_discovery();
     }
 
-    using Engine::is_at_rest;
-    using Engine::stats;
+    using Engine::is_at_rest;  ///< whether nothing is left to process, as between collections
+    using Engine::stats;       ///< a worker's `ReferenceStats` of the last collection
     using Engine::table_bytes;
 
-    /// What `next_finalizable` and `next_cleared` have yet to give are roots.
-    void keep_queued_alive(detail::KeepAlive keep_alive) {
-        while (this->scan_some_queued(keep_alive)) {
-        }
-    }
-
-    using Engine::next_cleared;
-    using Engine::next_finalizable;
-    using Engine::queue_all_finalizers;
+    /// Takes a reference. Returns false if memory was refused, and nothing is registered then.
+    using Engine::next_cleared;          ///< an optional holder of a slot with `OnClear::notify`
+    using Engine::next_finalizable;      ///< an optional value
+    using Engine::queue_all_finalizers;  ///< between collections; dead or not
     using Engine::register_finalizer;
-    using Engine::touch;
 
-    // Access with no barriers. The fields of an object in a `HeapT` are for its mutators alone.
+    // Access has no barriers, so only the collector may use it during a collection. The fields of
+    // an object in a `HeapT` are for its mutators alone.
 
+    /// A load or a store counts as a use of a soft slot; `peek`, for the collector, does not.
     template <Strength S, OnClear C>
     [[nodiscard]] Value load(const WeakSlot<Encoding, S, C>& slot) const {
+        if constexpr (S == Strength::soft) this->touch(slot);
+        return peek(slot);
+    }
+    template <Strength S, OnClear C>
+    [[nodiscard]] Value peek(const WeakSlot<Encoding, S, C>& slot) const {
         return codec_.decode(detail::Access::cell(slot).load());
     }
     template <Strength S, OnClear C>
     void store(WeakSlot<Encoding, S, C>& slot, Value referent) const {
+        if constexpr (S == Strength::soft) this->touch(slot);
         detail::Access::cell(slot).store(codec_.encode(referent));
     }
 

@@ -11,9 +11,11 @@
 
 namespace tricolor::detail {
 
-/// The heap runs its steps in pieces. `RefProcessorT` describes the functions that callers supply.
+/// The heap runs its steps in pieces. `RefProcessorT` describes what the two have in common.
 template <class Encoding, std::size_t ChunkEntries, class Os>
 class ReferenceEngine {
+    static_assert(ChunkEntries >= 1, "ChunkEntries must be at least 1");
+
 public:
     using Value = typename Encoding::Value;
 
@@ -45,7 +47,6 @@ public:
         finalizers_.ready.begin_scan();
     }
 
-    /// Returns false if the caller has to treat the slot as a strong one.
     template <Strength S, OnClear C, class IsAlive>
     bool discover(unsigned worker, WeakSlot<Encoding, S, C>& slot, void* holder, IsAlive is_alive) {
         auto& cell = Access::cell(slot);
@@ -63,8 +64,6 @@ public:
         return true;
     }
 
-    /// Returns false if the caller has to treat both key and value as strong slots. `is_alive` and
-    /// the caller's marking must be sequentially consistent.
     template <class IsAlive>
     bool discover(unsigned worker, Ephemeron<Encoding>& ephemeron, IsAlive is_alive) {
         void* key = referent_of<Encoding>(codec_, Access::key(ephemeron));
@@ -74,10 +73,8 @@ public:
         return !is_alive(key);
     }
 
-    /// While this is true, the caller passes each object that it scans to `wake_ephemerons`.
     [[nodiscard]] bool has_waiting_ephemerons() const { return ephemerons_.has_waiters(); }
 
-    /// Calls `keep_alive(value)` for each ephemeron that waits on `key`.
     template <class Keep>
     void wake_ephemerons(void* key, Keep&& keep_alive) const {
         ephemerons_.wake(key, keep_alive);
@@ -142,7 +139,6 @@ public:
 
     void end_discovery() { discovering_ = false; }
 
-    /// Whether discovery is off and no list holds anything, as it must be between collections.
     [[nodiscard]] bool is_at_rest() {
         return !discovering_ && !has_waiting_ephemerons() && !has_listed();
     }
@@ -152,7 +148,6 @@ public:
         counts_[worker].by_kind[ReferenceKind::root] += counts;
     }
 
-    /// Of the last collection.
     [[nodiscard]] const ReferenceStats& stats(unsigned worker) const {
         return counts_[worker].by_kind;
     }
@@ -177,10 +172,8 @@ public:
         return ephemerons_.lock(ephemeron);
     }
 
-    /// `value` must be a reference. Returns false if memory was refused.
     [[nodiscard]] bool register_finalizer(Value value) { return finalizers_.add(value); }
 
-    /// Between collections: queues every registered object, dead or not.
     void queue_all_finalizers() { finalizers_.enqueue_all(); }
 
     std::optional<Value> next_finalizable() {

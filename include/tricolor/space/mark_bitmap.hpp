@@ -31,7 +31,8 @@ public:
 
     [[nodiscard]] std::size_t table_bytes() const { return words_.bytes(); }
 
-    /// A copyable handle with the same operations, for a hot loop to keep in registers.
+    /// A copyable handle, for a hot loop to keep in registers. Its operations are public only if
+    /// they are listed above.
     [[nodiscard]] View view() const { return *this; }
 
 private:

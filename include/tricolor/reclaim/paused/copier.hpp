@@ -126,8 +126,6 @@ public:
     std::size_t promoted = 0;
 
 private:
-    static constexpr std::size_t long_array = 512;
-
     /// The fields of a copy, or of an object that stays.
     struct Survivor : IgnoreFields {
         Copier& copier;

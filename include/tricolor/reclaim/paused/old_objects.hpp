@@ -74,6 +74,7 @@ private:
     [[nodiscard]] bool may_be_live(AddressRange range) const {
         const auto& liveness = world_.verdict->liveness;
         if constexpr (requires { liveness.is_card_live(range.begin); }) {
+            if (world_.verdict != world_.completed) return true;  // it cannot be asked yet
             for (Address at = align_down(range.begin, liveness.card_bytes); at < range.end;
                  at += liveness.card_bytes) {
                 if (liveness.is_card_live(at)) return true;
@@ -85,53 +86,6 @@ private:
 
     const Generations<Config>& regions_;
     const World<Config>& world_;
-};
-
-/// Turns cards into entries of remembered sets, beside the mutators.
-template <class Config>
-class CardRefiner {
-    using Encoding = typename Config::Encoding;
-    using Cards = typename Generations<Config>::Cards;
-
-public:
-    explicit CardRefiner(Generations<Config>& regions)
-        : regions_(regions), old_(regions), codec_(regions.layout.heap()) {}
-
-    /// Returns true if the next pause has to scan the card even so.
-    bool refine(unsigned worker, CardIndex card) const {
-        const AddressRange range = Cards::range_of(regions_.layout, card);
-        const RegionIndex region = regions_.layout.region_of(range.begin);
-        if (regions_.tracking(region) == Tracking::young) return false;
-        // An object above the scan top may be half-built.
-        return range.end > regions_[region].scan_top || remember_all(worker, range);
-    }
-
-    void prefetch(CardIndex card) const {
-        old_.prefetch(Cards::range_of(regions_.layout, card).begin);
-    }
-
-    /// Returns whether any field points to a young object.
-    [[gnu::noinline, gnu::flatten]] bool remember_all(unsigned worker, AddressRange cards) const {
-        const auto& layout = regions_.layout;
-        bool points_to_young = false;
-        auto remember = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
-            Address object = address_of<Encoding>(codec_.decode(cell.load()));
-            const Tracking tracking = regions_.tracking_of(object);
-            points_to_young |= tracking == Tracking::young;
-            if (tracking == Tracking::remembered &&
-                layout.region_of(object) != layout.region_of(field)) {
-                regions_.remembered.add(worker, layout.region_of(object),
-                                        Cards::card_of(layout, field));
-            }
-        });
-        old_.scan(cards, remember);
-        return points_to_young;
-    }
-
-private:
-    Generations<Config>& regions_;
-    OldObjects<Config> old_;
-    Codec<Encoding> codec_;
 };
 
 }  // namespace tricolor::detail

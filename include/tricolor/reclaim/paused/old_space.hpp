@@ -7,7 +7,7 @@
 #include <tricolor/reclaim/code_roots.hpp>
 #include <tricolor/reclaim/compactor.hpp>
 #include <tricolor/reclaim/dead_objects.hpp>
-#include <tricolor/reclaim/paused/old_objects.hpp>
+#include <tricolor/reclaim/paused/card_refiner.hpp>
 
 namespace tricolor::detail {
 

@@ -6,7 +6,7 @@
 
 #include <tricolor/base/inside.hpp>
 #include <tricolor/mark/satb_queue_set.hpp>
-#include <tricolor/reclaim/paused/old_objects.hpp>
+#include <tricolor/reclaim/paused/card_refiner.hpp>
 
 namespace tricolor {
 
@@ -19,6 +19,7 @@ struct QueuedRefinement {};
 
 template <std::size_t HotCards>
 struct detail::Inside<QueuedRefinement<HotCards>> {
+    static_assert(HotCards >= 1, "HotCards must be at least 1");
     static constexpr bool refines_cards = true;
 
     /// The log is the same structure as that of the marking, and as tightly bounded.

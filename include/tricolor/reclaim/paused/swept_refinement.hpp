@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include <tricolor/base/inside.hpp>
-#include <tricolor/reclaim/paused/old_objects.hpp>
+#include <tricolor/reclaim/paused/card_refiner.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor {
