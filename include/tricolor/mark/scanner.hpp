@@ -78,8 +78,6 @@ private:
     static constexpr std::size_t nearby = 4 * kib;
     /// How far ahead memory is fetched while objects lie in order.
     static constexpr std::ptrdiff_t run_ahead = 2048;
-    /// A longer array is left to slices.
-
     /// Each slice goes through `trace` again, which would be quadratic in very many arrays.
     static constexpr std::size_t max_sliced_arrays = 64;
     /// How many fields cost as much as one object.
