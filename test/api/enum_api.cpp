@@ -9,8 +9,6 @@
 
 namespace {
 
-namespace tc = tricolor;
-
 /// Whether the values differ, and have different names where they have any.
 template <class Enum>
 bool are_distinct(std::initializer_list<Enum> values) {
@@ -24,12 +22,12 @@ bool are_distinct(std::initializer_list<Enum> values) {
 
 TEST_CASE("enums") {
     {
-        using enum tc::Phase;
+        using enum tricolor::Phase;
         CHECK(are_distinct({closing, copying, evacuating, idle, marking, recycling, references,
                             starting, sweeping, updating}));
     }
     {
-        using enum tc::Activity;
+        using enum tricolor::Activity;
         CHECK(are_distinct({balancing,    card_clearing, card_scan,  choosing,     code_roots,
                             compacting,   enqueueing,    ephemerons, field_update, finalizers,
                             freeing,      handshake,     hot_cards,  object_copy,  phantom,
@@ -38,41 +36,41 @@ TEST_CASE("enums") {
                             tracing,      weak,          weak_roots, weak_tables}));
     }
     {
-        using enum tc::CollectionKind;
+        using enum tricolor::CollectionKind;
         CHECK(are_distinct({concurrent, degenerate, full, mixed, young}));
     }
     {
-        using enum tc::CollectionCause;
+        using enum tricolor::CollectionCause;
         CHECK(are_distinct({allocation_failure, allocation_rate, eden_full, external_bytes, idle,
                             last_resort, marking_start, requested}));
     }
     {
-        using enum tc::PauseKind;
+        using enum tricolor::PauseKind;
         CHECK(are_distinct(
             {arming, closing, evacuation, finishing, full, inspection, publish, start}));
     }
     {
-        using enum tc::ReferenceKind;
+        using enum tricolor::ReferenceKind;
         CHECK(are_distinct({ephemeron, final, phantom, root, soft, weak}));
     }
     {
-        using enum tc::SoftPolicy;
+        using enum tricolor::SoftPolicy;
         CHECK(are_distinct({always_clear, least_recently_used, until_out_of_memory}));
     }
     {
-        using enum tc::Termination;
+        using enum tricolor::Termination;
         CHECK(are_distinct({finished, gave_up, more_work}));
     }
     {
-        using enum tc::RootKind;
+        using enum tricolor::RootKind;
         CHECK(are_distinct({cleared, finalizable, global, pin, scoped, source, stable_source}));
     }
     {
-        using enum tc::LinkKind;
+        using enum tricolor::LinkKind;
         CHECK(are_distinct({ephemeron_holder, ephemeron_key, immovable, root, slot, soft_slot}));
     }
     {
-        using enum tc::OutOfMemory::Cause;
+        using enum tricolor::OutOfMemory::Cause;
         CHECK(are_distinct({address_limit, heap_full, os_refused, too_large}));
     }
 }
