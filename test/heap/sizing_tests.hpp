@@ -36,6 +36,14 @@ TEST_CASE("a heap starts small, and grows with what is live and not with garbage
     CHECK(rig.m.is_list(small.get(), 1000));
 }
 
+TEST_CASE("a heap that keeps growing does not collect for each region that it gains") {
+    Rig rig(self_sizing(1, 0));
+    Root survivors(rig.m, null);
+    const std::size_t count = rig.m.scatter_survivors(survivors, 16 * mib, 700'000);
+    CHECK(rig.heap.stats().collections_by_kind[tc::CollectionKind::young] < 100);
+    CHECK(rig.m.is_list(survivors.get(), count));
+}
+
 TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
     for (const std::size_t page : {4UL << 10, 16UL << 10, 64UL << 10}) {
         CAPTURE(page);

@@ -33,6 +33,11 @@ public:
         return available <= trigger_.load(relaxed);
     }
 
+    /// Never true if the last cycle left no room, or if none of its room has been used.
+    [[nodiscard]] bool is_past_start(std::size_t available) const {
+        return available < trigger_.load(relaxed);
+    }
+
     /// In the pause that starts a cycle.
     void on_start(Occupancy now) {
         const Duration running = now.time - start_.time - Duration(helped_.exchange(0, relaxed));

@@ -77,7 +77,7 @@ public:
 
     /// Repeats `attempt` for as long as it asks for a pause.
     Refill with_pauses(Thread& self, FunctionRef<Refill()> attempt) {
-        for (;; evacuate(self, CollectionCause::eden_full)) {
+        for (;; empty_eden(self)) {
             if (const Refill outcome = attempt(); outcome != Refill::needs_pause) return outcome;
         }
     }
@@ -304,6 +304,22 @@ private:
         const std::size_t available = reclaimer_.available_bytes();
         return Config::concurrent_marking &&
                pacer_.should_start(available - std::min(available, bytes));
+    }
+
+    /// Where no marking runs beside the mutators, one has to take the place of a young pause before
+    /// the old objects have left eden so little room that pauses follow each other.
+    void empty_eden(Thread& self) {
+        if constexpr (Config::is_generational && !Config::concurrent_marking) {
+            const auto is_late = [this] {
+                return pacer_.is_past_start(reclaimer_.available_bytes());
+            };
+            if (is_late()) {
+                return between_cycles(self, [&] {
+                    if (is_late()) cycle_.collect_fully(CollectionCause::allocation_rate);
+                });
+            }
+        }
+        evacuate(self, CollectionCause::eden_full);
     }
 
     void refine_if_due(Thread& self) {
