@@ -15,7 +15,7 @@ namespace tricolor::detail {
 template <class Config>
 class CardScan {
     using Cards = typename Generations<Config>::Cards;
-    static constexpr std::size_t block_cards = std::min<std::size_t>(256, Cards::cards_per_region);
+    static constexpr std::size_t block_cards = std::min<std::size_t>(1024, Cards::cards_per_region);
 
 public:
     explicit CardScan(Generations<Config>& regions)

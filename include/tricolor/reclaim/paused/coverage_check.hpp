@@ -33,7 +33,7 @@ void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
         const CardIndex card = Cards::card_of(layout, field);
         if (target == layout.region_of(field)) return;
         if (regions.current_cards().view()[card].load(relaxed) != Cards::clean &&
-            regions.current_cards().is_listed(layout.region_of(field))) {
+            regions.current_cards().is_listed(Cards::card_of(layout, field))) {
             return;
         }
         require(regions.tracking(target) != Tracking::young,

@@ -10,7 +10,7 @@
 
 namespace tricolor {
 
-/// A dirty card is in one thread's log, in a buffer, or in the hot card cache; or else its region
+/// A dirty card is in one thread's log, in a buffer, or in the hot card cache; or else it
 /// is listed. A mutator stores and then sets the dirty bit; a worker clears the bit and then scans.
 /// Both change it with `acq_rel`, so the worker sees the store or the mutator queues the card
 /// again.
@@ -82,13 +82,13 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
                     ++refined;
                     if (!refiner_.refine(worker, card)) continue;
                     cards[card].fetch_or(Cards::awaited, relaxed);
-                    cards.list_region_of(card);
+                    cards.list(card);
                 }
             });
             return found ? std::optional(refined) : std::nullopt;
         }
 
-        // In a pause, each leaves cards in the current table with their regions listed, and returns
+        // In a pause, each leaves cards in the current table, listed, and returns
         // how many.
 
         std::size_t take_hot_cards() {
@@ -125,7 +125,7 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
             Refiner* self;
             void operator()(Entries entries) const {
                 const auto cards = self->regions_.current_cards().view();
-                for (void* entry : entries) cards.list_region_of(self->card_of(entry));
+                for (void* entry : entries) cards.list(self->card_of(entry));
             }
         };
 

@@ -75,7 +75,7 @@ struct detail::Inside<SweptRefinement> {
             return refined;
         }
 
-        // In a pause, each leaves cards in the current table with their regions listed, and returns
+        // In a pause, each leaves cards in the current table, listed, and returns
         // how many.
 
         static std::size_t take_hot_cards() { return 0; }
