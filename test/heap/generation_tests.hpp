@@ -221,6 +221,14 @@ TEST_CASE_FIXTURE(Stepped, "young pauses free the large objects that nothing ref
     CHECK(id_of(rooted.get(m)) == 40'000);
 }
 
+TEST_CASE("large objects that die young call for no full collection" * doctest::skip(concurrent)) {
+    Rig rig({.max_bytes = 16 * mib, .min_bytes = 16 * mib, .pause_workers = 1});
+    const Root kept(rig.m, rig.m.bytes(8 * mib));
+    rig.m.collect();
+    for (int i = 0; i < 20; ++i) rig.m.bytes(5 * mib);
+    CHECK(rig.heap.stats().collections_by_kind[tc::CollectionKind::full] == 1);
+}
+
 TEST_CASE("eden is promoted in place while nearly all of it survives, and the log's parts add up") {
     Lines lines;
     tc::HeapOptions options = lines.options("phases");

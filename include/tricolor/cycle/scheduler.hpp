@@ -306,20 +306,19 @@ private:
                pacer_.should_start(available - std::min(available, bytes));
     }
 
-    /// Where no marking runs beside the mutators, one has to take the place of a young pause before
-    /// the old objects have left eden so little room that pauses follow each other.
+    /// Where no marking runs beside the mutators, one has to follow a young pause before the old
+    /// objects have left eden so little room that pauses follow each other.
     void empty_eden(Thread& self) {
+        evacuate(self, CollectionCause::eden_full);
         if constexpr (Config::is_generational && !Config::concurrent_marking) {
             const auto is_late = [this] {
                 return pacer_.is_past_start(reclaimer_.available_bytes());
             };
-            if (is_late()) {
-                return between_cycles(self, [&] {
-                    if (is_late()) cycle_.collect_fully(CollectionCause::allocation_rate);
-                });
-            }
+            if (!is_late()) return;
+            between_cycles(self, [&] {
+                if (is_late()) cycle_.collect_fully(CollectionCause::allocation_rate);
+            });
         }
-        evacuate(self, CollectionCause::eden_full);
     }
 
     void refine_if_due(Thread& self) {
