@@ -79,13 +79,13 @@ void measure(const char* name, unsigned workers) {
 }
 
 // The linker's --wrap sends each call here.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(clang-diagnostic-reserved-*,readability-identifier-naming)
 extern "C" int __real_pthread_mutex_lock(pthread_mutex_t* mutex);
 extern "C" int __wrap_pthread_mutex_lock(pthread_mutex_t* mutex) {
     count(&Counts::locks);
     return __real_pthread_mutex_lock(mutex);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-*,readability-identifier-naming)
 
 int main() try {
     std::printf("%-12s %7s %12s %12s %12s %12s\n", "collector", "workers", "atomics/node",

@@ -4,7 +4,7 @@
 
 void count_atomic();
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(clang-diagnostic-reserved-*)
 #define __atomic_exchange(...) (count_atomic(), __atomic_exchange(__VA_ARGS__))
 #define __atomic_exchange_n(...) (count_atomic(), __atomic_exchange_n(__VA_ARGS__))
 #define __atomic_compare_exchange(...) (count_atomic(), __atomic_compare_exchange(__VA_ARGS__))
@@ -13,4 +13,4 @@ void count_atomic();
 #define __atomic_fetch_sub(...) (count_atomic(), __atomic_fetch_sub(__VA_ARGS__))
 #define __atomic_fetch_and(...) (count_atomic(), __atomic_fetch_and(__VA_ARGS__))
 #define __atomic_fetch_or(...) (count_atomic(), __atomic_fetch_or(__VA_ARGS__))
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-*)

@@ -6,7 +6,7 @@ namespace test {
 void switch_point();
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(clang-diagnostic-reserved-*)
 #define __atomic_load(...) (test::switch_point(), __atomic_load(__VA_ARGS__))
 #define __atomic_load_n(...) (test::switch_point(), __atomic_load_n(__VA_ARGS__))
 #define __atomic_store(...) (test::switch_point(), __atomic_store(__VA_ARGS__))
@@ -25,4 +25,4 @@ void switch_point();
 #define __atomic_sub_fetch(...) (test::switch_point(), __atomic_sub_fetch(__VA_ARGS__))
 #define __atomic_and_fetch(...) (test::switch_point(), __atomic_and_fetch(__VA_ARGS__))
 #define __atomic_or_fetch(...) (test::switch_point(), __atomic_or_fetch(__VA_ARGS__))
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-*)
