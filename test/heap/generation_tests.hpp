@@ -251,6 +251,32 @@ TEST_CASE("eden is promoted in place while nearly all of it survives, and the lo
     CHECK(parts == times.elapsed(tc::Phase::evacuating));
 }
 
+TEST_CASE("a flood of stores without allocation is met by promoting all, not by scanning") {
+    Stepped rig(64 * mib);
+    Thread& m = rig.m;
+    constexpr std::size_t per_card = tc::detail::card_bytes / sizeof(Slot);
+    constexpr std::size_t cards = 60'000;
+    const Root old(m, m.array(cards * per_card));
+    m.collect();
+    const Value large = m.bytes(60'000);
+    m.store(items(old)[1], large);
+    const Value young = m.list(3);
+    for (std::size_t card = 0; card < cards; ++card) m.store(items(old)[card * per_card], young);
+
+    evacuate(rig);
+    CHECK(items_in_last_pause(rig, tc::Activity::card_scan) == 0);
+    CHECK(m.load(items(old)[0]) == young);
+
+    const Value later = m.list(4);
+    m.store(items(old)[per_card], later);
+    evacuate(rig);
+    CHECK(items_in_last_pause(rig, tc::Activity::card_scan) == 1);
+    CHECK(m.load(items(old)[per_card]) != later);
+    CHECK(m.is_list(m.load(items(old)[per_card]), 4));
+    CHECK(m.is_list(m.load(items(old)[(cards - 1) * per_card]), 3));
+    CHECK(id_of(m.load(items(old)[1])) == 60'000);
+}
+
 TEST_CASE("a young array is scanned whole when the copy queues are refused memory") {
     Rig rig(with_workers(8 * mib, 1, 0));
     constexpr std::size_t length = Parts::region_bytes / 2 / sizeof(Slot) - 8;

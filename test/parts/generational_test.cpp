@@ -1,4 +1,5 @@
-// Remembered sets and the pause predictor on their own.
+// The card table, remembered sets and the pause predictor on their own.
+#include <random>
 #include <set>
 
 #include <tricolor/reclaim/paused/predictor.hpp>
@@ -67,6 +68,41 @@ TEST_CASE_FIXTURE(
     CHECK_FALSE(set.is_complete());
 }
 
+TEST_CASE("the card table gives each set card once, at any density, and is then clean") {
+    using Layout = tricolor::RegionLayout<64 * 1024>;
+    using Cards = tricolor::detail::CardTable<Layout, tricolor::SystemOs>;
+    constexpr std::size_t regions = 70;
+    constexpr std::size_t all = regions * Cards::cards_per_region;
+    tricolor::Address const begin = tricolor::detail::from_integer(1UL << 32);
+    Cards table(Layout({begin, begin + regions * Layout::region_bytes}), {});
+    std::mt19937 random(1);
+    for (const std::size_t stores : {20UL, all / 2, all * 8}) {
+        std::set<CardIndex> set{CardIndex{0}, CardIndex{63}, CardIndex{64}, CardIndex{all - 1}};
+        for (std::size_t i = 0; i < stores; ++i) set.insert(CardIndex{random() % all});
+        for (const CardIndex card : set)
+            table.view().set(card, random() % 2 == 0 ? Cards::dirty : Cards::awaited);
+
+        std::vector<tricolor::RegionIndex> listed;
+        std::size_t counted = 0;
+        table.for_each_listed(regions, [&](tricolor::RegionIndex region) {
+            listed.push_back(region);
+            counted += table.count_set(region);
+        });
+        CHECK(counted == set.size());
+
+        std::vector<CardIndex> taken;
+        table.take_cards(
+            [&, next = listed.begin()]() mutable {
+                return next != listed.end() ? std::optional(*next++) : std::nullopt;
+            },
+            [&](CardIndex card) { taken.push_back(card); });
+        CHECK(std::ranges::equal(taken, set));
+        CHECK(std::ranges::none_of(set, [&](CardIndex card) {
+            return table.view()[card] != Cards::clean || table.is_listed(card);
+        }));
+    }
+}
+
 /// Pauses on a machine that copies a byte in 2 ns, of which a share of eden survives.
 tricolor::Duration settle(Predictor& predictor, double survival) {
     PauseWork work;
@@ -91,6 +127,17 @@ TEST_CASE("the predictor sizes eden so that pauses meet the goal") {
         }
         CHECK(predictor.eden_bytes(/*reclaim_cost=*/5) < predictor.eden_bytes(0) / 2);
     }
+}
+
+TEST_CASE("cards are a flood only while they are a surprise, and dearer than promoting") {
+    constexpr std::size_t eden = 4 << 20;
+    constexpr std::size_t cards = 100'000;
+    Predictor predictor(10ms);
+    CHECK(predictor.is_flood(cards, eden));
+    CHECK_FALSE(predictor.is_flood(cards / 20, eden / 20));
+    CHECK_FALSE(predictor.is_flood(cards, eden * 8));
+    predictor.learn({.promoted_in_place = eden, .dropped_cards = cards});
+    CHECK_FALSE(predictor.is_flood(cards, eden));
 }
 
 TEST_CASE("survivors age only while few of them survive") {

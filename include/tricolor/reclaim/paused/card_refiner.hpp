@@ -5,22 +5,28 @@
 
 namespace tricolor::detail {
 
+/// For one step of one worker: its last entries reach their sets when it is destroyed.
 template <class Config>
-class CardRefiner {
+class CardRefiner : Stationary {
     using Encoding = typename Config::Encoding;
     using Cards = typename Generations<Config>::Cards;
 
 public:
-    explicit CardRefiner(Generations<Config>& regions)
-        : regions_(regions), old_(regions), codec_(regions.layout.heap()) {}
+    CardRefiner(Generations<Config>& regions, unsigned worker)
+        : regions_(regions),
+          old_(regions),
+          codec_(regions.layout.heap()),
+          sets_(regions.remembered, worker) {}
+
+    ~CardRefiner() { sets_.flush(); }
 
     /// Returns true if the next pause has to scan the card even so.
-    bool refine(unsigned worker, CardIndex card) const {
+    bool refine(CardIndex card) {
         const AddressRange range = Cards::range_of(regions_.layout, card);
         const RegionIndex region = regions_.layout.region_of(range.begin);
         if (regions_.tracking(region) == Tracking::young) return false;
         // An object above the scan top may be half-built.
-        return range.end > regions_[region].scan_top || remember_all(worker, range);
+        return range.end > regions_[region].scan_top || remember_all(range);
     }
 
     void prefetch(CardIndex card) const {
@@ -29,7 +35,7 @@ public:
     }
 
     /// Returns whether any field points to a young object.
-    [[gnu::noinline, gnu::flatten]] bool remember_all(unsigned worker, AddressRange cards) const {
+    [[gnu::noinline, gnu::flatten]] bool remember_all(AddressRange cards) {
         const auto& layout = regions_.layout;
         bool points_to_young = false;
         auto remember = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
@@ -38,8 +44,7 @@ public:
             points_to_young |= tracking == Tracking::young;
             if (tracking == Tracking::remembered &&
                 layout.region_of(object) != layout.region_of(field)) {
-                regions_.remembered.add(worker, layout.region_of(object),
-                                        Cards::card_of(layout, field));
+                sets_.add(layout.region_of(object), Cards::card_of(layout, field));
             }
         });
         old_.scan(cards, remember);
@@ -50,6 +55,7 @@ private:
     Generations<Config>& regions_;
     OldObjects<Config> old_;
     Codec<Encoding> codec_;
+    typename Generations<Config>::Sets::Writer sets_;
 };
 
 }  // namespace tricolor::detail

@@ -11,7 +11,7 @@
 namespace tricolor::detail {
 
 /// Remembered sets are first merged into the table, so each card is found once, by whoever claims
-/// its block. Nothing writes this table during the scan: new cards go into the other one.
+/// its block. Nothing else writes this table during the scan: new cards go into the other one.
 template <class Config>
 class CardScan {
     using Cards = typename Generations<Config>::Cards;
@@ -55,6 +55,27 @@ public:
             AddressRange run{begin, begin + cards * card_bytes};
             if (fetching.exchange(run)) scan_run(run, handler, counts, between_runs);
         };
+        regions_.current_cards().take_runs(
+            [&](auto offer) { claim_blocks(worker, workers, offer); }, take_run);
+        while (!fetching.empty()) scan_run(fetching.take_oldest(), handler, counts, between_runs);
+    }
+
+    [[nodiscard]] std::size_t listed() const { return listed_.size(); }
+
+    /// What the scan has not cleaned, on any number of workers. Returns how many regions this one
+    /// took.
+    std::size_t clear() {
+        std::size_t cleaned = 0;
+        for (std::size_t i = 0;
+             (i = next_to_clear_.fetch_add(regions_per_claim, relaxed)) < listed_.size();) {
+            const std::size_t end = std::min(i + regions_per_claim, listed_.size());
+            for (; i < end; ++i, ++cleaned) regions_.current_cards().clear(listed_[i]);
+        }
+        return cleaned;
+    }
+
+private:
+    void claim_blocks(unsigned worker, unsigned workers, auto offer) {
         for (std::size_t i = 0; i < listed_.size(); ++i) {
             const std::size_t place = (listed_.size() * worker / workers + i) % listed_.size();
             const RegionIndex region = listed_[place];
@@ -66,26 +87,11 @@ public:
             while (next.load(relaxed) < cards) {
                 const std::size_t first = next.fetch_add(block_cards, relaxed);
                 if (first >= cards) break;
-                regions_.current_cards().for_each_run(
-                    Cards::card_in(region, first), std::min(block_cards, cards - first), take_run);
+                offer(Cards::card_in(region, first), std::min(block_cards, cards - first));
             }
         }
-        while (!fetching.empty()) scan_run(fetching.take_oldest(), handler, counts, between_runs);
     }
 
-    [[nodiscard]] std::size_t listed() const { return listed_.size(); }
-
-    /// On any number of workers. Returns how many regions this one cleaned.
-    std::size_t clear() {
-        std::size_t cleaned = 0;
-        for (std::size_t i = 0; (i = next_to_clear_.fetch_add(1, relaxed)) < listed_.size();
-             ++cleaned) {
-            regions_.current_cards().clear(listed_[i]);
-        }
-        return cleaned;
-    }
-
-private:
     template <class Handler, class BetweenRuns>
     [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler,
                                                   CardCounts& counts, BetweenRuns& between_runs) {
@@ -99,6 +105,7 @@ private:
     }
 
     static constexpr std::size_t max_run = 8;  // so that one run cannot flood the copy queue
+    static constexpr std::size_t regions_per_claim = 64;
 
     Generations<Config>& regions_;
     OldObjects<Config> old_;

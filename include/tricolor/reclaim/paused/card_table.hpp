@@ -2,11 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <optional>
+
+#include <boost/endian/conversion.hpp>
 
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/space/region_layout.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::detail {
 
@@ -86,67 +91,105 @@ public:
 
     template <class Visit>
     void for_each_listed(std::size_t regions, Visit&& visit) const {
-        for (std::size_t at = 0; (at = find_set(regions_, at, regions)) != regions; ++at) {
-            visit(RegionIndex{at});
-        }
+        for_each_set(regions_, 0, regions, [&](std::size_t at) { visit(RegionIndex{at}); });
     }
 
-    /// Calls `visit(first, count)` for each run of set cards among the `count` from `first` on,
-    /// which begins a line.
-    template <class Visit>
-    void for_each_run(CardIndex first, std::size_t count, Visit&& visit) const {
-        const std::size_t limit = static_cast<std::size_t>(first) + count;
-        for_each_stretch(lines_, static_cast<std::size_t>(first) / cards_per_line,
-                         divide_up(limit, cards_per_line),
-                         [&](std::size_t first_line, std::size_t end_line) {
-                             for_each_stretch(cards_, first_line * cards_per_line,
-                                              std::min(end_line * cards_per_line, limit),
-                                              [&](std::size_t begin, std::size_t end) {
-                                                  visit(CardIndex{begin}, end - begin);
-                                              });
-                         });
-    }
-
-    template <class Visit>
-    void for_each_set(RegionIndex region, Visit&& visit) const {
-        for_each_run(card_in(region, 0), cards_per_region, [&](CardIndex first, std::size_t count) {
-            for (std::size_t i = 0; i < count; ++i) {
-                visit(CardIndex{static_cast<std::size_t>(first) + i});
-            }
+    [[nodiscard]] std::size_t count_set(RegionIndex region) const {
+        std::size_t count = 0;
+        for_each_line(card_in(region, 0), cards_per_region, [&](std::size_t line) {
+            count += static_cast<std::size_t>(std::popcount(set_in(line)));
         });
+        return count;
+    }
+
+    /// `claim(offer)` calls `offer(first, count)` for stretches of cards, each beginning a line.
+    /// This calls `visit(first, count)` for the runs of set cards on their lines, and then cleans
+    /// those. In a large heap a stretch has few set lines, so they are fetched across stretches.
+    template <class Claim, class Visit>
+    void take_runs(Claim&& claim, Visit&& visit) {
+        PrefetchRing<std::size_t, 8> fetching;
+        const auto take = [&](std::size_t line) {
+            for (std::uint64_t set = set_in(line); set != 0; set &= set + (set & -set)) {
+                const int first = std::countr_zero(set);
+                visit(CardIndex{line * cards_per_line + static_cast<std::size_t>(first)},
+                      static_cast<std::size_t>(std::countr_one(set >> first)));
+            }
+            clean_line(line);
+        };
+        claim([&](CardIndex first, std::size_t count) {
+            for_each_line(first, count, [&](std::size_t line) {
+                fetch_for_writing(&cards_[line * cards_per_line]);
+                if (fetching.exchange(line)) take(line);
+            });
+        });
+        while (!fetching.empty()) take(fetching.take_oldest());
+    }
+
+    /// The same card by card, for whole regions, until `next_region()` gives none.
+    template <class NextRegion, class Visit>
+    void take_cards(NextRegion&& next_region, Visit&& visit) {
+        take_runs(
+            [&](auto offer) {
+                while (const std::optional<RegionIndex> region = next_region()) {
+                    offer(card_in(*region, 0), cards_per_region);
+                    regions_[to_position(*region)] = 0;
+                }
+            },
+            [&](CardIndex first, std::size_t count) {
+                for (std::size_t i = 0; i < count; ++i) {
+                    visit(CardIndex{static_cast<std::size_t>(first) + i});
+                }
+            });
     }
 
     void clear(RegionIndex region) {
-        const std::size_t first = to_position(region) * lines_per_region;
-        for (std::size_t line = first; line != first + lines_per_region; ++line) {
-            if (lines_[line] == 0) continue;
-            std::memset(&cards_[line * cards_per_line], clean, cards_per_line);
-            lines_[line] = 0;
-        }
+        for_each_line(card_in(region, 0), cards_per_region,
+                      [this](std::size_t line) { clean_line(line); });
         regions_[to_position(region)] = 0;
     }
 
 private:
     static constexpr std::size_t lines_per_region = cards_per_region / cards_per_line;
 
-    /// Calls `visit(begin, end)` for each stretch of bytes that are set.
+    void clean_line(std::size_t line) {
+        std::memset(&cards_[line * cards_per_line], clean, cards_per_line);
+        lines_[line] = 0;
+    }
+
+    [[nodiscard]] std::uint64_t set_in(std::size_t line) const {
+        return set_among(&cards_[line * cards_per_line], cards_per_line);
+    }
+
     template <class Visit>
-    static void for_each_stretch(const Table<Card, Os>& table, std::size_t at, std::size_t end,
-                                 Visit&& visit) {
-        while ((at = find_set(table, at, end)) != end) {
-            const std::size_t begin = at;
-            while (at != end && table[at] != clean) ++at;
-            visit(begin, at);
+    void for_each_line(CardIndex first, std::size_t cards, Visit&& visit) const {
+        const std::size_t line = static_cast<std::size_t>(first) / cards_per_line;
+        for_each_set(lines_, line, line + divide_up(cards, cards_per_line), visit);
+    }
+
+    template <class Visit>
+    static void for_each_set(const Table<Card, Os>& table, std::size_t at, std::size_t end,
+                             Visit&& visit) {
+        for (; at < end; at += 64) {
+            std::uint64_t set = set_among(&table[at], std::min<std::size_t>(64, end - at));
+            for (; set != 0; set &= set - 1)
+                visit(at + static_cast<std::size_t>(std::countr_zero(set)));
         }
     }
 
-    static std::size_t find_set(const Table<Card, Os>& table, std::size_t at, std::size_t end) {
-        for (std::uint64_t eight = 0; at + sizeof eight <= end; at += sizeof eight) {
-            std::memcpy(&eight, &table[at], sizeof eight);
-            if (eight != 0) break;
+    /// A bit for each of up to 64 bytes that is not clean. It has no branch on what they hold.
+    static std::uint64_t set_among(const Card* bytes, std::size_t count) {
+        static_assert(dirty == 1 && awaited == 2);
+        constexpr std::uint64_t lowest_of_each_byte = 0x0101'0101'0101'0101;
+        constexpr std::uint64_t gather_in_top_byte = 0x0102'0408'1020'4080;
+        std::uint64_t set = 0;
+        std::size_t at = 0;
+        for (; at + 8 <= count; at += 8) {
+            const std::uint64_t eight = boost::endian::load_little_u64(bytes + at);
+            const std::uint64_t flags = (eight | eight >> 1) & lowest_of_each_byte;
+            set |= (flags * gather_in_top_byte >> 56) << at;
         }
-        while (at != end && table[at] == clean) ++at;
-        return at;
+        for (; at < count; ++at) set |= std::uint64_t{bytes[at] != clean} << at;
+        return set;
     }
 
     Table<Card, Os> cards_;

@@ -8,6 +8,9 @@
 
 namespace tricolor::detail {
 
+/// Which young regions become old where they stand.
+enum class InPlace { none, most_of_eden, all };
+
 template <class Config>
 class CollectionSet {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
@@ -17,14 +20,15 @@ public:
         for (auto* list : {&evacuated, &promoted, &large}) list->reserve(regions.layout.regions());
     }
 
-    /// Takes every young region. With `in_place`, most of eden becomes old where it stands.
-    void add_young(bool in_place, PauseWork& work) {
+    /// Takes every young region.
+    void add_young(InPlace in_place, PauseWork& work) {
         for (auto* list : {&evacuated, &promoted, &large}) list->clear();
         std::size_t eden_seen = 0;
         for (const RegionIndex region : regions_.young) {
             const std::size_t bytes = used(region).size();
             const std::uint8_t age = regions_[region].age;
-            if (in_place && age == 0 && eden_seen++ % Predictor::sample_interval != 0) {
+            if (in_place == InPlace::all || (in_place == InPlace::most_of_eden && age == 0 &&
+                                             eden_seen++ % Predictor::sample_interval != 0)) {
                 regions_.track(region, Tracking::none);
                 promoted.push_back(region);
                 work.promoted_in_place += bytes;

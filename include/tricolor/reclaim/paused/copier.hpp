@@ -25,7 +25,8 @@ public:
           layout_(regions_.layout),
           tracking_(regions_.tracking_table()),
           objects_(regions_.world.objects),
-          codec_(layout_.heap()) {
+          codec_(layout_.heap()),
+          sets_(regions_.remembered, worker) {
         stack_.id = worker;
     }
 
@@ -35,7 +36,10 @@ public:
         promoted = 0;
     }
 
-    void end_pause() { buffers_.end_pause(); }
+    void end_pause() {
+        buffers_.end_pause();
+        sets_.flush();
+    }
 
     void drop_old_buffer() { buffers_[0] = {}; }
 
@@ -202,7 +206,7 @@ private:
         if (tracking == Tracking::young) {
             next_cards_.set(card, Cards::awaited);
         } else {
-            regions_.remembered.add(stack_.id, layout_.region_of(object), card);
+            sets_.add(layout_.region_of(object), card);
         }
     }
 
@@ -363,6 +367,7 @@ private:
     const Tracking* tracking_;
     typename Config::Objects objects_;
     Codec<Encoding> codec_;
+    typename Generations<Config>::Sets::Writer sets_;
     typename Cards::View next_cards_;
     Destinations<Config> buffers_{regions_};
     bool alone_ = false;

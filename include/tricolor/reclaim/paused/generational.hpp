@@ -163,10 +163,8 @@ public:
         yield_.store(0, relaxed);
         if (kind != CollectionKind::full) return;
         gather_cards(evacuation_.clocks[0]);
-        regions_.for_each_region([this](RegionIndex region, const RegionState& state) {
-            state.kind == RegionKind::young ? regions_.make_old(region) : regions_.untrack(region);
-            if (regions_.current_cards().is_listed(region)) regions_.current_cards().clear(region);
-        });
+        for (const RegionIndex region : regions_.young) regions_.make_old(region);
+        regions_.forget_cards();
         regions_.young.clear();
         regions_.end_eden();
         young_references().promote_to(world_.references, [](void* /*object*/) { return true; });
@@ -241,7 +239,8 @@ private:
         const bool stress = world_.options.stress;
         const std::size_t eden_bytes = regions_.eden_regions() * region_bytes;
         const bool in_place = predictor_.promotes_in_place() && !stress;
-        evacuation_.set.add_young(in_place, work);
+        if (!stress && try_promoting_all(work)) return;
+        evacuation_.set.add_young(in_place ? InPlace::most_of_eden : InPlace::none, work);
         evacuation_.state.tenuring_age = for_marking || in_place ? 0
                                          : stress                ? max_age + 1
                                                   : predictor_.tenuring_age(eden_bytes);
@@ -256,6 +255,22 @@ private:
             nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
         }
         evacuation_.set.add_large();
+    }
+
+    /// Meets a flood of cards. With no candidates, no region is tracked after it, so no card is
+    /// needed.
+    bool try_promoting_all(PauseWork& work) {
+        if (!old_.candidates.empty()) return false;
+        const std::size_t young_bytes = regions_.young.size() * region_bytes;
+        if (!predictor_.is_flood(regions_.count_old_cards(/*sample_interval=*/64), young_bytes))
+            return false;
+        const std::size_t cards = regions_.count_old_cards(/*sample_interval=*/1);
+        if (!predictor_.is_flood(cards, young_bytes)) return false;
+        work.dropped_cards = cards;
+        evacuation_.set.add_young(InPlace::all, work);
+        evacuation_.state.tenuring_age = 0;
+        regions_.forget_cards();
+        return true;
     }
 
     void learn(PauseWork& work, Duration parallel, Duration total) {

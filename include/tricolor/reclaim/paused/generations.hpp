@@ -46,6 +46,7 @@ public:
     using Layout = typename Config::Layout;
     using Os = typename Config::Os;
     using Cards = CardTable<Layout, Os>;
+    using Sets = RememberedSets<Layout, Os>;
     static constexpr std::size_t region_bytes = Layout::region_bytes;
 
     explicit Generations(World<Config>& heap_world)
@@ -156,6 +157,28 @@ public:
     [[nodiscard]] Cards& other_cards() { return tables_[1 - current_.load(relaxed)]; }
     void swap_cards() { current_.store(1 - current_.load(relaxed), relaxed); }
 
+    /// In a pause: the set cards outside the young regions, going by one region in
+    /// `sample_interval`.
+    [[nodiscard]] std::size_t count_old_cards(std::size_t sample_interval) {
+        std::size_t listed = 0;
+        std::size_t cards = 0;
+        current_cards().for_each_listed(layout.regions(), [&](RegionIndex region) {
+            if (tracking(region) != Tracking::young && listed++ % sample_interval == 0) {
+                cards += current_cards().count_set(region);
+            }
+        });
+        return listed == 0 ? 0 : cards * listed / divide_up(listed, sample_interval);
+    }
+
+    /// In a pause, once nothing is young or a candidate. Recent large objects then wait for a
+    /// marking.
+    void forget_cards() {
+        large_heads.for_each_marked(layout.heap(),
+                                    [this](Address object) { untrack(layout.region_of(object)); });
+        current_cards().for_each_listed(
+            layout.regions(), [this](RegionIndex region) { current_cards().clear(region); });
+    }
+
     [[nodiscard]] std::size_t table_bytes() const {
         return states_.bytes() + tracking_.bytes() + 2 * tables_[0].table_bytes() +
                2 * grown_.table_bytes() + offsets.table_bytes() + remembered.table_bytes();
@@ -174,7 +197,7 @@ public:
     /// Where the large objects start that a young pause may free, and some that it no longer may.
     MarkBitmapT<region_bytes, Os> large_heads;
     BlockOffsets<Layout, Os> offsets;
-    RememberedSets<Layout, Os> remembered;
+    Sets remembered;
     IdentityHashes<Layout, Os> hashes;
     std::vector<RegionIndex> young;  // in the order in which they were taken
 

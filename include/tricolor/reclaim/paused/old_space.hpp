@@ -22,7 +22,7 @@ public:
         : candidates(regions.layout),
           regions_(regions),
           world_(regions.world),
-          refiner_(regions),
+
           compactor_(regions.world) {}
 
     void drop_candidates() {
@@ -71,7 +71,9 @@ public:
         if (to_position(region) >= world_.completed->snapshot.regions()) return 0;
         world_.building->clear(region);
         bury_dead(region);
-        if (!candidates.empty()) refiner_.remember_all(worker, regions_.layout.range_of(region));
+        if (!candidates.empty()) {
+            CardRefiner<Config>(regions_, worker).remember_all(regions_.layout.range_of(region));
+        }
         return 1;
     }
 
@@ -120,7 +122,6 @@ private:
 
     Generations<Config>& regions_;
     World<Config>& world_;
-    CardRefiner<Config> refiner_;
     Compactor<Config> compactor_;
     std::atomic<std::size_t> next_ = 0;
 };

@@ -20,6 +20,7 @@ struct PauseWork {
     std::size_t survivors = 0;  // now
     std::size_t cards = 0;
     std::size_t remembered_cards = 0;  // among them
+    std::size_t dropped_cards = 0;     // besides them, unscanned
     Duration copying{};
     Duration scanning{};
     Duration promoting{};
@@ -40,8 +41,9 @@ public:
         promotion_cost_.add(real(work.promoting.count()), real(work.promoted_in_place), 64 * kib);
         fixed_cost_.add(real((work.total - work.copying - work.scanning - work.promoting).count()),
                         1, 1);
-        card_rate_.add(real(work.cards - std::min(work.cards, work.remembered_cards)),
-                       real(work.evacuated[0] + work.promoted_in_place), 1);
+        card_rate_.add(
+            real(work.dropped_cards + work.cards - std::min(work.cards, work.remembered_cards)),
+            real(work.evacuated[0] + work.promoted_in_place), 1);
         for (unsigned age = 0; age <= max_age; ++age) {
             survival_[age].add(real(work.survived[age]), real(work.evacuated[age]), 1);
         }
@@ -51,6 +53,17 @@ public:
 
     /// So much of eden has lately survived that copying it would free almost nothing.
     [[nodiscard]] bool promotes_in_place() const { return survival_[0].latest >= nearly_all; }
+
+    /// Stores without allocation set cards that the size of eden does not foretell. With so many, a
+    /// pause does better to promote all that is young, since it then needs none of them.
+    [[nodiscard]] bool is_flood(std::size_t cards, std::size_t young_bytes) const {
+        const auto bytes = static_cast<double>(young_bytes);
+        const double scanning = static_cast<double>(cards) * card_cost_.mean;
+        const double promoting =
+            bytes * promotion_cost_.mean / (promotes_in_place() ? sample_interval : 1);
+        return static_cast<double>(cards) > surprise * card_rate_.safe() * bytes &&
+               scanning > std::max(goal_ / 2, surprise * promoting);
+    }
 
     /// Objects of this age are promoted. Ageing stops where it no longer lets many die, or where
     /// copying the survivors again would take too much of the next pause.
@@ -93,6 +106,7 @@ private:
     static constexpr double survivor_share = 0.15;
     static constexpr double keep_up = 1.25;
     static constexpr double worst_overrun = 4;
+    static constexpr double surprise = 3;
     static constexpr unsigned probe_interval = 16;
 
     /// A ratio that follows recent samples, and knows how much they vary.

@@ -40,7 +40,7 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
     public:
         explicit Refiner(Generations<Config>& regions)
             : regions_(regions),
-              refiner_(regions),
+
               log_(regions.world.os),
               counts_(regions.layout.heap().size() / card_bytes, Use::sparse, regions.world.os) {
             log_.set_active(true);
@@ -72,6 +72,7 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
         std::optional<std::size_t> refine_some(unsigned worker) {
             if (left_in_round_.fetch_sub(1, relaxed) <= 0) return std::nullopt;
             const auto cards = regions_.current_cards().view();
+            CardRefiner<Config> refiner(regions_, worker);
             std::size_t refined = 0;
             const bool found = log_.consume([&](Entries entries) {
                 for (void* entry : entries) {
@@ -80,7 +81,7 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
                     const CardIndex card = card_of(entry);
                     cards[card].fetch_and(Cards::awaited, acq_rel);
                     ++refined;
-                    if (!refiner_.refine(worker, card)) continue;
+                    if (!refiner.refine(card)) continue;
                     cards[card].fetch_or(Cards::awaited, relaxed);
                     cards.list(card);
                 }
@@ -148,7 +149,6 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
         }
 
         Generations<Config>& regions_;
-        CardRefiner<Config> refiner_;
         Log<Os> log_;
         Table<std::uint8_t, Os> counts_;  // how often each card has been refined
         std::array<std::atomic<void*>, HotCards> hot_{};

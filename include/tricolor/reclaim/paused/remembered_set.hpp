@@ -55,13 +55,19 @@ public:
     [[nodiscard]] std::size_t cards() const { return cards_; }
 
     void add(CardIndex card, Memory& memory) {
-        const auto index = static_cast<std::size_t>(card);
-        if (Source* source =
-                find_or_add(static_cast<std::uint32_t>(index / CardsPerRegion + 1), memory)) {
-            add_to(*source, static_cast<Number>(index % CardsPerRegion), memory);
+        if (Source* source = find_or_add(key_of(card), memory)) {
+            add_to(*source, static_cast<Number>(static_cast<std::size_t>(card) % CardsPerRegion),
+                   memory);
         } else {
             overflowed_ = true;
         }
+    }
+
+    /// May race with `add`: a stale table only makes it fetch the wrong line.
+    void prefetch(CardIndex card) {
+        const std::size_t place = hash(key_of(card)) & (as_atomic(capacity_).load(relaxed) - 1);
+        fetch_for_writing(
+            from_integer(to_integer(as_atomic(table_).load(relaxed)) + place * sizeof(Source)));
     }
 
     template <class Visit>
@@ -112,8 +118,15 @@ private:
 
     [[nodiscard]] std::span<Source> sources() const { return {table_, capacity_}; }
 
+    static std::uint32_t key_of(CardIndex card) {
+        return static_cast<std::uint32_t>(static_cast<std::size_t>(card) / CardsPerRegion + 1);
+    }
+    static std::size_t hash(std::uint32_t key) {
+        return (key * std::uint64_t{0x9e3779b97f4a7c15}) >> 32;
+    }
+
     Source& place_of(std::uint32_t key) const {
-        std::size_t place = (key * std::uint64_t{0x9e3779b97f4a7c15}) >> 32;
+        std::size_t place = hash(key);
         while (table_[place & (capacity_ - 1)].key != 0 &&
                table_[place & (capacity_ - 1)].key != key)
             ++place;
@@ -136,8 +149,8 @@ private:
         const std::size_t capacity = std::max<std::size_t>(4, 2 * capacity_);
         void* table = overflowed_ ? nullptr : memory.allocate(capacity * sizeof(Source), 1);
         if (table == nullptr) return false;
-        table_ = static_cast<Source*>(table);
-        capacity_ = capacity;
+        as_atomic(table_).store(static_cast<Source*>(table), relaxed);
+        as_atomic(capacity_).store(capacity, relaxed);
         for (const Source& source : old) {
             if (source.key != 0) place_of(source.key) = source;
         }

@@ -6,11 +6,17 @@
 #include <utility>
 
 #include <tricolor/reclaim/paused/remembered_set.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::detail {
 
 template <class Layout, class Os>
 class RememberedSets : Stationary {
+    struct Entry {
+        RegionIndex target;
+        CardIndex card;
+    };
+
 public:
     using Set = RememberedSet<Layout::region_bytes / card_bytes, Os>;
 
@@ -25,15 +31,34 @@ public:
         for (std::size_t i = 0; i < regions_ && memory_.used() != 0; ++i) clear(RegionIndex{i});
     }
 
-    /// A card's fields often point into the same region, so each worker remembers the card that it
-    /// last added to each set, and spares itself the lock.
-    void add(unsigned worker, RegionIndex target, CardIndex card) {
-        std::size_t& last = last_added_[worker * regions_ + to_position(target)];
-        const std::size_t key = static_cast<std::size_t>(card) + 1;
-        if (std::exchange(last, key) != key) add_locked(target, card);
-    }
+    /// One worker's way into the sets. It holds entries back while their places are fetched.
+    class Writer {
+    public:
+        Writer(RememberedSets& sets, unsigned worker)
+            : all_(sets), last_added_(&sets.last_added_[worker * sets.regions_]) {}
 
-    // The rest is for when nobody is adding.
+        /// A card's fields often point into the same region, so a repeat is dropped at once.
+        void add(RegionIndex target, CardIndex card) {
+            const std::size_t key = static_cast<std::size_t>(card) + 1;
+            if (std::exchange(last_added_[to_position(target)], key) != key) queue({target, card});
+        }
+
+        void flush() {
+            while (!fetching_.empty()) all_.add_locked(fetching_.take_oldest());
+        }
+
+    private:
+        [[gnu::noinline]] void queue(Entry entry) {
+            all_.sets_[to_position(entry.target)].prefetch(entry.card);
+            if (fetching_.exchange(entry)) all_.add_locked(entry);
+        }
+
+        RememberedSets& all_;
+        std::size_t* last_added_;
+        PrefetchRing<Entry, 8> fetching_;
+    };
+
+    // The rest is for when every writer has been flushed.
 
     [[nodiscard]] const Set& operator[](RegionIndex region) const {
         return sets_[to_position(region)];
@@ -57,9 +82,9 @@ public:
 private:
     struct alignas(cache_line_bytes) Lock : std::mutex {};
 
-    [[gnu::noinline]] void add_locked(RegionIndex target, CardIndex card) {
-        const std::lock_guard<std::mutex> lock(locks_[to_position(target) % locks_.size()]);
-        sets_[to_position(target)].add(card, memory_);
+    void add_locked(Entry entry) {
+        const std::lock_guard<std::mutex> lock(locks_[to_position(entry.target) % locks_.size()]);
+        sets_[to_position(entry.target)].add(entry.card, memory_);
     }
 
     std::array<Lock, 64> locks_;

@@ -25,7 +25,7 @@ struct detail::Inside<SweptRefinement> {
         using Cards = typename Generations<Config>::Cards;
 
     public:
-        explicit Refiner(Generations<Config>& regions) : regions_(regions), refiner_(regions) {}
+        explicit Refiner(Generations<Config>& regions) : regions_(regions) {}
 
         static void attach(Local<Os>& /*local*/) {}
         static void gather(Local<Os>& /*local*/) {}
@@ -51,28 +51,33 @@ struct detail::Inside<SweptRefinement> {
             next_.store(0, relaxed);
         }
 
-        /// Sweeps one region. Returns how many cards it refined, or nothing if none was left.
+        /// Sweeps some regions. Returns how many cards it refined, or nothing if none was left.
         std::optional<std::size_t> refine_some(unsigned worker) {
             Cards& swept = regions_.other_cards();
-            const std::optional<RegionIndex> region = claim(swept);
-            if (!region) return std::nullopt;
             const auto current = regions_.current_cards().view();
+            CardRefiner<Config> refiner(regions_, worker);
+            std::size_t claimed = 0;
             std::size_t refined = 0;
+            const auto next_region = [&]() -> std::optional<RegionIndex> {
+                if (claimed == regions_per_step || refined >= cards_per_step) return std::nullopt;
+                const std::optional<RegionIndex> region = claim(swept);
+                if (region) ++claimed;
+                return region;
+            };
             const auto refine = [&](CardIndex card) {
                 ++refined;
-                if (refiner_.refine(worker, card)) current.set(card, Cards::awaited);
+                if (refiner.refine(card)) current.set(card, Cards::awaited);
             };
             PrefetchRing<CardIndex, 8> fetching;
-            swept.for_each_set(*region, [&](CardIndex card) {
+            swept.take_cards(next_region, [&](CardIndex card) {
                 if (swept.view()[card].load(relaxed) != Cards::dirty) {
                     return current.set(card, Cards::awaited);
                 }
-                refiner_.prefetch(card);
+                refiner.prefetch(card);
                 if (fetching.exchange(card)) refine(card);
             });
             while (!fetching.empty()) refine(fetching.take_oldest());
-            swept.clear(*region);
-            return refined;
+            return claimed != 0 ? std::optional(refined) : std::nullopt;
         }
 
         // In a pause, each leaves cards in the current table, listed, and returns
@@ -86,13 +91,11 @@ struct detail::Inside<SweptRefinement> {
             Cards& unswept = regions_.other_cards();
             const auto current = regions_.current_cards().view();
             std::size_t merged = 0;
-            while (const std::optional<RegionIndex> region = claim(unswept)) {
-                unswept.for_each_set(*region, [&](CardIndex card) {
-                    current.set(card, Cards::dirty);
-                    ++merged;
-                });
-                unswept.clear(*region);
-            }
+            unswept.take_cards([&] { return claim(unswept); },
+                               [&](CardIndex card) {
+                                   current.set(card, Cards::dirty);
+                                   ++merged;
+                               });
             return merged;
         }
 
@@ -100,6 +103,9 @@ struct detail::Inside<SweptRefinement> {
 
     private:
         static constexpr std::size_t rounds_per_pause = 3;
+        /// A step is long enough for prefetching to work, and short enough for a pause to wait for.
+        static constexpr std::size_t regions_per_step = 64;
+        static constexpr std::size_t cards_per_step = 256;
 
         std::optional<RegionIndex> claim(const Cards& table) {
             for (std::size_t i = 0; (i = next_.fetch_add(1, relaxed)) < end_;) {
@@ -109,7 +115,6 @@ struct detail::Inside<SweptRefinement> {
         }
 
         Generations<Config>& regions_;
-        CardRefiner<Config> refiner_;
         std::atomic<std::size_t> last_round_at_ = 0;  // the size of eden then
         std::atomic<std::size_t> next_ = 0;
         std::size_t end_ = 0;
