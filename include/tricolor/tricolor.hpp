@@ -1,4 +1,4 @@
-// The whole toolkit.
+// The toolkit, without its tools.
 #pragma once
 
 #include <tricolor/heap/heap.hpp>

@@ -28,12 +28,12 @@ TEST_CASE("enums") {
     }
     {
         using enum tricolor::Activity;
-        CHECK(are_distinct({balancing,    card_clearing, card_scan,  choosing,     code_roots,
-                            compacting,   enqueueing,    ephemerons, field_update, finalizers,
-                            freeing,      handshake,     hot_cards,  object_copy,  phantom,
-                            promoting,    refinement,    reviving,   safepoint,    set_update,
-                            shared_roots, soft,          sweeping,   termination,  thread_roots,
-                            tracing,      weak,          weak_roots, weak_tables}));
+        CHECK(are_distinct({balancing,    card_clearing, remset_scan, choosing,     code_roots,
+                            compacting,   enqueueing,    ephemerons,  field_update, finalizers,
+                            freeing,      handshake,     hot_cards,   object_copy,  phantom,
+                            promoting,    refinement,    reviving,    safepoint,    remset_update,
+                            shared_roots, soft,          sweeping,    termination,  thread_roots,
+                            tracing,      weak,          weak_roots,  weak_tables}));
     }
     {
         using enum tricolor::CollectionKind;

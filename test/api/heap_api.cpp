@@ -200,7 +200,7 @@ TEST_CASE_FIXTURE(Runtime, "weak references") {
     const auto any = [](Node* /*candidate*/) { return true; };
     CHECK(table.intern(m, 1, any, [&] { return root.get(); }) == root.get());
     CHECK(table.find(m, 1, any) == root.get());
-    CHECK(table.size(m) <= table.capacity(m));
+    CHECK(table.count(m) <= table.capacity(m));
 
     const Heap::Root map(m, reinterpret_cast<Node*>(m.allocate<Map>(Model::map)));
     Map::set(m, map.get(), root.get(), map.get());
@@ -263,9 +263,9 @@ TEST_CASE_FIXTURE(Runtime, "statistics and tools") {
     const tc::HeapStats stats = heap.stats();
     CHECK(stats.collections == stats.collections_by_kind[heap.observer().last]);
     CHECK(stats.collections_by_cause[tc::CollectionCause::requested] == 1);
-    CHECK(
-        std::ranges::is_sorted(std::array{stats.external_bytes, stats.live_bytes, stats.used_bytes,
-                                          stats.committed_bytes, stats.capacity, stats.max_bytes}));
+    CHECK(std::ranges::is_sorted(std::array{stats.external_bytes, stats.live_bytes,
+                                            stats.used_bytes, stats.committed_bytes,
+                                            stats.capacity_bytes, stats.max_bytes}));
     CHECK(stats.allocated_bytes * stats.side_table_bytes > 0);
     const tc::PauseHistogram& pauses = stats.pauses;
     CHECK(pauses.count() > stats.handshakes.count());

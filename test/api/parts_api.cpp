@@ -53,9 +53,8 @@ TEST_CASE("encodings and strides") {
     const Narrow::Stored stored = Narrow::encode(object, words.data());
     CHECK(Narrow::decode(stored, words.data()) == object);
 
-    auto* from = reinterpret_cast<tc::Address>(object);
-    const tc::Strided rest = tc::Strided(words.data(), 2, 16).clipped({from, from + 24});
-    CHECK((rest.size() == 1 && &rest[0] == &words[2]));
+    const tc::Strided even(words.data(), 2, 16);
+    CHECK((even.size() == 2 && &even[1] == &words[2]));
 }
 
 TEST_CASE("the system") {
@@ -107,7 +106,7 @@ TEST_CASE("regions and the bitmap") {
 
     tc::MarkBitmapT<16> marks(all, tc::SystemOs{});
     CHECK(marks.mark<tc::Sharing::alone>(object));
-    CHECK(marks.view().find_marked(all) == object);
+    CHECK(marks.find_marked(all) == object);
     marks.for_each_marked(all, [&](tc::Address marked) { CHECK(marks.is_marked(marked)); });
     marks.set_range<tc::Sharing::racing>(all);
     marks.clear_range(layout.range_of(region));
@@ -205,10 +204,10 @@ TEST_CASE("events") {
                                     .cause = tc::CollectionCause::idle,
                                     .begin = begin,
                                     .end = end,
-                                    .used_before = 2,
-                                    .used_after = 1,
+                                    .used_bytes_before = 2,
+                                    .used_bytes_after = 1,
                                     .live_bytes = 1,
-                                    .capacity = 2,
+                                    .capacity_bytes = 2,
                                     .queues = {},
                                     .references = {},
                                     .evacuation = tc::EvacuationSummary{.young_regions = 0,
@@ -234,7 +233,7 @@ TEST_CASE("events") {
     for (const tc::Activity activity : decltype(stats.work_time)::keys()) sum += work[activity];
     CHECK(sum == end - begin);
     CHECK(stats.handshakes.total() == stats.pauses.total());
-    CHECK(tc::CollectionEvent{.kind = tc::CollectionKind::mixed}.is_evacuation());
+    CHECK(tc::CollectionEvent{.kind = tc::CollectionKind::mixed}.is_young_or_mixed());
 
     tc::PhaseTimes times = observer.phase_times();
     const tc::PhaseTimes::Work own = times.work(tc::Phase::marking, tc::Activity::tracing, 0);

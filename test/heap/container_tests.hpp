@@ -31,7 +31,7 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
         if (i % 50 != 0) m.store(items(kept)[i], null);
     }
     m.collect();
-    CHECK(table.size(m) == 100);
+    CHECK(table.count(m) == 100);
     CHECK(table.capacity(m) < full / 4);
     for (std::uint64_t name = 1; name <= 5000; ++name) {
         const auto found =
@@ -50,7 +50,7 @@ TEST_CASE("a symbol that is interned again at any moment is the one that stays")
         wait();
         const Root symbol(rig.m, intern(rig.m, table, 7));
         rig.m.finish_cycle();
-        CHECK(table.size(rig.m) == 1);
+        CHECK(table.count(rig.m) == 1);
         const Value again = intern(rig.m, table, 7);
         CHECK(again == symbol.get());
     });
@@ -70,7 +70,7 @@ TEST_CASE("threads that intern the same names get the same objects, through many
         CHECK(same);
     });
     CHECK(rig.live_after_collect() == 0);
-    CHECK(table.size(rig.m) == 0);
+    CHECK(table.count(rig.m) == 0);
 }
 
 TEST_CASE_FIXTURE(Rig, "a weak map holds a value for as long as its key lives") {

@@ -61,7 +61,7 @@ TEST_CASE("a young pause costs what was dirtied, whatever is old") {
     evacuate(rig);
     evacuate(rig);
     for (const auto activity :
-         {tc::Activity::card_scan, tc::Activity::shared_roots, tc::Activity::code_roots}) {
+         {tc::Activity::remset_scan, tc::Activity::shared_roots, tc::Activity::code_roots}) {
         CHECK(items_in_last_pause(rig, activity) == 0);
     }
 
@@ -71,7 +71,7 @@ TEST_CASE("a young pause costs what was dirtied, whatever is old") {
     source.will_change(m);
     constants[0] = young;
     evacuate(rig);
-    CHECK(items_in_last_pause(rig, tc::Activity::card_scan) == 1);
+    CHECK(items_in_last_pause(rig, tc::Activity::remset_scan) == 1);
     CHECK(items_in_last_pause(rig, tc::Activity::shared_roots) == 64);
     CHECK(items_in_last_pause(rig, tc::Activity::code_roots) == 1000);
     for (int pause = 0; pause < 5; ++pause) evacuate(rig);
@@ -94,7 +94,7 @@ TEST_CASE("a young pause visits only the recent entries of a weak table") {
     const Root young(m, intern(m, table, 6000));
     for (std::uint64_t name = 6001; name < 6500; ++name) intern(m, table, name);
     for (int pause = 0; pause < 5; ++pause) evacuate(rig);
-    CHECK(table.size(m) == 5001);
+    CHECK(table.count(m) == 5001);
     CHECK(intern(m, table, 6000) == young.get());
     for (std::uint64_t name = 1; name <= 5000; ++name) {
         REQUIRE(intern(m, table, name) == m.load(items(old)[name - 1]));
@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(Stepped, "young pauses settle their own references") {
     for (const Value gone :
          {watcher.get(m), m.load(holder(old).weak), m.value(holder(young).ephemeron)})
         CHECK(gone == null);
-    CHECK(table.size(m) == 0);
+    CHECK(table.count(m) == 0);
     for (int pause = 0; pause < 5; ++pause) evacuate(*this);
     CHECK(faithful.get(m) == key.get());
     CHECK(m.is_list(m.value(holder(old).ephemeron), 2));
@@ -221,6 +221,23 @@ TEST_CASE_FIXTURE(Stepped, "young pauses free the large objects that nothing ref
     CHECK(id_of(rooted.get(m)) == 40'000);
 }
 
+TEST_CASE("a flood of cards does not keep a pause from freeing large objects") {
+    Stepped rig(32 * mib);
+    Thread& m = rig.m;
+    const Root old(m, m.array(4 * mib / sizeof(Slot)));
+    m.collect();
+    const std::uint64_t before =
+        rig.heap.stats().collections - rig.count_of(tc::CollectionKind::young);
+    for (int round = 0; round < 30; ++round) {
+        const Value large = m.bytes(2 * mib);
+        for (std::size_t i = 0; i < items(old).size(); i += 16) {
+            m.store(items(old)[i], large);
+            m.store(items(old)[i], null);
+        }
+    }
+    CHECK(rig.heap.stats().collections == before + rig.count_of(tc::CollectionKind::young));
+}
+
 TEST_CASE("large objects that die young call for no full collection" * doctest::skip(concurrent)) {
     Rig rig({.max_bytes = 16 * mib, .min_bytes = 16 * mib, .pause_workers = 1});
     const Root kept(rig.m, rig.m.bytes(8 * mib));
@@ -256,21 +273,24 @@ TEST_CASE("a flood of stores without allocation is met by promoting all, not by 
     Thread& m = rig.m;
     constexpr std::size_t per_card = tc::detail::card_bytes / sizeof(Slot);
     constexpr std::size_t cards = 60'000;
+    const Root lowest(m, m.node(1));
+    m.collect();
     const Root old(m, m.array(cards * per_card));
     m.collect();
     const Value large = m.bytes(60'000);
     m.store(items(old)[1], large);
     const Value young = m.list(3);
+    m.store(left(lowest), young);
     for (std::size_t card = 0; card < cards; ++card) m.store(items(old)[card * per_card], young);
 
     evacuate(rig);
-    CHECK(items_in_last_pause(rig, tc::Activity::card_scan) == 0);
+    CHECK(items_in_last_pause(rig, tc::Activity::remset_scan) == 0);
     CHECK(m.load(items(old)[0]) == young);
 
     const Value later = m.list(4);
     m.store(items(old)[per_card], later);
     evacuate(rig);
-    CHECK(items_in_last_pause(rig, tc::Activity::card_scan) == 1);
+    CHECK(items_in_last_pause(rig, tc::Activity::remset_scan) == 1);
     CHECK(m.load(items(old)[per_card]) != later);
     CHECK(m.is_list(m.load(items(old)[per_card]), 4));
     CHECK(m.is_list(m.load(items(old)[(cards - 1) * per_card]), 3));

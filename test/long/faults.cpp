@@ -202,7 +202,7 @@ TEST_CASE("a callback that runs on the caller's behalf may throw, and the heap g
     CHECK(table.intern(rig.m, 1, refuse, make) == kept.get());
     CHECK_THROWS_AS((void)table.intern(rig.m, 1, refuse, make), Thrown);
     CHECK(rig.live_after_collect() == 10 * node_bytes);
-    CHECK(table.size(rig.m) == 1);
+    CHECK(table.count(rig.m) == 1);
 }
 
 TEST_CASE("a callback that throws inside a collection ends the program") {

@@ -83,12 +83,11 @@ TEST_CASE("the card table gives each set card once, at any density, and is then 
             table.view().set(card, random() % 2 == 0 ? Cards::dirty : Cards::awaited);
 
         std::vector<tricolor::RegionIndex> listed;
-        std::size_t counted = 0;
-        table.for_each_listed(regions, [&](tricolor::RegionIndex region) {
-            listed.push_back(region);
-            counted += table.count_set(region);
-        });
-        CHECK(counted == set.size());
+        table.for_each_listed(regions,
+                              [&](tricolor::RegionIndex region) { listed.push_back(region); });
+        const std::size_t estimate =
+            table.estimate_set(regions, [](auto /*region*/) { return true; });
+        CHECK(std::max(estimate, set.size()) - std::min(estimate, set.size()) < all / 10);
 
         std::vector<CardIndex> taken;
         table.take_cards(

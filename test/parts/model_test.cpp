@@ -80,8 +80,10 @@ TEST_CASE("adjacent windows divide strided fields among them exactly") {
     const tc::Strided keys(std::span<Entry>(entries), &Entry::key);
     auto* begin = reinterpret_cast<tc::Address>(entries.data());
     for (std::size_t cut = 0; cut <= sizeof entries; ++cut) {
-        const auto below = keys.clipped({begin, begin + cut});
-        const auto above = keys.clipped({begin + cut, begin + sizeof entries});
+        const auto below =
+            tricolor::detail::Access::clipped(keys, tricolor::AddressRange{begin, begin + cut});
+        const auto above = tricolor::detail::Access::clipped(
+            keys, tricolor::AddressRange{begin + cut, begin + sizeof entries});
         REQUIRE(below.size() == (cut + 15) / sizeof(Entry));
         REQUIRE(below.size() + above.size() == entries.size());
         if (above.size() != 0) REQUIRE(&above[0] == &entries.at(below.size()).key);

@@ -8,6 +8,7 @@
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/base/out_of_memory.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <utility>
 
-#include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

@@ -228,7 +228,7 @@ private:
     /// A mutator that has read a weak slot and has yet to test the mark would take a revived object
     /// for a live one. After the handshake none is in that state, and the slots are cleared.
     void stop_hiding_referents() {
-        world_.hide_dead_referents.store(false, release);
+        world_.hide_dead_referents.store(false, release);  // pairs with `World::synchronize`
         world_.handshake(Phase::references, [this](Thread& thread) { world_.synchronize(thread); });
     }
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <tricolor/base/atomic.hpp>
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/os.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

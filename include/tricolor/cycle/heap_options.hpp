@@ -14,11 +14,9 @@ namespace tricolor {
 
 struct HeapOptions {
     /// Bounds the regions, and is rounded down to whole ones. Side tables come on top. With 0, it
-    /// is three quarters of the memory that the process may use, or less if it is short of
-    /// addresses.
+    /// is three quarters of the memory that the process may use, or less if addresses are short.
     std::size_t max_bytes = 0;
-    /// Committed when the heap is made, and kept. Between this and `max_bytes` the heap sizes
-    /// itself.
+    /// Committed at the start, and kept. Between this and `max_bytes` the heap sizes itself.
     std::size_t min_bytes = 0;
 
     /// The threads that work in a pause, the one that began it included. Also how many mutators
@@ -27,8 +25,7 @@ struct HeapOptions {
     /// The threads that work beside the mutators. By default one for every four processors, up to
     /// 8; and none on a single processor, or without `concurrent_marking`.
     std::optional<unsigned> concurrent_workers{};
-    /// Makes the first `min_bytes` resident at once, so that no allocation there takes a page
-    /// fault.
+    /// Makes the first `min_bytes` resident at once, so that no allocation there faults.
     bool pretouch = false;
 
     /// A heap that evacuates in pauses sizes them to take about this long. One that evacuates

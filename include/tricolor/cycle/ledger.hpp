@@ -32,7 +32,7 @@ public:
         event_.kind = kind;
         event_.cause = cause;
         event_.begin = now.time;
-        event_.used_before = now.used;
+        event_.used_bytes_before = now.used;
         enter(Phase::starting);
     }
 
@@ -66,9 +66,9 @@ public:
             references_[worker] = world_.references.stats(worker);
         }
         event_.end = now.time;
-        event_.used_after = now.used;
+        event_.used_bytes_after = now.used;
         event_.live_bytes = live_bytes;
-        event_.capacity = world_.space.capacity();
+        event_.capacity_bytes = world_.space.capacity();
         event_.queues = queues_;
         event_.references = references_;
         world_.reporter.report(event_);
@@ -82,7 +82,7 @@ public:
             event.number = evacuations_.fetch_add(1, relaxed) + 1 + begun();
         }
         event.cause = cause;
-        event.capacity = world_.space.capacity();
+        event.capacity_bytes = world_.space.capacity();
         world_.reporter.report(event);
     }
 

@@ -7,7 +7,7 @@
 
 namespace tricolor::detail {
 
-/// Each public function takes a running mutator, and is a safepoint for it.
+/// Each public function that takes a mutator needs it running, and is a safepoint for it.
 template <class Config>
 class Scheduler {
     using Thread = MutatorThread<Config>;

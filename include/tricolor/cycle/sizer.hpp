@@ -80,8 +80,7 @@ public:
         next_idle_check_.store(world_.os.now() + world_.options.idle_delay, relaxed);
         const std::uint64_t lately = allocated - std::exchange(allocated_at_check_, allocated);
         if (lately >= space_.capacity() / 64 || space_.committed_bytes() <= floor_) return false;
-        // A program can drop much without allocating, so an idle heap looks again, ever more
-        // rarely.
+        // A program can drop much without allocating, so an idle heap looks again, less often.
         const bool has_allocated = allocated - allocated_at_idle_ >= space_.capacity() / 16;
         if (!has_allocated && ++idle_checks_ < checks_to_repeat_) return false;
         checks_to_repeat_ = has_allocated ? first_repeat : 2 * checks_to_repeat_;

@@ -118,6 +118,7 @@ struct World : Stationary {
     }
 
     /// Brings a thread's barriers up to date: in a pause, in a handshake, or once it has attached.
+    /// The acquires pair with the driver's releases, for a thread that no handshake has reached.
     void synchronize(Thread& thread) {
         if constexpr (Config::concurrent_marking) {
             marker.satb().synchronize(thread.satb);

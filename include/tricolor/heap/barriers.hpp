@@ -5,6 +5,7 @@
 #include <string>
 
 #include <tricolor/heap/heap_core.hpp>
+#include <tricolor/model/poison.hpp>
 
 namespace tricolor::detail {
 

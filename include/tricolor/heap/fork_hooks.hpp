@@ -11,8 +11,7 @@
 namespace tricolor::detail {
 
 /// The forking mutator is the driver and has stopped the others. It also holds each lock under
-/// which a thread that is no running mutator changes anything, so the child inherits nothing
-/// half-done.
+/// which a thread that is no running mutator changes anything, so nothing is inherited half-done.
 template <class Config>
 struct ForkHooks {
     HeapCore<Config>& core;

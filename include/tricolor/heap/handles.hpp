@@ -1,4 +1,4 @@
-// The handles that keep values across safepoints, and the guard that leaves the heap alone.
+// The handles that keep values across safepoints, and the guards that change what those are.
 #pragma once
 
 #include <tricolor/heap/mutator.hpp>

@@ -107,7 +107,7 @@ public:
         HeapStats stats;
         scheduler.ledger().fill(stats);
         stats.max_bytes = world.options.max_bytes;
-        stats.capacity = world.space.capacity();
+        stats.capacity_bytes = world.space.capacity();
         stats.external_bytes = world.external.total();
         stats.committed_bytes = world.space.committed_bytes();
         stats.used_bytes = reclaimer.occupancy().used;

@@ -80,7 +80,8 @@ public:
     }
 
     /// Tells of memory outside the heap that objects have acquired or, if negative, given up. When
-    /// it has grown by half, or by 32 MiB if that is more, the next allocation starts a collection.
+    /// it has grown by half of itself and the live bytes together, and by at least 32 MiB, the next
+    /// allocation starts a collection.
     void add_external_bytes(std::ptrdiff_t delta) {
         this->core_.add_external_bytes(this->thread_, delta);
     }
@@ -98,8 +99,7 @@ public:
     /// one quantum. Returns whether a cycle is running afterwards.
     bool step(Duration budget) { return enter(this->core_.entries.step, budget); }
 
-    /// For shutdown: lets `next_finalizable` give every object that is still registered. A
-    /// safepoint.
+    /// A safepoint. For shutdown: lets `next_finalizable` give all that is still registered.
     void queue_all_finalizers() {
         this->core_.reach_safepoint(this->thread_);
         this->core_.scheduler.between_cycles(this->thread_, [this] {

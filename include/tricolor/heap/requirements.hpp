@@ -47,8 +47,8 @@ struct Explain {
     static_assert(M != Mistake::with_address,
                   "the encoding needs static Value with_address(Value, void*)");
     static_assert(M != Mistake::narrow_encoding,
-                  "an encoding with a type Stored needs static Value decode(Stored, void* base) "
-                  "and static Stored encode(Value, void* base)");
+                  "an encoding with a type Stored needs static Value decode(Stored, void* base), "
+                  "static Stored encode(Value, void* base) and static max_heap_bytes");
     static_assert(M != Mistake::size,
                   "the model needs std::size_t size(const void* object, std::uint64_t header), "
                   "static or const");

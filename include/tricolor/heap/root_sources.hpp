@@ -115,8 +115,7 @@ class ParkedRootSource {
     using Chain = ScopedRoot<typename Config::Value>;
 
 public:
-    /// With `ambiguous_roots`, `stack` is the fiber's own, if it has one. All of it must be
-    /// readable.
+    /// With `ambiguous_roots`, `stack` is the fiber's own, if any. All of it must be readable.
     template <class Callback>
     ParkedRootSource(Mutator<Config>& mutator, Callback visit_all,
                      std::span<const std::byte> stack = {})

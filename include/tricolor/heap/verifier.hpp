@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <tricolor/cycle/world.hpp>
+#include <tricolor/model/poison.hpp>
 
 namespace tricolor::detail {
 

@@ -82,8 +82,7 @@ public:
     }
 
     [[nodiscard]] Value value(const Ephemeron<Encoding>& ephemeron) {
-        // Pairs with the stores of the key, here and in the collector, which follow those of the
-        // value.
+        // Pairs with the stores of the key, here and in the collector, which follow the value's.
         if (is_dead(read(ephemeron, Access::key(ephemeron), acquire))) return Cell<Value>::zero();
         return observe(read(ephemeron, Access::value(ephemeron)));
     }

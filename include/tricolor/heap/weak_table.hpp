@@ -14,7 +14,7 @@
 namespace tricolor {
 
 /// The caller hashes the contents, and supplies `matches(value)`, which must not reach a safepoint.
-/// Each collection unlinks the dead entries, in parallel, and shrinks what has become sparse.
+/// Collections unlink the dead entries, and a marking also shrinks what has become sparse.
 template <class Heap>
 class WeakTable {
     using Mutator = typename Heap::Mutator;
@@ -53,7 +53,7 @@ public:
     }
 
     /// Counts the dead entries that are not yet unlinked too.
-    [[nodiscard]] std::size_t size(const Mutator& /*running*/) const {
+    [[nodiscard]] std::size_t count(const Mutator& /*running*/) const {
         return sum([](const Shard& shard) { return shard.size; });
     }
     [[nodiscard]] std::size_t capacity(const Mutator& /*running*/) const {

@@ -1,5 +1,4 @@
-// Marks that a worker collects for one word of the bitmap, to set them all with one atomic
-// operation.
+// Marks that a worker collects for one word of the bitmap, to set them all with one atomic.
 #pragma once
 
 #include <cstdint>

@@ -16,8 +16,7 @@
 namespace tricolor::detail {
 
 /// Invariant: a marked object that is not yet scanned has a task on a worker's stack or in the
-/// queues, or lies where a sweep of the bitmap is still to come: ahead of a finger, or in
-/// `rescans`.
+/// queues, or lies where a sweep of the bitmap is to come: ahead of a finger, or in `rescans`.
 template <class Config>
 class MarkState {
 public:
@@ -61,8 +60,7 @@ public:
         worker.unswept = {};
     }
 
-    /// Puts tasks on an empty stack, or at least moves a finger on. Returns false if it found no
-    /// work.
+    /// Puts tasks on an empty stack, or at least moves a finger on. False if it found no work.
     bool refill(Worker& worker) {
         return worker.take_own(queues) || sweep_bitmap(worker) || worker.steal(queues);
     }

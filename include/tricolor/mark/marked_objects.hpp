@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include <tricolor/base/access.hpp>
 #include <tricolor/base/address.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
@@ -42,7 +43,7 @@ public:
             if (fetching.exchange(from)) offer_rest(from);
         };
         const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
-        marks_.view().for_each_bits(range, [&](Address begin, std::uint64_t marks) {
+        Access::view(marks_).for_each_bits(range, [&](Address begin, std::uint64_t marks) {
             const auto lowest = [begin](std::uint64_t bits) {
                 return begin +
                        static_cast<std::size_t>(std::countr_zero(bits)) * Objects::alignment;

@@ -39,8 +39,7 @@ public:
 
     explicit SATBQueueSetT(const Os& os = {}) : buffers_(MaxBuffers, os) {}
 
-    /// Each queue follows when `synchronize` is called on it, by its thread or while that is
-    /// stopped.
+    /// Each queue follows when it is given to `synchronize`, by its thread or in a pause.
     void set_active(bool active) { active_.store(active, detail::relaxed); }
     [[nodiscard]] bool active() const { return active_.load(detail::relaxed); }
     void synchronize(Queue& queue) const { queue.active_ = active(); }

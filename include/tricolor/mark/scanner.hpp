@@ -113,7 +113,8 @@ private:
         AddressRange window;
 
         void fields(auto array) {
-            if (array.size() > long_array) scanner.follow_all(array.clipped(window), holder, edges);
+            if (array.size() > long_array)
+                scanner.follow_all(Access::clipped(array, window), holder, edges);
         }
     };
 

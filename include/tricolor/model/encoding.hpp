@@ -18,13 +18,14 @@ concept ValueEncoding = std::is_trivially_copyable_v<typename E::Value> &&
     { E::with_address(value, address) } -> std::same_as<typename E::Value>;
 };
 
-/// An encoding whose slots are narrower than its values. No object lies at `base` itself. An
-/// optional `max_heap_bytes` says how far from `base` a slot can point.
+/// An encoding whose slots are narrower than its values. No object lies at `base` itself.
+/// `max_heap_bytes` says how far from `base` a slot can point.
 template <class E>
 concept NarrowEncoding = ValueEncoding<E> &&
     requires(typename E::Value value, typename E::Stored stored, void* base) {
     { E::decode(stored, base) } -> std::same_as<typename E::Value>;
     { E::encode(value, base) } -> std::same_as<typename E::Stored>;
+    { E::max_heap_bytes } -> std::convertible_to<std::size_t>;
 };
 
 namespace detail {

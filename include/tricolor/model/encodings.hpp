@@ -3,9 +3,8 @@
 
 #include <bit>
 #include <cstdint>
-#include <tricolor/base/contract.hpp>
-
 #include <tricolor/base/address.hpp>
+#include <tricolor/base/contract.hpp>
 
 namespace tricolor {
 

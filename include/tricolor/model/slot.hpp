@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <tricolor/base/access.hpp>
 #include <tricolor/model/encoding.hpp>
 
 namespace tricolor {
@@ -20,17 +21,6 @@ enum class OnClear {
 };
 
 namespace detail {
-
-/// The toolkit's key to the private parts of slots and handles.
-struct Access {
-    static auto& cell(auto& field) { return field.cell_; }
-    static auto& last_use(auto& soft_slot) { return soft_slot.last_use_; }
-    static auto& key(auto& ephemeron) { return ephemeron.key_; }
-    static auto& value(auto& ephemeron) { return ephemeron.value_; }
-    static auto& core(auto& heap_or_mutator) { return heap_or_mutator.core_; }
-    static auto& thread(auto& mutator) { return mutator.thread_; }
-    static void check_value(const auto& mutator, auto value) { mutator.check_value(value); }
-};
 
 struct Nothing {};
 

@@ -26,6 +26,9 @@ public:
         return *reinterpret_cast<Field*>(first_ + index * stride_);
     }
 
+private:
+    friend detail::Access;
+
     /// Those fields that start inside `window`.
     [[nodiscard]] Strided clipped(AddressRange window) const {
         const std::size_t from = count_before(window.begin);
@@ -33,7 +36,6 @@ public:
                 stride_};
     }
 
-private:
     [[nodiscard]] std::size_t count_before(Address bound) const {
         if (count_ == 0 || bound <= first_) return 0;
         return std::min(count_, detail::divide_up(detail::offset_from(first_, bound), stride_));
@@ -93,8 +95,7 @@ public:
         }
     }
 
-    /// Keeps alive an immovable object that is named by the header or by a field that never
-    /// changes.
+    /// Keeps alive an immovable object named by the header or by a field that never changes.
     void immovable(const void* object) { handler_.immovable(to_address(object)); }
 
 private:

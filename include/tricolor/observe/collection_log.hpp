@@ -45,7 +45,7 @@ public:
         if (log_.shows(Topic::phases)) write_phases(event, times);
         if (log_.shows(Topic::refs)) write_references(event);
         if (log_.shows(Topic::queues)) write_queues(event);
-        if (log_.shows(Topic::remset) && event.is_evacuation()) write_cards(event);
+        if (log_.shows(Topic::remset) && event.is_young_or_mixed()) write_cards(event);
     }
 
 private:
@@ -65,9 +65,9 @@ private:
     void write_summary(const CollectionEvent& event, const Interruptions& held) const {
         LogLine line = start_line(event);
         line.add("%s (%s) %.1fM -> %.1fM of %.1fM, ", name_of(event.kind), name_of(event.cause),
-                 mebibytes(event.used_before), mebibytes(event.used_after),
-                 mebibytes(event.capacity));
-        if (event.is_evacuation()) {
+                 mebibytes(event.used_bytes_before), mebibytes(event.used_bytes_after),
+                 mebibytes(event.capacity_bytes));
+        if (event.is_young_or_mixed()) {
             add_evacuation(line, event.evacuation);
         } else {
             line.add("live %.1fM", mebibytes(event.live_bytes));

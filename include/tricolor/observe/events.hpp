@@ -32,12 +32,12 @@ enum class Activity {
     safepoint,   ///< waiting for threads to stop
     choosing,    ///< retiring buffers, and choosing the regions to evacuate
     hot_cards,
-    set_update,    ///< merging logs and remembered sets into the card table
-    thread_roots,  ///< `Root`s, pins and root sources
-    shared_roots,  ///< `GlobalRoot`s, stable root sources and the queues of references
-    code_roots,    ///< the stable root sources that point to what moves
-    promoting,     ///< eden regions, where they stand
-    card_scan,
+    remset_update,  ///< merging logs and remembered sets into the card table
+    thread_roots,   ///< `Root`s, pins and root sources
+    shared_roots,   ///< `GlobalRoot`s, stable root sources and the queues of references
+    code_roots,     ///< the stable root sources that point to what moves
+    promoting,      ///< eden regions, where they stand
+    remset_scan,
     object_copy,
     termination,
     tracing,
@@ -76,7 +76,6 @@ enum class CollectionCause {
     marking_start,  ///< a marking begins with nothing young
     external_bytes,
     idle
-
 };
 
 enum class PauseKind { start, closing, publish, arming, finishing, full, evacuation, inspection };
@@ -300,16 +299,16 @@ struct CollectionEvent {
     CollectionCause cause{};
     Duration begin{};
     Duration end{};
-    std::size_t used_before = 0;
-    std::size_t used_after = 0;
+    std::size_t used_bytes_before = 0;
+    std::size_t used_bytes_after = 0;
     std::size_t live_bytes = 0;
-    std::size_t capacity = 0;  ///< what the heap has sized itself to
+    std::size_t capacity_bytes = 0;  ///< what the heap has sized itself to
     std::span<const QueueStats> queues{};
     std::span<const ReferenceStats> references{};
     EvacuationSummary evacuation{};      ///< a young or mixed one leaves `live_bytes` zero instead
     Phase out_of_room_in = Phase::idle;  ///< for a degenerate one
 
-    [[nodiscard]] bool is_evacuation() const {
+    [[nodiscard]] bool is_young_or_mixed() const {
         return kind == CollectionKind::young || kind == CollectionKind::mixed;
     }
 };

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 #include <tricolor/observe/collection_log.hpp>
 #include <tricolor/observe/observer.hpp>
 #include <tricolor/observe/phase_times.hpp>
@@ -61,7 +61,7 @@ public:
                 references_[kind] += worker[kind];
             }
         }
-        PhaseTimes& running = event.is_evacuation() ? evacuation_ : cycle_;
+        PhaseTimes& running = event.is_young_or_mixed() ? evacuation_ : cycle_;
         std::swap(running, finished_);
         for (const Phase phase : detail::all_of<Phase>()) {
             for (const Activity activity : detail::all_of<Activity>()) {
@@ -69,7 +69,7 @@ public:
             }
         }
         const detail::Interruptions held =
-            std::exchange(event.is_evacuation() ? held_by_evacuation_ : held_, {});
+            std::exchange(event.is_young_or_mixed() ? held_by_evacuation_ : held_, {});
         lock.unlock();  // a slow sink must not hold up `stats()` or a mutator
         running.clear();
         log_.write(event, held, finished_);

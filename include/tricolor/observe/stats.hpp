@@ -13,13 +13,13 @@ struct HeapStats {
 
     std::size_t max_bytes = 0;
     /// What the heap has sized itself to, for now.
-    std::size_t capacity = 0;
+    std::size_t capacity_bytes = 0;
     std::size_t committed_bytes = 0;
     /// The sum of what `add_external_bytes` was given.
     std::size_t external_bytes = 0;
     /// Not available for allocation: objects, dead or alive, and the gaps too small to use.
     std::size_t used_bytes = 0;
-    /// What the last collection marked, and what was allocated while it ran.
+    /// What the last marking found, and what was allocated while it ran.
     std::size_t live_bytes = 0;
     /// Handed to mutators since the heap was made, the unused ends of their buffers included.
     std::uint64_t allocated_bytes = 0;

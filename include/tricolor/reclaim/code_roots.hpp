@@ -26,8 +26,7 @@ public:
     /// Linked itself while the next pause has to scan it.
     class Entry : public Hook {
     public:
-        /// No mutator uses the values of a source that `is_parked`, so it can be listed at any
-        /// time.
+        /// No mutator uses the values of a source that `is_parked`, so it can always be listed.
         Entry(const Source& source, bool is_parked) : source_(source), is_parked_(is_parked) {}
 
     private:

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <tricolor/cycle/world.hpp>
+#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/fields.hpp>
 #include <tricolor/reclaim/identity_hashes.hpp>
 #include <tricolor/reclaim/moving_roots.hpp>
@@ -142,7 +143,7 @@ private:
 
     [[nodiscard]] const auto& marked() const { return world_.completed->marked; }
     [[nodiscard]] const auto& marks() const { return world_.completed->snapshot.marks(); }
-    [[nodiscard]] auto live() const { return world_.building->snapshot.marks().view(); }
+    [[nodiscard]] auto live() const { return Access::view(world_.building->snapshot.marks()); }
     [[nodiscard]] AddressRange extent_of(Address object) const {
         return {object, object + world_.objects.size(object)};
     }

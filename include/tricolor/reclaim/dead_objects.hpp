@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <tricolor/cycle/world.hpp>
+#include <tricolor/model/poison.hpp>
 
 namespace tricolor::detail {
 

@@ -19,7 +19,7 @@ struct FieldsIn : IgnoreFields {
             for (std::size_t i = 0; i < array.size(); ++i) field(array[i]);
             return;
         }
-        const auto inside = array.clipped(window);
+        const auto inside = Access::clipped(array, window);
         for (std::size_t i = 0; i < inside.size(); ++i) handler.field(inside[i]);
     }
 

@@ -38,12 +38,11 @@ public:
     /// Leaves the object where it is, unless its fate is settled already: then it returns false.
     /// Whoever gets true must see to it that the object's region is kept.
     static bool try_to_stay(Address object) {
-        HeaderState state = of(object, acquire);
+        HeaderState state = of(object, acquire);  // pairs with `try_change`
         return state.is_normal() && state.try_change(object, HeaderState(state.word_ | staying));
     }
 
-    /// Once nobody looks for the fate of an object that has stayed. Its owner may be changing the
-    /// other bits.
+    /// Once nobody looks for its fate. Its owner may be changing the other bits.
     static void end_stay(Address object) {
         as_atomic(header_word(object)).fetch_and(~staying, relaxed);
     }

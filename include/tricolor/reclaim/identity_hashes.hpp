@@ -8,15 +8,14 @@
 
 #include <boost/intrusive/set.hpp>
 
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/mapping.hpp>
+#include <tricolor/base/stationary.hpp>
 #include <tricolor/refs/referent.hpp>
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor::detail {
 
-/// A tree for each region. An entry follows its object by being relinked, so moving needs no
-/// memory.
+/// A tree for each region. An entry is relinked to follow its object, so moving needs no memory.
 template <class Layout, class Os>
 class IdentityHashes : Stationary {
 public:

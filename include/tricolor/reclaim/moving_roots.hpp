@@ -9,8 +9,7 @@ namespace tricolor::detail {
 /// Lets `scan(visitor)` go over roots, and gives each the address that `locate` returns for it.
 /// `locate` must leave alone an address that it has already returned. Returns the number of roots.
 ///
-/// A base may be visited before the pointers derived from it, so a first pass turns those into
-/// offsets.
+/// A base may be visited before its derived pointers, so a first pass turns those into offsets.
 template <class Encoding>
 std::uint64_t relocate_roots(
     FunctionRef<void(RootVisitor<Encoding>&)> scan, KeepAlive locate,

@@ -91,8 +91,7 @@ public:
         ready.for_each(update);
     }
 
-    /// One chunk of the candidates, which become registrations again. Returns false if none was
-    /// left.
+    /// One chunk of the candidates, which become registrations again. False if none was left.
     bool relocate_some(unsigned worker, KeepAlive locate) {
         Chunk* chunk = candidates.claim(worker);
         if (chunk == nullptr) return false;

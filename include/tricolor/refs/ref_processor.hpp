@@ -65,10 +65,11 @@ public:
     using Engine::table_bytes;
 
     /// Takes a reference. Returns false if memory was refused, and nothing is registered then.
+    using Engine::register_finalizer;
+
     using Engine::next_cleared;          ///< an optional holder of a slot with `OnClear::notify`
     using Engine::next_finalizable;      ///< an optional value
     using Engine::queue_all_finalizers;  ///< between collections; dead or not
-    using Engine::register_finalizer;
 
     // Access has no barriers, so only the collector may use it during a collection. The fields of
     // an object in a `HeapT` are for its mutators alone.

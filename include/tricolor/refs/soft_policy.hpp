@@ -19,8 +19,7 @@ enum class SoftPolicy {
 struct SoftRule {
     /// Slots that are used from now on get this time.
     Duration now{};
-    /// A slot is kept if, when the previous collection began, it had been unused for less than
-    /// this.
+    /// A slot is kept if, when the last collection began, it had been unused for less than this.
     Duration lifetime{};
 
     static SoftRule of(SoftPolicy policy, Duration now, std::size_t free_bytes,

@@ -6,8 +6,7 @@
 namespace tricolor {
 
 struct AllocationOptions {
-    /// The object keeps its address for life. Classes and shapes that `size` or `trace` read need
-    /// it.
+    /// The object never moves. Classes and shapes that `size` or `trace` read need this.
     bool immovable = false;
     /// A promise that `trace` visits nothing in it.
     bool pointer_free = false;

@@ -98,8 +98,7 @@ public:
         });
     }
 
-    /// Clears, alone, those bits of `range` that are set in `other`, which covers the same
-    /// addresses.
+    /// Clears, alone, those bits of `range` that are set in `other`, which covers the same range.
     void subtract(const BitmapView& other, AddressRange range) const {
         for_each_word(range, [&](std::size_t index, Word mask) {
             const Word unwanted = other.word(index).load(relaxed) & mask;

@@ -1,6 +1,7 @@
 // A bitmap over an address range that owns its memory.
 #pragma once
 
+#include <tricolor/base/access.hpp>
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/base/os.hpp>
 #include <tricolor/space/bitmap_view.hpp>
@@ -31,11 +32,12 @@ public:
 
     [[nodiscard]] std::size_t table_bytes() const { return words_.bytes(); }
 
-    /// A copyable handle, for a hot loop to keep in registers. Its operations are public only if
-    /// they are listed above.
+private:
+    friend detail::Access;
+
+    /// A copyable handle, for a hot loop to keep in registers.
     [[nodiscard]] View view() const { return *this; }
 
-private:
     detail::Table<typename View::Word, Os> words_;
 };
 

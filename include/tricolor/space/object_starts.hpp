@@ -72,7 +72,7 @@ public:
     /// `range` starts at a region's bottom.
     void forget_dead(AddressRange range, const auto& marks) {
         for (Address begin = range.begin; begin < range.end; begin += 64 * Objects::alignment) {
-            const auto word = starts_.view().word_at(begin);
+            const auto word = Access::view(starts_).word_at(begin);
             const std::uint64_t unmarked = word.load(relaxed) & ~marks.word_at(begin).load(relaxed);
             if (unmarked != 0) word.fetch_and(~unmarked | marks.new_objects_at(begin), relaxed);
         }
@@ -117,7 +117,7 @@ private:
     [[nodiscard]] Address start_before(Address address) const {
         const RegionIndex region = layout_.region_of(address);
         if (Address large = covering(region).load(relaxed)) return large;
-        return starts_.view().find_last_marked(
+        return Access::view(starts_).find_last_marked(
             {layout_.range_of(region).begin,
              align_down(address, Objects::alignment) + Objects::alignment});
     }

@@ -144,8 +144,7 @@ public:
     /// For the owner of dead memory in a region that stays in use. It needs no lock.
     void decommit_within(AddressRange dead) const { memory_.decommit(dead); }
 
-    /// Otherwise the kernel would in time make whole huge pages resident again, for a few
-    /// survivors.
+    /// Otherwise the kernel would make whole huge pages resident again, for a few survivors.
     void set_idle(bool idle) {
         if (std::exchange(is_idle_, idle) != idle) memory_.prefer_huge_pages(!idle);
     }
@@ -183,8 +182,7 @@ private:
         if (committed_with(range) == committed_bytes()) return true;
         // What has been taken before stays usable, so compaction cannot be refused a region.
         if (range.end > high_water_) {
-            // In whole huge pages if it can, because the kernel gives one only to a mapping that
-            // covers it.
+            // In whole huge pages if it can, as the kernel gives one only if all of it is mapped.
             const std::size_t end =
                 std::min(align_up(layout_.offset_of(range.end), huge_page_bytes), max_bytes_);
             const AddressRange rounded{range.begin, std::max(range.end, memory_.begin() + end)};

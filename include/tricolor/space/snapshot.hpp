@@ -25,7 +25,7 @@ public:
     public:
         explicit View(const Snapshot& snapshot)
             : layout_(snapshot.layout_),
-              marks_(snapshot.marks_.view()),
+              marks_(Access::view(snapshot.marks_)),
               limits_(snapshot.limits_.data()),
               snapshot_(&snapshot) {}
 
@@ -72,8 +72,7 @@ public:
             return !is_old(address) || marks_.is_marked(address, order);
         }
 
-        /// Returns true to the one caller that must see to it that the object is counted and
-        /// scanned.
+        /// Returns true to the one caller that must have the object counted and scanned.
         template <Sharing S>
         [[nodiscard, gnu::always_inline]] bool mark(Address address) const {
             return is_old(address) && marks_.template mark<S>(address);
@@ -83,7 +82,7 @@ public:
 
     private:
         Layout layout_;
-        decltype(std::declval<Bitmap>().view()) marks_;
+        decltype(Access::view(std::declval<Bitmap>())) marks_;
         const std::uintptr_t* limits_;
         const Snapshot* snapshot_;
     };
@@ -103,11 +102,10 @@ public:
                (holes_ ? holes_->table_bytes() : 0);
     }
 
-    /// While no mark is set. The first write to a page can take milliseconds, and may be in a
-    /// pause.
+    /// While no mark is set. The first write to a page can take milliseconds, even in a pause.
     void make_resident(std::size_t regions) {
         for (std::size_t i = 0; i < regions; ++i) {
-            marks_.view().word_at(layout_.range_of(RegionIndex{i}).begin).store(0, relaxed);
+            Access::view(marks_).word_at(layout_.range_of(RegionIndex{i}).begin).store(0, relaxed);
         }
     }
 
@@ -149,7 +147,7 @@ public:
         const RegionIndex region = layout_.region_of(word_begin);
         Address tams = old_part(region).end;
         if (word_begin >= tams) return;
-        const auto word = holes_->view().word_at(word_begin);
+        const auto word = Access::view(*holes_).word_at(word_begin);
         word.store(word.load(relaxed) | lines, relaxed);
         as_atomic(limits_[to_position(region)]).store(to_integer(tams) - 1, relaxed);
     }
@@ -168,7 +166,7 @@ public:
 
     /// Readies the region for the next `open`.
     void clear(RegionIndex region) {
-        marks_.view().wipe(old_part(region));
+        Access::view(marks_).wipe(old_part(region));
         if (has_new_holes(region)) {
             holes_->template clear_range<Sharing::alone>(layout_.range_of(region));
         }
@@ -179,8 +177,7 @@ public:
 private:
     Layout layout_;
     Bitmap marks_;
-    // Each region's TAMS, less one if it has new holes. The marking loop so needs one load for
-    // both.
+    // Each region's TAMS, less one if it has new holes, so that marking needs one load for both.
     Table<std::uintptr_t, Os> limits_;
     Table<Address, Os> tops_;
     std::optional<Holes> holes_;

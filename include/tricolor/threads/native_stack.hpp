@@ -12,6 +12,7 @@
 #include <tricolor/base/contract.hpp>
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/base/sanitizers.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <tricolor/base/contract.hpp>
-
+#include <tricolor/base/stationary.hpp>
 #include <tricolor/model/cell.hpp>
 
 namespace tricolor::detail {

@@ -18,8 +18,7 @@ namespace tricolor::detail {
 #pragma GCC diagnostic ignored "-Wdangling-pointer"
 #endif
 
-/// Not a Boost list: its pop reads the head to find the link, which makes each pop wait for the
-/// one before.
+/// Not a Boost list: its pop reads the head to find the link, so each pop waits for the last.
 template <class Value>
 struct ScopedRoot {
     ScopedRoot* older;

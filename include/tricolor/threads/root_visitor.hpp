@@ -30,8 +30,7 @@ public:
         pointer = static_cast<T*>(static_cast<void*>(address));
     }
 
-    /// With `ambiguous_roots`: each aligned word that points into an object keeps it alive and in
-    /// place.
+    /// Needs `ambiguous_roots`. Each aligned word that points into an object pins it.
     void ambiguous(const void* begin, std::size_t bytes) {
         Address first = detail::to_address(begin);
         if (visit_ambiguous_) (*visit_ambiguous_)({first, first + bytes});

@@ -12,6 +12,7 @@
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/stationary.hpp>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor::detail {

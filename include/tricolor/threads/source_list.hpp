@@ -12,6 +12,7 @@
 #include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

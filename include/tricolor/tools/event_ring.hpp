@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor::detail {
@@ -58,8 +58,8 @@ struct KeptCollection {
     CollectionKind kind;
     CollectionCause cause;
     Duration begin, end;
-    std::size_t used_before, used_after, live_bytes;
-    bool is_evacuation;
+    std::size_t used_bytes_before, used_bytes_after, live_bytes;
+    bool is_young_or_mixed;
 };
 
 using KeptEvent =

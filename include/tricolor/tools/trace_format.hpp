@@ -103,9 +103,9 @@ private:
     void add(const KeptCollection& done) {
         collections_.push_back(
             {name_of(done.kind), "collection", done.begin, done.end, nullptr, &done});
-        count("heap used", done.begin, done.used_before);
-        count("heap used", done.end, done.used_after);
-        if (!done.is_evacuation) count("heap live", done.end, done.live_bytes);
+        count("heap used", done.begin, done.used_bytes_before);
+        count("heap used", done.end, done.used_bytes_after);
+        if (!done.is_young_or_mixed) count("heap live", done.end, done.live_bytes);
     }
 
     Track& track_of(const KeptLabel& label) {
@@ -169,8 +169,8 @@ private:
         if (const KeptCollection* done = slice.collection) {
             return {{"number", done->number},
                     {"cause", name_of(done->cause)},
-                    {"used_before", done->used_before},
-                    {"used_after", done->used_after}};
+                    {"used_bytes_before", done->used_bytes_before},
+                    {"used_bytes_after", done->used_bytes_after}};
         }
         return Json::object();
     }

@@ -10,6 +10,7 @@
 
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

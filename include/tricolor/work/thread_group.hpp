@@ -7,8 +7,7 @@
 #include <vector>
 
 #include <tricolor/base/atomic.hpp>
-
-#include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 
@@ -19,8 +18,7 @@ public:
     ThreadGroup(unsigned wanted, std::function<void(unsigned)> body, const Os& os)
         : os_(os), body_(std::move(body)), members_(wanted) {}
 
-    /// The first call starts as many of the threads as the system allows. One thread calls at a
-    /// time.
+    /// The first call starts as many threads as the system allows. One thread calls at a time.
     void start() {
         if (std::exchange(is_started_, true)) return;
         for (Member& member : members_) {

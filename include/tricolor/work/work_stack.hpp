@@ -6,6 +6,7 @@
 #include <span>
 
 #include <tricolor/base/contract.hpp>
+#include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
 

@@ -117,7 +117,7 @@ public:
     template <class Visit>
     void for_each_live(RegionIndex region, Visit&& visit) const {
         const auto& snapshot = world_.completed->snapshot;
-        snapshot.marks().view().for_each_settled(snapshot.old_part(region), visit);
+        Access::view(snapshot.marks()).for_each_settled(snapshot.old_part(region), visit);
     }
 
     /// For a retained region, once no barrier is armed. Returns whether any object stayed.

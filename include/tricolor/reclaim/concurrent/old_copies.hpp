@@ -12,8 +12,7 @@ enum class Fate : std::uint8_t {
     evacuated_with_hashes  ///< some of its objects have entries in the table of identity hashes
 };
 
-/// A few words that a barrier or a hot loop keeps at hand. The table changes only while no barrier
-/// is armed.
+/// For a barrier or a hot loop to keep at hand. The table changes only while no barrier is armed.
 template <class Config>
 class OldCopies {
 public:

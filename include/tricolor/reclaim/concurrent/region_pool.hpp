@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include <tricolor/cycle/world.hpp>
+#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/bump_claim.hpp>
 #include <tricolor/reclaim/identity_hashes.hpp>
 
@@ -26,7 +27,6 @@ public:
 
     struct State {
         Kind kind = Kind::free;
-
         bool retained = false;  // an object may have been left in place here
         Address large_object = nullptr;
         /// Below this the last marks say where objects are. Null if it was taken after them.
@@ -102,7 +102,6 @@ public:
         const std::lock_guard lock(world.space.mutex);
         layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
             (*this)[region] = {.kind = options.immovable ? Kind::immovable : Kind::large,
-
                                .large_object = object.begin};
             world.space.raise_top(region, piece.end);
         });
@@ -166,7 +165,6 @@ private:
     }
 
     Table<State, typename Config::Os> states_;
-
     AllocationBuffer new_;
     AllocationBuffer copies_;
     AllocationBuffer immovable_;

@@ -155,7 +155,7 @@ public:
             world_.handshake(Phase::recycling,
                              [this](Thread& thread) { world_.synchronize(thread); });
             if constexpr (Config::checked) {
-                world_.pause(PauseKind::arming, Phase::recycling,
+                world_.pause(PauseKind::inspection, Phase::recycling,
                              [&] { verifier.after_updating(); });
             }
         }

@@ -62,8 +62,7 @@ public:
 
     [[nodiscard]] std::size_t listed() const { return listed_.size(); }
 
-    /// What the scan has not cleaned, on any number of workers. Returns how many regions this one
-    /// took.
+    /// What the scan has not cleaned, on any number of workers. Returns this one's regions.
     std::size_t clear() {
         std::size_t cleaned = 0;
         for (std::size_t i = 0;

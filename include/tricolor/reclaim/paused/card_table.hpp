@@ -94,12 +94,20 @@ public:
         for_each_set(regions_, 0, regions, [&](std::size_t at) { visit(RegionIndex{at}); });
     }
 
-    [[nodiscard]] std::size_t count_set(RegionIndex region) const {
-        std::size_t count = 0;
-        for_each_line(card_in(region, 0), cards_per_region, [&](std::size_t line) {
-            count += static_cast<std::size_t>(std::popcount(set_in(line)));
+    /// About how many cards are set in the regions that `matter`, going by a few of the set lines.
+    template <class Matters>
+    [[nodiscard]] std::size_t estimate_set(std::size_t regions, Matters&& matters) const {
+        constexpr std::size_t interval = 61;  // a prime, so that it keeps no step with the regions
+        std::size_t lines = 0;
+        std::size_t sampled = 0;
+        for_each_listed(regions, [&](RegionIndex region) {
+            if (!matters(region)) return;
+            for_each_line(card_in(region, 0), cards_per_region, [&](std::size_t line) {
+                if (++lines % interval == 0)
+                    sampled += static_cast<std::size_t>(std::popcount(set_in(line)));
+            });
         });
-        return count;
+        return sampled * interval;
     }
 
     /// `claim(offer)` calls `offer(first, count)` for stretches of cards, each beginning a line.

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/candidates.hpp>
 #include <tricolor/reclaim/paused/copier.hpp>
 

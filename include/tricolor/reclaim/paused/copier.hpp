@@ -144,7 +144,7 @@ private:
         void fields(auto array) {
             if (array.size() > long_array) [[unlikely]] {
                 has_long_array = true;
-                array = array.clipped(window);
+                array = Access::clipped(array, window);
             } else if (!short_fields) {
                 return;
             }

@@ -21,7 +21,9 @@ struct CopyState {
 
     /// The objects that stay in place. No marking uses these bits: a young region has nothing below
     /// its TAMS, and no old region is evacuated during a marking.
-    [[nodiscard]] auto staying() const { return regions.world.building->snapshot.marks().view(); }
+    [[nodiscard]] auto staying() const {
+        return Access::view(regions.world.building->snapshot.marks());
+    }
 
     Generations<Config>& regions;
     Queues queues;

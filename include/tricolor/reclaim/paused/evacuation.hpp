@@ -33,8 +33,7 @@ public:
         for (unsigned worker = 0; worker < workers; ++worker) copiers.emplace_back(state, worker);
     }
 
-    /// Evacuates `set`, and leaves every reference up to date. Returns the time of the parallel
-    /// part.
+    /// Evacuates `set`, and updates every reference. Returns the time of the parallel part.
     Duration run(SoftRule soft_rule) {
         prepare(soft_rule);
         const Duration begin = world_.os.now();
@@ -128,12 +127,12 @@ private:
             std::size_t own = 0;
             claim_each(old, [&](RegionIndex region) { own += scan_.merge(region); });
             merged += own;
-            clocks[worker].lap(Activity::set_update, own);
+            clocks[worker].lap(Activity::remset_update, own);
         });
         remembered_cards = merged;
         scan_.list_regions();
         std::fill(cards.begin(), cards.end(), CardCounts{});
-        clocks[0].lap(Activity::set_update);
+        clocks[0].lap(Activity::remset_update);
 
         state.queues.reset();
         state.references.begin_discovery(soft_rule);
@@ -206,9 +205,9 @@ private:
     void scan_cards(unsigned worker) {
         CardCounts counts;
         scan_.scan(worker, workers, copiers[worker], counts,
-                   [&] { drain_partly(worker, Activity::card_scan); });
+                   [&] { drain_partly(worker, Activity::remset_scan); });
         cards[worker] = counts;
-        clocks[worker].lap(Activity::card_scan, counts.scanned);
+        clocks[worker].lap(Activity::remset_scan, counts.scanned);
     }
 
     void scan_staying_objects() {

@@ -70,8 +70,7 @@ public:
         local.may_be_old = true;
     }
 
-    /// The barrier. Only a reference into another region, and one that a pause may need, costs a
-    /// card.
+    /// The barrier. Only a reference into another region that a pause may need costs a card.
     [[gnu::always_inline]] void after_store(Local& local, const void* field, Address object) {
         if ((to_integer(field) ^ to_integer(object)) < region_bytes ||
             !local.layout.contains(object))
@@ -131,7 +130,7 @@ public:
         auto& clock = evacuation_.clocks[0];
         for (auto& each : evacuation_.clocks) each.reset();
         clock.start();
-        CollectionEvent event{.begin = clock.last(), .used_before = occupancy().used};
+        CollectionEvent event{.begin = clock.last(), .used_bytes_before = occupancy().used};
         const std::size_t hot_cards = gather_cards(clock);
         if constexpr (Config::checked) {
             check_coverage(regions_, nursery_.has_candidates.load(relaxed));
@@ -225,7 +224,7 @@ private:
         clock.lap(Activity::choosing);
         const std::size_t hot = refiner_.take_hot_cards();
         clock.lap(Activity::hot_cards, hot);
-        clock.lap(Activity::set_update, refiner_.take_backlog());
+        clock.lap(Activity::remset_update, refiner_.take_backlog());
         return hot;
     }
 
@@ -257,15 +256,13 @@ private:
         evacuation_.set.add_large();
     }
 
-    /// Meets a flood of cards. With no candidates, no region is tracked after it, so no card is
-    /// needed.
+    /// Meets a flood of cards. With no candidates, nothing stays tracked, so no card is needed.
     bool try_promoting_all(PauseWork& work) {
-        if (!old_.candidates.empty()) return false;
-        const std::size_t young_bytes = regions_.young.size() * region_bytes;
-        if (!predictor_.is_flood(regions_.count_old_cards(/*sample_interval=*/64), young_bytes))
-            return false;
-        const std::size_t cards = regions_.count_old_cards(/*sample_interval=*/1);
-        if (!predictor_.is_flood(cards, young_bytes)) return false;
+        if (!old_.candidates.empty() || regions_.young.empty()) return false;
+        const std::size_t cards = regions_.current_cards().estimate_set(
+            regions_.layout.regions(),
+            [this](RegionIndex region) { return regions_.tracking(region) != Tracking::young; });
+        if (!predictor_.is_flood(cards, regions_.young.size() * region_bytes)) return false;
         work.dropped_cards = cards;
         evacuation_.set.add_young(InPlace::all, work);
         evacuation_.state.tenuring_age = 0;
@@ -286,7 +283,7 @@ private:
             promoted_.fetch_add(copier.promoted, relaxed);
             work.cards += evacuation_.cards[worker].claimed;
             work.copying += clock.time(Activity::object_copy);
-            work.scanning += clock.time(Activity::card_scan);
+            work.scanning += clock.time(Activity::remset_scan);
             work.promoting += clock.time(Activity::promoting);
             busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots) +
                     clock.time(Activity::code_roots);
@@ -350,7 +347,7 @@ private:
         event.kind =
             set.evacuated.size() > set.young_count ? CollectionKind::mixed : CollectionKind::young;
         event.end = evacuation_.clocks[0].last();
-        event.used_after = occupancy().used;
+        event.used_bytes_after = occupancy().used;
         event.queues = queue_stats_;
         event.references = reference_stats_;
         event.evacuation.young_regions = set.young_count;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <tricolor/cycle/world.hpp>
+#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/identity_hashes.hpp>
 #include <tricolor/reclaim/paused/block_offsets.hpp>
 #include <tricolor/reclaim/paused/remembered_sets.hpp>
@@ -67,8 +68,7 @@ public:
         return states_[to_position(region)];
     }
 
-    /// A region is tracked before any object in it is published, and the load depends on the
-    /// address.
+    /// A region is tracked before its objects are published, and the load depends on the address.
     [[nodiscard]] Tracking tracking(RegionIndex region) const {
         return as_atomic(tracking_[to_position(region)]).load(relaxed);
     }
@@ -157,21 +157,7 @@ public:
     [[nodiscard]] Cards& other_cards() { return tables_[1 - current_.load(relaxed)]; }
     void swap_cards() { current_.store(1 - current_.load(relaxed), relaxed); }
 
-    /// In a pause: the set cards outside the young regions, going by one region in
-    /// `sample_interval`.
-    [[nodiscard]] std::size_t count_old_cards(std::size_t sample_interval) {
-        std::size_t listed = 0;
-        std::size_t cards = 0;
-        current_cards().for_each_listed(layout.regions(), [&](RegionIndex region) {
-            if (tracking(region) != Tracking::young && listed++ % sample_interval == 0) {
-                cards += current_cards().count_set(region);
-            }
-        });
-        return listed == 0 ? 0 : cards * listed / divide_up(listed, sample_interval);
-    }
-
-    /// In a pause, once nothing is young or a candidate. Recent large objects then wait for a
-    /// marking.
+    /// In a pause, once nothing is young or a candidate. Recent large objects await a marking.
     void forget_cards() {
         large_heads.for_each_marked(layout.heap(),
                                     [this](Address object) { untrack(layout.region_of(object)); });

@@ -7,9 +7,8 @@
 
 namespace tricolor::detail {
 
-/// Below a region's TAMS the last marks say where objects are. Above it they follow each other
-/// with fillers between them, none has been found dead, and the block offsets give a place to
-/// start.
+/// Below a region's TAMS the last marks say where objects are. Above it they follow each other with
+/// fillers between them, none has been found dead, and the block offsets say where to start.
 ///
 /// A finalizer may yet revive what a closed marking left unmarked. No mutator has touched such an
 /// object since the marking began, so it points to nothing that a young pause moves or frees.
@@ -43,7 +42,8 @@ public:
             const auto& marks = world_.verdict->snapshot.marks();
             // An object that ends before the cards has no field on them, so it needs no sizing.
             if (!marks.is_marked(below.begin) && may_be_live({below.begin, below.begin + 1})) {
-                if (Address before = marks.view().find_last_marked({marked.begin, below.begin})) {
+                if (Address before =
+                        Access::view(marks).find_last_marked({marked.begin, below.begin})) {
                     trace(before);
                 }
             }
@@ -64,7 +64,7 @@ public:
             fetch(begin + line);
         }
         fetch(begin - cache_line_bytes);
-        world_.verdict->snapshot.marks().view().prefetch(begin);
+        Access::view(world_.verdict->snapshot.marks()).prefetch(begin);
         regions_.offsets.prefetch(begin);
         const auto& liveness = world_.verdict->liveness;
         if constexpr (requires { liveness.prefetch_card(begin); }) liveness.prefetch_card(begin);

@@ -22,7 +22,6 @@ public:
         : candidates(regions.layout),
           regions_(regions),
           world_(regions.world),
-
           compactor_(regions.world) {}
 
     void drop_candidates() {

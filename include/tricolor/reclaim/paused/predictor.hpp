@@ -138,8 +138,7 @@ private:
     }
 
 public:
-    /// When eden is promoted in place, one region in this many is still copied, to measure
-    /// survival.
+    /// Of an eden promoted in place, one region in this many is copied, to measure survival.
     static constexpr unsigned sample_interval = 12;
 
 private:

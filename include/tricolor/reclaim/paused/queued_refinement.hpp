@@ -10,10 +10,9 @@
 
 namespace tricolor {
 
-/// A dirty card is in one thread's log, in a buffer, or in the hot card cache; or else it
-/// is listed. A mutator stores and then sets the dirty bit; a worker clears the bit and then scans.
-/// Both change it with `acq_rel`, so the worker sees the store or the mutator queues the card
-/// again.
+/// A dirty card is in one thread's log, in a buffer, or in the hot card cache; or else it is
+/// listed. A mutator stores and then sets the dirty bit; a worker clears the bit and then scans.
+/// Both change it with `acq_rel`, so the worker sees the store or the mutator queues it again.
 template <std::size_t HotCards = 1024>
 struct QueuedRefinement {};
 
@@ -40,7 +39,6 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
     public:
         explicit Refiner(Generations<Config>& regions)
             : regions_(regions),
-
               log_(regions.world.os),
               counts_(regions.layout.heap().size() / card_bytes, Use::sparse, regions.world.os) {
             log_.set_active(true);
@@ -89,8 +87,7 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
             return found ? std::optional(refined) : std::nullopt;
         }
 
-        // In a pause, each leaves cards in the current table, listed, and returns
-        // how many.
+        // In a pause, each leaves cards in the current table, listed, and returns how many.
 
         std::size_t take_hot_cards() {
             std::size_t taken = 0;

@@ -57,9 +57,10 @@ struct detail::Inside<SweptRefinement> {
             const auto current = regions_.current_cards().view();
             CardRefiner<Config> refiner(regions_, worker);
             std::size_t claimed = 0;
+            std::size_t taken = 0;
             std::size_t refined = 0;
             const auto next_region = [&]() -> std::optional<RegionIndex> {
-                if (claimed == regions_per_step || refined >= cards_per_step) return std::nullopt;
+                if (claimed == regions_per_step || taken >= cards_per_step) return std::nullopt;
                 const std::optional<RegionIndex> region = claim(swept);
                 if (region) ++claimed;
                 return region;
@@ -70,6 +71,7 @@ struct detail::Inside<SweptRefinement> {
             };
             PrefetchRing<CardIndex, 8> fetching;
             swept.take_cards(next_region, [&](CardIndex card) {
+                ++taken;
                 if (swept.view()[card].load(relaxed) != Cards::dirty) {
                     return current.set(card, Cards::awaited);
                 }
@@ -80,8 +82,7 @@ struct detail::Inside<SweptRefinement> {
             return claimed != 0 ? std::optional(refined) : std::nullopt;
         }
 
-        // In a pause, each leaves cards in the current table, listed, and returns
-        // how many.
+        // In a pause, each leaves cards in the current table, listed, and returns how many.
 
         static std::size_t take_hot_cards() { return 0; }
 

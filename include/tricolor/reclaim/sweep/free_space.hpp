@@ -26,7 +26,6 @@ public:
           layout_(world.layout),
           holes_(layout_, world.os),
           large_(layout_.regions(), Use::sparse, world.os),
-
           reserve_(world.space.capacity() / min_reserve_share) {}
 
     [[nodiscard]] std::size_t available_bytes() const { return hole_bytes() + free_region_bytes(); }
@@ -163,7 +162,7 @@ private:
     template <class Receive>
     void take_lines(AddressRange range, Receive receive) {
         urgent_ = false;
-        holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
+        Access::view(holes_.lines).take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
             for (std::uint64_t rest = lines; address_sanitizer && rest != 0; rest &= rest - 1) {

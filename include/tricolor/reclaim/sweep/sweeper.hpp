@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <tricolor/reclaim/dead_objects.hpp>
-
 #include <tricolor/reclaim/sweep/free_space.hpp>
 
 namespace tricolor::detail {
@@ -73,7 +72,7 @@ private:
         }
         if constexpr (Config::concurrent_marking) {
             if (record.snapshot.has_new_holes(region)) {
-                lines.view().subtract(record.snapshot.new_holes().view(), old);
+                Access::view(lines).subtract(Access::view(record.snapshot.new_holes()), old);
             }
         }
         for (AddressRange rest = whole; gives_back_ && !rest.empty();) {
