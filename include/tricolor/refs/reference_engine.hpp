@@ -36,6 +36,9 @@ public:
           finalizers_(workers, os),
           counts_(workers) {}
 
+    /// For a collector whose `Survivor` reads headers, not marks.
+    void prefetch_referents() { prefetches_referents_ = true; }
+
     // Discovery, on the workers of a marking.
 
     void begin_discovery(SoftRule rule) {
@@ -288,6 +291,11 @@ private:
     std::size_t clear_slots(Strength strength, unsigned worker, Survivor survivor) {
         return with_chunk(slots(strength), worker, [&](auto& chunk) {
             for (const Reference& reference : chunk.entries()) fetch(reference.cell);
+            if (prefetches_referents_) {
+                for (const Reference& reference : chunk.entries()) {
+                    fetch(referent_of<Encoding>(codec_, *reference.cell));
+                }
+            }
             std::size_t notices = 0;
             for (const Reference& reference : chunk.entries()) {
                 if (!update_or_clear<Encoding>(codec_, *reference.cell, survivor)) continue;
@@ -314,6 +322,7 @@ private:
     EphemeronTable<Encoding, ChunkEntries, Os> ephemerons_;
     Codec<Encoding> codec_;
     bool discovering_ = false;
+    bool prefetches_referents_ = false;
     Duration soft_lifetime_{};
     std::uint32_t previous_clock_ = 0;
     std::atomic<std::uint32_t> clock_;  // when the latest collection began

@@ -179,7 +179,11 @@ private:
     }
 
     [[gnu::noinline]] void discover(auto& slot, Address holder) {
-        if (!state_.references.discover(stack_.id, slot, holder, is_safe())) {
+        // Whether it has been copied is left to the processing, which can prefetch its header.
+        const auto stays = [this](void* object) {
+            return tracking_of(object) != Tracking::evacuated;
+        };
+        if (!state_.references.discover(stack_.id, slot, holder, stays)) {
             reach(Access::cell(slot), to_address(&slot));
         } else if (!is_young(&slot)) {
             next_cards_.set(Cards::card_of(layout_, &slot), Cards::awaited);

@@ -17,7 +17,9 @@ struct CopyState {
     CopyState(Generations<Config>& generations, unsigned workers)
         : regions(generations),
           queues(workers, regions.world.os),
-          references(regions.layout.heap(), workers, regions.world.os) {}
+          references(regions.layout.heap(), workers, regions.world.os) {
+        references.prefetch_referents();
+    }
 
     /// The objects that stay in place. No marking uses these bits: a young region has nothing below
     /// its TAMS, and no old region is evacuated during a marking.
