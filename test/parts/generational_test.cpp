@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(
 }
 
 TEST_CASE("the card table gives each set card once, at any density, and is then clean") {
-    using Layout = tricolor::RegionLayout<64 * 1024>;
+    using Layout = tricolor::RegionLayout<64 * tricolor::detail::kib>;
     using Cards = tricolor::detail::CardTable<Layout, tricolor::SystemOs>;
     constexpr std::size_t regions = 70;
     constexpr std::size_t all = regions * Cards::cards_per_region;

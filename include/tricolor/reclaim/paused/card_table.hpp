@@ -196,7 +196,7 @@ private:
             const std::uint64_t flags = (eight | eight >> 1) & lowest_of_each_byte;
             set |= (flags * gather_in_top_byte >> 56) << at;
         }
-        for (; at < count; ++at) set |= std::uint64_t{bytes[at] != clean} << at;
+        for (; at < count; ++at) set |= (bytes[at] != clean ? 1UL : 0UL) << at;
         return set;
     }
 
