@@ -15,8 +15,9 @@ def main(build: Path) -> int:
     database.mkdir(exist_ok=True)
     (database / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
+    # From version 22 it leaves system headers alone, which more than halves its time.
     def passes(source: str) -> bool:
-        result = subprocess.run(["clang-tidy-14", "--quiet", "-p", database, build / source],
+        result = subprocess.run(["clang-tidy-22", "--quiet", "-p", database, build / source],
                                 capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout, result.stderr, flush=True)

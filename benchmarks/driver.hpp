@@ -55,6 +55,7 @@ Result run_mutator(R& runtime, const Arguments& arguments, unsigned mutator) {
 template <class Body>
 std::vector<Result> on_threads(const Arguments& arguments, Body body) {
     std::vector<std::future<Result>> threads;
+    threads.reserve(arguments.mutators);
     for (unsigned mutator = 0; mutator < arguments.mutators; ++mutator) {
         threads.push_back(std::async(std::launch::async, body, mutator));
     }

@@ -60,9 +60,9 @@ int main() {
     Node* latest = make(mutator, 0, 0, nullptr, nullptr);  // its left is the current version
     {
         const Heap::Blocked joining(mutator);
-        std::vector<std::jthread> writers;
+        std::vector<std::jthread> writers(threads);
         for (unsigned first = 0; first < threads; ++first) {
-            writers.emplace_back([&, first] {
+            writers[first] = std::jthread([&, first] {
                 Heap::Mutator m(heap);
                 for (unsigned i = first; i < keys; i += threads) {
                     const unsigned scattered = i * 2'654'435'761U;

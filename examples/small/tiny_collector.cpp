@@ -60,7 +60,8 @@ private:
     }
 
     std::vector<Pair> pairs_ = std::vector<Pair>(50'000);
-    tc::AddressRange all_{tc::Address(pairs_.data()), tc::Address(pairs_.data() + pairs_.size())};
+    tc::AddressRange all_{reinterpret_cast<tc::Address>(pairs_.data()),
+                          reinterpret_cast<tc::Address>(pairs_.data() + pairs_.size())};
     tc::MarkBitmapT<sizeof(Pair)> marks_{all_};
     tc::TaskQueueSetT<Pair*> queues_{2};
     Pair* free_ = nullptr;

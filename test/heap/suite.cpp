@@ -15,7 +15,7 @@
 #include "sizing_tests.hpp"
 #include "thread_tests.hpp"
 
-#if defined(VARIANT_PAUSED)
+#ifdef VARIANT_PAUSED
 #include "generation_tests.hpp"
 #elif defined(VARIANT_CONCURRENT)
 #include "relocation_tests.hpp"

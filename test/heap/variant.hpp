@@ -30,7 +30,7 @@ struct SmallParts : tc::CheckedParts {
 /// How many times smaller than their full size the large scenarios run.
 inline constexpr std::size_t everyday_shrink = 250;
 
-#if defined(VARIANT_FULL_SIZE)
+#ifdef VARIANT_FULL_SIZE
 
 struct Parts : tc::DefaultParts {
     using Os = TestOs;

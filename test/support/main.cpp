@@ -66,6 +66,7 @@ std::uint64_t seed() {
 
 void on_threads(unsigned count, const std::function<void(unsigned)>& body) {
     std::vector<std::jthread> threads;
+    threads.reserve(count);
     for (unsigned i = 0; i < count; ++i) threads.emplace_back(body, i);
 }
 

@@ -22,7 +22,9 @@ public:
     Syntax datum(int depth) {
         switch (below(depth == 0 ? 7 : 9)) {
         case 0: return share({Kind::boolean, 1, exact(static_cast<std::int64_t>(below(2)))});
-        case 1: return share({Kind::number, 1, exact(std::int64_t(random_()) >> (2 + below(62)))});
+        case 1:
+            return share(
+                {Kind::number, 1, exact(static_cast<std::int64_t>(random_()) >> (2 + below(62)))});
         case 2: return share({Kind::number, 1, inexact(std::bit_cast<double>(random_()))});
         case 3: return share({Kind::character, 1, exact(character())});
         case 4: return share({.kind = Kind::string, .text = text()});

@@ -31,7 +31,7 @@ public:
             sched_yield();
             return;
         }
-#if defined(__x86_64__)
+#ifdef __x86_64__
         __builtin_ia32_pause();
 #elif defined(__aarch64__)
         __asm__ __volatile__("yield");
