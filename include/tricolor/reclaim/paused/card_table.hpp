@@ -59,7 +59,7 @@ public:
 
     CardTable(const Layout& layout, const Os& os)
         : cards_(layout.regions() * cards_per_region, Use::dense, os),
-          lines_(layout.regions() * lines_per_region, Use::dense, os),
+          lines_(layout.regions() * cards_per_region / cards_per_line, Use::dense, os),
           regions_(layout.regions(), Use::dense, os) {}
 
     static CardIndex card_of(const Layout& layout, const void* address) {
@@ -157,8 +157,6 @@ public:
     }
 
 private:
-    static constexpr std::size_t lines_per_region = cards_per_region / cards_per_line;
-
     void clean_line(std::size_t line) {
         std::memset(&cards_[line * cards_per_line], clean, cards_per_line);
         lines_[line] = 0;

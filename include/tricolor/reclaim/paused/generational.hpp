@@ -235,14 +235,12 @@ private:
     }
 
     void choose_collection_set(bool for_marking, PauseWork& work) {
-        const bool stress = world_.options.stress;
         const std::size_t eden_bytes = regions_.eden_regions() * region_bytes;
-        const bool in_place = predictor_.promotes_in_place() && !stress;
-        if (!stress && try_promoting_all(work)) return;
-        evacuation_.set.add_young(in_place ? InPlace::most_of_eden : InPlace::none, work);
-        evacuation_.state.tenuring_age = for_marking || in_place ? 0
-                                         : stress                ? max_age + 1
-                                                  : predictor_.tenuring_age(eden_bytes);
+        const InPlace in_place = choose_in_place(work);
+        evacuation_.set.add_young(in_place, work);
+        evacuation_.state.tenuring_age =
+            for_marking || in_place != InPlace::none ? 0 : tenuring_age(eden_bytes);
+        if (in_place == InPlace::all) return regions_.forget_cards();
         if (nursery_.has_candidates.load(relaxed)) {
             const auto survivors = static_cast<std::size_t>(static_cast<double>(work.evacuated[0]) *
                                                             predictor_.survival());
@@ -256,18 +254,24 @@ private:
         evacuation_.set.add_large();
     }
 
-    /// Meets a flood of cards. With no candidates, nothing stays tracked, so no card is needed.
-    bool try_promoting_all(PauseWork& work) {
-        if (!old_.candidates.empty() || regions_.young.empty()) return false;
-        const std::size_t cards = regions_.current_cards().estimate_set(
-            regions_.layout.regions(),
-            [this](RegionIndex region) { return regions_.tracking(region) != Tracking::young; });
-        if (!predictor_.is_flood(cards, regions_.young.size() * region_bytes)) return false;
-        work.dropped_cards = cards;
-        evacuation_.set.add_young(InPlace::all, work);
-        evacuation_.state.tenuring_age = 0;
-        regions_.forget_cards();
-        return true;
+    /// `all` meets a flood of cards. With no candidates, nothing stays tracked, so none is needed.
+    InPlace choose_in_place(PauseWork& work) {
+        if (world_.options.stress) return InPlace::none;
+        if (old_.candidates.empty() && !regions_.young.empty()) {
+            const std::size_t cards = regions_.current_cards().estimate_set(
+                regions_.layout.regions(), [this](RegionIndex region) {
+                    return regions_.tracking(region) != Tracking::young;
+                });
+            if (predictor_.is_flood(cards, regions_.young.size() * region_bytes)) {
+                work.dropped_cards = cards;
+                return InPlace::all;
+            }
+        }
+        return predictor_.promotes_in_place() ? InPlace::most_of_eden : InPlace::none;
+    }
+
+    [[nodiscard]] unsigned tenuring_age(std::size_t eden_bytes) const {
+        return world_.options.stress ? max_age + 1 : predictor_.tenuring_age(eden_bytes);
     }
 
     void learn(PauseWork& work, Duration parallel, Duration total) {
