@@ -15,8 +15,9 @@ scheme_options = ['optimization=2']
 scheme_front = static_library('scheme-front', 'front/compiler.cpp', 'front/datum.cpp',
   'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp', override_options: scheme_options,
   pic: false)
-scheme_common = static_library('scheme-common', prelude, 'main.cpp', link_whole: scheme_front,
-  dependencies: [collector_list_dep, tools_dep], override_options: scheme_options, pic: false)
+# Optimising CLI11 takes long. This is linked last, so shared inline functions come from the others.
+scheme_main = static_library('scheme-main', prelude, 'main.cpp', pic: false,
+  dependencies: [collector_list_dep, tools_dep], override_options: ['optimization=0'])
 
 interpreters = []
 foreach name, collector_dep : collector_deps
@@ -24,7 +25,8 @@ foreach name, collector_dep : collector_deps
     dependencies: [collector_dep, tools_dep], cpp_args: '-DSCHEME_PARTS=DefaultParts',
     override_options: scheme_options, pic: false)
 endforeach
-scheme = executable('scheme', link_whole: [scheme_common, interpreters], dependencies: tricolor_dep)
+scheme = executable('scheme', link_whole: [interpreters, scheme_front, scheme_main],
+  dependencies: tricolor_dep)
 
 # For the tests: the presets again, on heaps that verify each collection and poison what is dead.
 if get_option('tests').disabled()
@@ -37,7 +39,7 @@ foreach name : ['card-queue-sweep', 'card-queue-paused', 'tams-queue-concurrent'
     dependencies: [collector_deps[name], tools_dep], cpp_args: '-DSCHEME_PARTS=CheckedParts',
     override_options: ['optimization=1'])
 endforeach
-scheme_checked = executable('scheme-checked', link_whole: [scheme_common, checked],
+scheme_checked = executable('scheme-checked', link_whole: [checked, scheme_front, scheme_main],
   dependencies: tricolor_dep)
 
 if cpp.has_header('doctest/doctest.h', required: get_option('tests'))
