@@ -103,3 +103,13 @@ new_consumer bare
 quietly "${compiler[@]}" -std=c++20 -pthread -I"$work/source/include" bare/main.cpp \
     -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -MD -MF bare/deps -o bare/program
 passes "the include folder alone, without a warning" bare/program "$(cat bare/deps)" source/include
+
+# docs/installing.md promises that a file which makes no heap does not compile the collector.
+sed -e 's/int main()/int use(Heap\& heap)/' -e '/Heap heap;/d' bare/main.cpp >bare/use.cpp
+quietly "${compiler[@]}" -std=c++20 -I"$work/source/include" -c bare/use.cpp -o bare/use.o
+collector='Evacuation<.*>::run('
+if ! grep -q "$collector" <(nm -C bare/program) || grep -q "$collector" <(nm -C bare/use.o); then
+    echo "failed: the collector has to be where a heap is made, and nowhere else" >&2
+    exit 1
+fi
+echo "ok: a file that only uses a heap"
