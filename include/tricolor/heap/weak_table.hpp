@@ -90,10 +90,7 @@ private:
         void visit_cells(typename Heap::WeakRootVisitor& visit) {
             const std::lock_guard lock(mutex);
             if (!visit.needs_only_recent()) return unlink_dead(visit);
-            if (std::exchange(lists_recent, true)) {
-                std::erase_if(recent, [&](Tag tag) { return !visit_tagged(visit, tag); });
-                return;
-            }
+            if (std::exchange(lists_recent, true)) return visit_recent(visit);
             unlink_dead(visit);
             for (std::size_t place = 0; place < tags.size(); ++place) {
                 if (tags[place] != 0 && visit.is_recent(cells[place])) note_recent(tags[place]);
@@ -107,10 +104,33 @@ private:
             if (!lists_recent) recent = std::vector<Tag>();
         }
 
+        /// Each visit reads a place and then its referent's header, and both lie anywhere.
+        void visit_recent(typename Heap::WeakRootVisitor& visit) {
+            constexpr std::size_t ahead = 8;
+            std::size_t kept = 0;
+            for (std::size_t i = 0; size != 0 && i < recent.size(); ++i) {
+                if (i + 2 * ahead < recent.size()) fetch_place(wrap(recent[i + 2 * ahead]));
+                if (i + ahead < recent.size()) fetch_referent(recent[i + ahead]);
+                if (visit_tagged(visit, recent[i])) recent[kept++] = recent[i];
+            }
+            recent.resize(kept);
+        }
+
+        void fetch_place(std::size_t place) const {
+            detail::fetch(&tags[place]);
+            detail::fetch(&cells[place]);
+        }
+
+        void fetch_referent(Tag tag) {
+            std::size_t place = wrap(tag);
+            while (tags[place] != 0 && tags[place] != tag) place = wrap(place + 1);
+            detail::fetch(Encoding::address_of(detail::Access::cell(cells[place]).load()));
+        }
+
         /// Returns whether any entry with that tag is still recent.
         bool visit_tagged(typename Heap::WeakRootVisitor& visit, Tag tag) {
             bool any_recent = false;
-            for (std::size_t place = wrap(tag); size != 0 && tags[place] != 0;) {
+            for (std::size_t place = wrap(tag); tags[place] != 0;) {
                 if (tags[place] == tag && !visit(cells[place])) {
                     erase(place);
                     continue;
