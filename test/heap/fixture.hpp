@@ -70,12 +70,16 @@ public:
     Value new_holder(std::uint64_t id = 1) { return make<Holder>(Kind::holder, id); }
 
     template <class Element = Slot>
-    Value array(std::size_t length, Kind kind = Kind::slots) {
-        const Value made = make<Array<Element>>(kind, length, Array<Element>::bytes_for(length));
+    Value array(std::size_t length, Kind kind = Kind::slots, tc::AllocationOptions options = {}) {
+        const Value made =
+            make<Array<Element>>(kind, length, Array<Element>::bytes_for(length), options);
         as<Array<Element>>(made)->length = length;
         return made;
     }
     Value bytes(std::size_t length) { return array<char>(length, Kind::bytes); }
+    Value pointer_free(std::size_t length) {
+        return array<char>(length, Kind::bytes, {.pointer_free = true});
+    }
 
     /// Linked through `strong[side]`, with ids from `length` down to 1.
     Value list(std::size_t length, std::size_t side = 0) {
@@ -156,6 +160,12 @@ public:
         }
     }
 
+    /// On a generational heap. Unlike allocating until a pause is due, it does not help a cycle on.
+    void pause_now() {
+        poll();  // the checks of a safepoint, which this short cut leaves out
+        tc::detail::Access::core(*this).scheduler.evacuate(tc::detail::Access::thread(*this), {});
+    }
+
     /// For a thread that waits for others.
     void blocked(const std::function<void()>& wait) {
         const Heap::Blocked scope(*this);
@@ -164,8 +174,9 @@ public:
 
 private:
     template <class T>
-    Value make(Kind kind, std::uint64_t id, std::size_t size = sizeof(T)) {
-        T* object = allocate<T>(static_cast<std::uint64_t>(kind), size);
+    Value make(Kind kind, std::uint64_t id, std::size_t size = sizeof(T),
+               tc::AllocationOptions options = {}) {
+        T* object = allocate<T>(static_cast<std::uint64_t>(kind), size, options);
         object->id = id;
         return Model::reference(object);
     }

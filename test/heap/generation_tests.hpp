@@ -117,6 +117,7 @@ TEST_CASE("a young pause at any moment of a cycle loses nothing, old or new") {
         m.store(right(old), young.get());
         m.store(holder(old).weak, young.get());
         young.set(null);
+        m.pause_now();
         evacuate(rig);
         m.finish_cycle();
         evacuate(rig);
@@ -124,6 +125,32 @@ TEST_CASE("a young pause at any moment of a cycle loses nothing, old or new") {
         CHECK(m.is_list(m.load(left(m.load(right(old)))), 20));
         CHECK(m.is_list(m.next_finalizable().value(), 4));
     });
+}
+
+TEST_CASE("a pause at any moment of a cycle spares a large object that a finalizer revives") {
+    for (const bool by_ephemeron : {false, true}) {
+        CAPTURE(by_ephemeron);
+        at_every_moment([&](Stepped& rig, const auto& wait) {
+            Thread& m = rig.m;
+            {
+                const Root owner(m, m.new_holder());
+                m.register_finalizer(owner.get());
+                m.collect();
+                const Root buffer(m, m.pointer_free(40'000));
+                const Value held = by_ephemeron ? m.node(1) : buffer.get();
+                m.store(left(owner), held);
+                if (by_ephemeron) m.store(holder(owner).ephemeron, held, buffer.get());
+            }
+            wait();
+            m.pause_now();
+            m.finish_cycle();
+            m.pause_now();
+            m.churn(4 * mib);
+            const Value owner = m.next_finalizable().value();
+            CHECK(id_of(by_ephemeron ? m.value(holder(owner).ephemeron) : m.load(left(owner))) ==
+                  40'000);
+        });
+    }
 }
 
 TEST_CASE_FIXTURE(Stepped, "young pauses settle their own references") {

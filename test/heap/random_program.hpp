@@ -26,6 +26,8 @@ public:
                 hold();
             } else if (choice < 99) {
                 access(choice);
+            } else if (below(8) == 0) {
+                m_.pause_now();
             } else {
                 below(concurrent ? 3 : 20) == 0 ? m_.start_collection() : (void)m_.step(20us);
             }
@@ -41,7 +43,8 @@ private:
         const std::size_t choice = below(200);
         const std::size_t length = choice == 0 ? below(Parts::region_bytes / 2) + 1 : below(40) + 1;
         const Value made = choice < 20    ? m_.array(length)
-                           : choice < 110 ? m_.node(0)
+                           : choice < 28  ? m_.pointer_free(below(Parts::region_bytes))
+                           : choice < 114 ? m_.node(0)
                                           : m_.new_holder();
         shadow_.adopt(made);
         any_register() = made;
@@ -67,7 +70,7 @@ private:
         if (choice == 98) {
             m_.register_finalizer(real);
             ++object.registrations;
-        } else if (choice >= 94) {
+        } else if (choice >= 94 || object.strong.empty()) {
             access_header(real, object);
         } else if (choice >= 91) {
             shift(strong_slots(real), object.strong);

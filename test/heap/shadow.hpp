@@ -27,6 +27,7 @@ struct ShadowObject {
 };
 
 inline std::span<Slot> strong_slots(Value object) {
+    if (as(object)->kind() == Kind::bytes) return {};
     return as(object)->kind() == Kind::slots ? items(object) : as<Node>(object)->strong;
 }
 

@@ -76,10 +76,7 @@ private:
         for (std::size_t turn = 0; turn < turns || scheduler.ledger().ended() < cycle; ++turn) {
             if (turn < turns) program.run(10);
             if (scheduler.ledger().begun() < cycle) m.start_collection();
-            if (below(8) == 0) {
-                m.poll();  // the checks of a safepoint, which this short cut leaves out
-                scheduler.evacuate(tc::detail::Access::thread(m), {});
-            }
+            if (below(8) == 0) m.pause_now();
             if (below(3) == 0) m.blocked([] { std::this_thread::yield(); });
             if (turn >= turns || below(2) == 0) m.step(std::chrono::microseconds(below(500)));
         }

@@ -77,7 +77,7 @@ public:
             }
             const auto& set = regions_.remembered[region];
             if (++state.age > max_large_age || set.cards() > max_large_cards ||
-                !set.is_complete()) {
+                !set.is_complete() || may_lose_cards(state)) {
                 return regions_.untrack(region);
             }
             if (marking_may_need(state)) return;
@@ -119,12 +119,18 @@ private:
     static constexpr unsigned max_large_age = 8;
     static constexpr std::size_t max_large_cards = 8;
 
+    /// Once a marking has closed, a pause drops the cards of what a finalizer may yet revive.
+    [[nodiscard]] bool may_lose_cards(const RegionState& state) const {
+        const auto& world = regions_.world;
+        return world.verdict == world.building &&
+               world.verdict->snapshot.view().is_old(state.large_object);
+    }
+
     [[nodiscard]] bool marking_may_need(const RegionState& state) const {
         const auto& world = regions_.world;
         const auto marks = world.building->snapshot.view();
         return world.records_new_objects && marks.is_old(state.large_object) &&
-               (!state.pointer_free || marks.is_live(state.large_object) ||
-                world.verdict == world.building);
+               (!state.pointer_free || marks.is_live(state.large_object));
     }
 
     void add(RegionIndex region) {

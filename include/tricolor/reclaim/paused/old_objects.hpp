@@ -11,7 +11,8 @@ namespace tricolor::detail {
 /// fillers between them, none has been found dead, and the block offsets say where to start.
 ///
 /// A finalizer may yet revive what a closed marking left unmarked. No mutator has touched such an
-/// object since the marking began, so it points to nothing that a young pause moves or frees.
+/// object since the marking began, so it points to nothing young; and a pause that may skip its
+/// cards stops tracking the large objects that it could point to.
 template <class Config>
 class OldObjects {
 public:
