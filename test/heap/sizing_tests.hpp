@@ -1,6 +1,7 @@
 // A heap that chooses its own size, within the limits of the program and of the system.
 #pragma once
 
+#include <sched.h>
 #include <sys/resource.h>
 
 #include <optional>
@@ -92,6 +93,47 @@ TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!c
             [&] { return idle_collections() > 0 && rig.heap.stats().committed_bytes < peak / 3; });
     });
     CHECK(rig.m.is_list(survivors.get(), 30));
+}
+
+TEST_CASE("a heap that has only collected on request is found idle too" *
+          doctest::skip(!concurrent)) {
+    tc::HeapOptions options = self_sizing(1, 1);
+    options.idle_delay = 20ms;
+    Rig rig(options);
+    {
+        const Root ballast(rig.m, [&] {
+            const Heap::NoCollection scope(rig.m);
+            return rig.m.bytes(30 * mib);
+        }());
+        rig.m.collect();
+    }
+    REQUIRE(rig.os.threads == 1);
+    rig.m.blocked([&] { spin_until([&] { return rig.heap.stats().committed_bytes < 10 * mib; }); });
+    CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] > 0);
+}
+
+TEST_CASE("worker counts follow the processors") {
+    const auto workers_on = [](unsigned processors) {
+        const tc::HeapOptions options =
+            tc::detail::resolve({.max_bytes = mib}, {mib, mib, true, false, 1}, processors);
+        return std::pair(options.pause_workers.value(), options.concurrent_workers.value());
+    };
+    CHECK(workers_on(1) == std::pair(1U, 0U));
+    CHECK(workers_on(2) == std::pair(2U, 1U));
+    CHECK(workers_on(12) == std::pair(12U, 3U));
+    CHECK(workers_on(64) == std::pair(16U, 8U));
+}
+
+TEST_CASE("with an affinity of one processor a heap starts no thread") {
+    on_threads(1, [](unsigned /*index*/) {
+        cpu_set_t one{};
+        CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+        REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+        Rig rig({.max_bytes = 4 * mib});
+        rig.m.churn(8 * mib);
+        rig.m.collect();
+        CHECK(rig.os.threads == 0);
+    });
 }
 
 TEST_CASE("the default limit follows the memory that the process may use") {

@@ -32,7 +32,11 @@ public:
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
     void collect(Thread& self) {
-        between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); });
+        between_cycles(self, [&] {
+            cycle_.collect_fully(CollectionCause::requested);
+            // A heap may grow by these alone, and then needs a thread to notice when it is idle.
+            if (!sizer_.is_fixed()) background_.start();
+        });
     }
 
     void start_collection(Thread& self) {
