@@ -22,7 +22,12 @@ test('own-parts', executable('own-parts-test', 'options/own_parts_test.cpp',
 
 variants = {}
 foreach name, collector_dep : collector_deps
-  variants += {name: [collector_dep, ['-DVARIANT_' + name.split('-')[2].to_upper()]]}
+  arguments = ['-DVARIANT_' + name.split('-')[2].to_upper()]
+  variants += {name: [collector_dep, arguments]}
+  # The verifier's pauses could hide a race from a sanitizer or a schedule.
+  if name in presets
+    variants += {'unchecked-' + name: [collector_dep, arguments + ['-DVARIANT_UNCHECKED']]}
+  endif
 endforeach
 # With all the combinations, each further option is tested too; see heap/variant.hpp.
 foreach name, arguments : {
@@ -42,6 +47,9 @@ foreach name, arguments : {
 endforeach
 
 foreach name, variant : variants
+  if name.startswith('unchecked') and get_option('b_sanitize') == 'none'
+    continue
+  endif
   test(name, executable(name + '-test', 'heap/suite.cpp',
     dependencies: [harness_dep, variant[0]], cpp_args: variant[1], override_options: quick_build),
     timeout: 1200)

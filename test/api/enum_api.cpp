@@ -23,8 +23,8 @@ bool are_distinct(std::initializer_list<Enum> values) {
 TEST_CASE("enums") {
     {
         using enum tricolor::Phase;
-        CHECK(are_distinct({closing, copying, evacuating, idle, marking, recycling, references,
-                            starting, sweeping, updating}));
+        CHECK(are_distinct({closing, copying, evacuation_pause, idle, marking, recycling,
+                            references, starting, sweeping, updating}));
     }
     {
         using enum tricolor::Activity;
@@ -47,7 +47,7 @@ TEST_CASE("enums") {
     {
         using enum tricolor::PauseKind;
         CHECK(are_distinct(
-            {arming, closing, evacuation, finishing, full, inspection, publish, start}));
+            {arming, closing, evacuation, finishing, full, inspection, publishing, starting}));
     }
     {
         using enum tricolor::ReferenceKind;

@@ -20,7 +20,7 @@ using Map = tc::WeakMap<Pointers>;
 struct Node {
     tc::Header header;
     std::array<tc::Slot<Pointers>, 4> slots;
-    tc::WeakSlot<Pointers> weak;
+    tc::WeakSlot<Pointers, tc::Strength::weak> weak;
     tc::WeakSlot<Pointers, tc::Strength::soft, tc::OnClear::nothing> soft;
     tc::WeakSlot<Pointers, tc::Strength::phantom, tc::OnClear::notify> phantom;
     tc::Ephemeron<Pointers> pair;
@@ -57,6 +57,7 @@ struct Observer : tc::TimelineObserver<1024> {
         last = event.kind;
         TimelineObserver::on(event);
     }
+    void after_fork_in_child() { TimelineObserver::after_fork_in_child(); }
     tc::CollectionKind last{};
 };
 
@@ -124,6 +125,8 @@ struct Runtime {
         tc::HeapOptions{
             .max_bytes = 8 << 20,
             .min_bytes = 1 << 20,
+            .soft_limit_bytes = 4 << 20,
+            .on_soft_limit = [](const tc::OutOfMemory& error) { return 2 * error.limit_bytes(); },
             .pause_workers = 1,
             .concurrent_workers = 0,
             .pretouch = true,
@@ -136,8 +139,6 @@ struct Runtime {
                                   .ignore_environment = true},
             .stuck_thread_warning = 1s,
             .on_out_of_memory = [](const tc::OutOfMemory& /*error*/) {},
-            .soft_max_bytes = 4 << 20,
-            .on_soft_limit = [](const tc::OutOfMemory& error) { return 2 * error.max_bytes(); },
             .idle_delay = 5s},
         Model{}, tc::SystemOs{}};
     Heap::Mutator m{heap, "main"};
@@ -181,11 +182,13 @@ TEST_CASE_FIXTURE(Runtime, "allocation and strong slots") {
 
 TEST_CASE_FIXTURE(Runtime, "weak references") {
     Node* dying = make();
+    m.init(dying->weak, root.get());
     m.store(root.get()->weak, dying);
     m.store(root.get()->phantom, dying);
     m.store(root.get()->pair, dying, root.get());
     m.store(root.get()->soft, root.get());
     CHECK(m.key(root.get()->pair) == dying);
+    CHECK(m.refers_to(root.get()->pair, dying));
     const Heap::WeakRoot watcher(m, dying);
     m.register_finalizer(root.get());
     m.collect();
@@ -200,7 +203,7 @@ TEST_CASE_FIXTURE(Runtime, "weak references") {
     const auto any = [](Node* /*candidate*/) { return true; };
     CHECK(table.intern(m, 1, any, [&] { return root.get(); }) == root.get());
     CHECK(table.find(m, 1, any) == root.get());
-    CHECK(table.count(m) <= table.capacity(m));
+    CHECK(table.count(m) == 1);
 
     const Heap::Root map(m, reinterpret_cast<Node*>(m.allocate<Map>(Model::map)));
     Map::set(m, map.get(), root.get(), map.get());
@@ -290,9 +293,12 @@ TEST_CASE_FIXTURE(Runtime, "statistics and tools") {
     const tc::RetainingPath<Heap> path = tc::why_alive(m, root.get()).value();
     CHECK(path.root == tc::RootKind::scoped);
     CHECK(path.thread_name == "main");
-    CHECK(path.steps.at(0).link == tc::LinkKind::root);
-    CHECK(path.steps.at(0).type_name == heap.model().type_name(root.get(), 0));
-    CHECK(path.steps.at(0).object.get(m) == root.get());
+    CHECK(path.thread_id == tc::SystemOs::thread_id());
+    const tc::RetainingPath<Heap>::Step& step = path.steps.at(0);
+    CHECK((step.offset == 0 && step.bytes == sizeof(Node)));
+    CHECK(step.link == tc::LinkKind::root);
+    CHECK(step.type_name == heap.model().type_name(root.get(), 0));
+    CHECK(step.object.get(m) == root.get());
     std::ostringstream out;
     out << path;
     tc::write_heap_snapshot(m, out);

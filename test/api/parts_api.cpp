@@ -16,13 +16,7 @@ static_assert(tc::HeapObserver<tc::NullObserver>);
 
 using Layout = tc::RegionLayout<4096>;
 
-/// The concept, as a user's own policy would be checked against it.
-struct NoMarks {
-    static void for_each_gap(tc::AddressRange /*range*/, std::size_t /*min_bytes*/,
-                             auto& /*visit*/) {}
-};
-static_assert(tc::LivenessRecord<tc::TamsLiveness<>::Record<Layout, tc::SystemOs>, Layout, NoMarks,
-                                 tc::SystemOs>);
+static_assert(tc::LivenessRecord<tc::TamsLiveness<>::Record<Layout, tc::SystemOs>, Layout>);
 
 TEST_CASE("NaN boxes") {
     long object = 0;
@@ -55,6 +49,10 @@ TEST_CASE("encodings and strides") {
 
     const tc::Strided even(words.data(), 2, 16);
     CHECK((even.size() == 2 && &even[1] == &words[2]));
+    std::array<std::pair<int, long>, 2> entries{};
+    const tc::Strided seconds(std::span<std::pair<int, long>>(entries),
+                              &std::pair<int, long>::second);
+    CHECK(&seconds[1] == &entries[1].second);
 }
 
 TEST_CASE("the system") {
@@ -87,7 +85,8 @@ TEST_CASE("a liveness record") {
     record.prefetch_card(object.begin);
     CHECK(record.is_card_live(object.begin));
     tc::AddressRange dead;
-    record.for_each_dead_range(layout.heap(), NoMarks{}, 1, [&](auto range) { dead = range; });
+    record.for_each_dead_range(layout.heap(), /*marked=*/nullptr, 1,
+                               [&](auto range) { dead = range; });
     CHECK(dead.begin == object.end);
     record.clear(tc::RegionIndex{});
     CHECK(record.marked_bytes(tc::RegionIndex{}) == 0);
@@ -121,6 +120,10 @@ TEST_CASE("the queues") {
     CHECK((tasks.push(0, 1) && tasks.push(0, 2) && tasks.size(0) == tasks.workers()));
     CHECK((tasks.steal(1) == 1 && tasks.pop(0) == 2 && tasks.empty()));
     CHECK(tasks.offer_termination() == tc::Termination::finished);
+    tasks.enter();
+    CHECK(tasks.offer_termination([] { return false; }, [] { return false; }) ==
+          tc::Termination::finished);
+    static_assert(decltype(tasks)::capacity == 8);
     tasks.enter(), tasks.leave();
     const tc::QueueStats stats = tasks.total_stats();
     CHECK(stats.pushes == stats.pops + tasks.stats(1).steals);
@@ -174,6 +177,9 @@ TEST_CASE("the reference processor") {
     CHECK((processor.load(soft) == nullptr && processor.key(pair) == processor.value(pair)));
     CHECK((processor.is_at_rest() && processor.table_bytes() > 0));
     CHECK(processor.stats(0)[tc::ReferenceKind::final].enqueued == 1);
+    CHECK(processor.register_finalizer(&objects[5]));
+    processor.queue_all_finalizers();
+    CHECK(processor.next_finalizable() == &objects[5]);
 }
 
 TEST_CASE("events") {
@@ -190,7 +196,7 @@ TEST_CASE("events") {
                               .end = end,
                               .items = 1});
     observer.on(tc::PhaseEvent{.phase = tc::Phase::marking, .begin = begin, .end = end});
-    observer.on(tc::PauseEvent{.kind = tc::PauseKind::start,
+    observer.on(tc::PauseEvent{.kind = tc::PauseKind::starting,
                                .requested = begin,
                                .stopped = begin,
                                .resumed = end,
@@ -239,8 +245,16 @@ TEST_CASE("events") {
     const tc::PhaseTimes::Work own = times.work(tc::Phase::marking, tc::Activity::tracing, 0);
     const tc::PhaseTimes::Summary all = times.summary(tc::Phase::marking, tc::Activity::tracing);
     CHECK((own.stretches == 1 && all.min == all.average));
+    CHECK(own.items == all.items);
     times.clear();
     CHECK(times.elapsed(tc::Phase::marking) == tc::Duration{});
+    times.add(tc::PhaseEvent{.phase = tc::Phase::marking, .begin = begin, .end = end});
+    times.add(tc::WorkEvent{tc::Phase::marking, tc::Activity::tracing, 0, begin, end, 1});
+    CHECK(times.elapsed(tc::Phase::marking) ==
+          times.summary(tc::Phase::marking, tc::Activity::tracing).sum);
+    stats.pauses.add(end);
+    CHECK(stats.pauses.longest() == end);
+    observer.after_fork_in_child();
 }
 
 }  // namespace

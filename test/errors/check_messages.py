@@ -115,7 +115,11 @@ CASES = [
          "Parts::Observer must be constructible"),
     Case("a reference processor of one's own",
          parts(": tc::DefaultParts { template <class, class> struct RefProcessor {}; }"),
-         "Parts::RefProcessor must name a RefProcessorT"),
+         "must name the toolkit's own classes"),
+    Case("a derived bitmap",
+         parts(": tc::DefaultParts { template <std::size_t Granule, class AnyOs>"
+               " struct MarkBitmap : tc::MarkBitmapT<Granule, AnyOs> {}; }"),
+         "none derived from them"),
     Case("loading a phantom slot",
          {"long key;": "tc::WeakSlot<Pointers, tc::Strength::phantom> ghost;",
           COLLECT: "(void)mutator.load(child->ghost);"}, "a phantom slot cannot be loaded"),

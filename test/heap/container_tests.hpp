@@ -26,13 +26,13 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
         const Value symbol = intern(m, table, name);
         m.store(items(kept)[name - 1], symbol);
     }
-    const std::size_t full = table.capacity(m);
+    const std::size_t full = tc::detail::Access::capacity(table);
     for (std::size_t i = 0; i < 5000; ++i) {
         if (i % 50 != 0) m.store(items(kept)[i], null);
     }
     m.collect();
     CHECK(table.count(m) == 100);
-    CHECK(table.capacity(m) < full / 4);
+    CHECK(tc::detail::Access::capacity(table) < full / 4);
     for (std::uint64_t name = 1; name <= 5000; ++name) {
         const auto found =
             table.find(m, name / 3, [&](Value symbol) { return id_of(symbol) == name; });
@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
     }
     m.fill(items(kept), null);
     m.collect();
-    CHECK(table.capacity(m) == 0);
+    CHECK(tc::detail::Access::capacity(table) == 0);
 }
 
 TEST_CASE("a symbol that is interned again at any moment is the one that stays") {

@@ -19,7 +19,7 @@ inline void evacuate(Rig& rig) {
 }
 
 inline std::uint64_t items_in_last_pause(Rig& rig, tc::Activity activity) {
-    return rig.heap.observer().phase_times().summary(tc::Phase::evacuating, activity).items;
+    return rig.heap.observer().phase_times().summary(tc::Phase::evacuation_pause, activity).items;
 }
 
 TEST_CASE_FIXTURE(Stepped, "a young pause moves objects, but not pinned or immovable ones") {
@@ -289,10 +289,10 @@ TEST_CASE("eden is promoted in place while nearly all of it survives, and the lo
     tc::Duration parts{};
     for (const auto activity : tc::detail::all_of<tc::Activity>()) {
         if (activity != tc::Activity::safepoint) {
-            parts += times.work(tc::Phase::evacuating, activity, 0).time;
+            parts += times.work(tc::Phase::evacuation_pause, activity, 0).time;
         }
     }
-    CHECK(parts == times.elapsed(tc::Phase::evacuating));
+    CHECK(parts == times.elapsed(tc::Phase::evacuation_pause));
 }
 
 TEST_CASE("a flood of stores without allocation is met by promoting all, not by scanning") {
@@ -339,7 +339,7 @@ TEST_CASE("a young array is scanned whole when the copy queues are refused memor
     for (const Value array : arrays) CHECK(rig.m.are_nodes(array));
 }
 
-TEST_CASE("the verifier catches a store that sets no card") {
+TEST_CASE("the verifier catches a store that sets no card" * doctest::skip(!Parts::checked)) {
     CHECK_STOPS("from old to young has no card", {
         const Root old(m, m.node(1));
         m.collect();

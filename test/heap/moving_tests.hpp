@@ -71,7 +71,23 @@ TEST_CASE("a large request that needs compaction ends while other threads keep a
     });
 }
 
-TEST_CASE("under stress every safepoint moves the objects") {
+TEST_CASE("one writer's compare_exchange never fails, though each safepoint moves the objects" *
+          doctest::skip(!Parts::checked)) {
+    tc::HeapOptions options = with_workers(mib, 2, 1);
+    options.stress = true;
+    Rig rig(options);
+    const Root cell(rig.m, rig.m.node(1));
+    Root held(rig.m, null);
+    for (std::uint64_t id = 1; id <= 40; ++id) {
+        const Value next = rig.m.node(id);
+        Value expected = held.get();
+        REQUIRE(rig.m.compare_exchange(left(cell), expected, next));
+        held.set(next);
+    }
+    CHECK(id_of(rig.m.load(left(cell))) == 40);
+}
+
+TEST_CASE("under stress every safepoint moves the objects" * doctest::skip(!Parts::checked)) {
     tc::HeapOptions options = with_workers(mib, 2, 1);
     options.stress = true;
     options.soft_policy = tc::SoftPolicy::always_clear;

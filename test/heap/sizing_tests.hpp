@@ -182,7 +182,7 @@ TEST_CASE("a soft limit holds until its callback raises it, and never past max_b
     tc::HeapOptions options = with_workers(4 * mib, 2, 1);
     std::size_t granted = 0;
     int calls = 0;
-    options.soft_max_bytes = mib;
+    options.soft_limit_bytes = mib;
     options.on_soft_limit = [&](const tc::OutOfMemory& /*error*/) { return ++calls, granted; };
     Rig rig(options);
     rig.m.churn(5 * mib);

@@ -188,7 +188,7 @@ TEST_CASE("any mapping, commit, malloc or thread may be refused") {
 TEST_CASE("a callback that runs on the caller's behalf may throw, and the heap goes on") {
     struct Thrown {};
     tc::HeapOptions options = with_workers(4 * mib, 2, 1);
-    options.soft_max_bytes = mib;
+    options.soft_limit_bytes = mib;
     options.on_soft_limit = [](const tc::OutOfMemory& /*error*/) -> std::size_t { throw Thrown(); };
     options.on_out_of_memory = [](const tc::OutOfMemory& /*error*/) { throw Thrown(); };
     Rig rig(options);

@@ -9,6 +9,9 @@ models = {'card-queue': 'TaggedModel', 'card-finger': 'NanBoxedModel',
 foreach name, variant : variants
   model = models.get(name.split('-')[0] + '-' + name.split('-')[1], 'TaggedModel')
   foreach check, arguments : {'soak': [], 'schedules': [], 'faults': ['-DVARIANT_UNCHECKED']}
+    if check == 'faults' and name.startswith('unchecked')
+      continue
+    endif
     executable(check + '-' + name, check + '.cpp', kwargs: long_check,
       link_with: check == 'schedules' ? schedule : [], dependencies: [harness_dep, variant[0]],
       cpp_args: variant[1] + arguments + ['-DVARIANT_MODEL=' + model])

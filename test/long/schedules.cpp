@@ -60,9 +60,9 @@ private:
     tc::HeapOptions choose_options() {
         // A young pause uses a worker for each MiB of `max_bytes`.
         tc::HeapOptions options = with_workers(8 * mib, few(), below(4) == 0 ? 0 : few());
-        options.soft_max_bytes = mib / 8 << below(3);
+        options.soft_limit_bytes = mib / 8 << below(3);
         options.on_soft_limit = [](const tc::OutOfMemory& error) {
-            return error.max_bytes() + mib / 8;
+            return error.limit_bytes() + mib / 8;
         };
         options.soft_policy = tc::SoftPolicy::always_clear;
         options.pause_goal = std::chrono::microseconds(100 << below(8));

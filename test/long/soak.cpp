@@ -24,12 +24,12 @@ TEST_CASE("soak") {
         options.min_bytes = below(2) * options.max_bytes;
         options.pause_goal = std::chrono::microseconds(20 << below(10));
         options.idle_delay = std::chrono::milliseconds(1 << below(12));
-        options.stress = Heap::moves_objects && below(16) == 0;
+        options.stress = Heap::moves_objects && below(16) == 0 && Parts::checked;
         // Reaching the limit clears every soft slot, which a shadow that keeps them does not know.
         if (below(2) == 0 && options.soft_policy == tc::SoftPolicy::always_clear) {
-            options.soft_max_bytes = std::max(options.min_bytes, mib / 4);
+            options.soft_limit_bytes = std::max(options.min_bytes, mib / 4);
             options.on_soft_limit = [](const tc::OutOfMemory& error) {
-                return error.max_bytes() + mib / 8;
+                return error.limit_bytes() + mib / 8;
             };
         }
         const RandomRun run{1 + below(8), 1 + below(3), options.stress ? 60 : 500 + below(6000),

@@ -1,12 +1,18 @@
-ndebug_sides = []
-foreach side, switch : {'debug': '-UNDEBUG', 'release': '-DNDEBUG'}
-  ndebug_sides += static_library('ndebug-' + side, 'ndebug_side.cpp', dependencies: tricolor_dep,
-    cpp_args: switch, override_options: ['optimization=0'])
-endforeach
+# With all the combinations, each preset is tested.
+heaps = ['G1Heap'] + (get_option('collectors').length() == 0 ? ['MarkRegionHeap', 'ShenandoahHeap'] : [])
 
-# Unoptimised, so that each inline function comes from whichever side is linked first.
-foreach first, sides : {'debug': ndebug_sides, 'release': [ndebug_sides[1], ndebug_sides[0]]}
-  name = 'ndebug-@0@-first'.format(first)
-  test(name, executable(name + '-test', 'ndebug_test.cpp', link_whole: sides,
-    dependencies: harness_dep, override_options: ['optimization=0']), timeout: 600)
+foreach heap : heaps
+  sides = []
+  foreach side, switch : {'debug': '-UNDEBUG', 'release': '-DNDEBUG'}
+    sides += static_library('ndebug-@0@-@1@'.format(heap, side), 'ndebug_side.cpp',
+      dependencies: tricolor_dep, cpp_args: [switch, '-DPRESET=' + heap],
+      override_options: ['optimization=0'])
+  endforeach
+
+  # Unoptimised, so that each inline function comes from whichever side is linked first.
+  foreach first, linked : {'debug': sides, 'release': [sides[1], sides[0]]}
+    name = 'ndebug-@0@-@1@-first'.format(heap, first)
+    test(name, executable(name + '-test', 'ndebug_test.cpp', link_whole: linked,
+      dependencies: harness_dep, override_options: ['optimization=0']), timeout: 600)
+  endforeach
 endforeach

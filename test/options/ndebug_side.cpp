@@ -1,4 +1,4 @@
-// Compiled twice, with NDEBUG and without.
+// Compiled twice for a PRESET, with NDEBUG and without.
 #include <tricolor/tricolor.hpp>
 
 #include "ndebug.hpp"
@@ -26,7 +26,7 @@ struct Model {
     }
 };
 
-using Heap = tc::G1Heap<Model>;
+using Heap = tc::PRESET<Model>;
 
 struct Shared {
     Heap heap{{.max_bytes = 8 << 20}};

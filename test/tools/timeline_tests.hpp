@@ -128,8 +128,8 @@ TEST_CASE("a heap's timeline agrees with its statistics and its log") {
 TEST_CASE("a pause's interleaved activities go end to end, and other overlaps to a second row") {
     const tc::LogOptions log;
     tc::TimelineObserver<> observer({1, {}, log});
-    observer.on(work(tc::Phase::evacuating, tc::Activity::object_copy, 10, 60));
-    observer.on(work(tc::Phase::evacuating, tc::Activity::remset_scan, 0, 30));
+    observer.on(work(tc::Phase::evacuation_pause, tc::Activity::object_copy, 10, 60));
+    observer.on(work(tc::Phase::evacuation_pause, tc::Activity::remset_scan, 0, 30));
     observer.on(work(tc::Phase::marking, tc::Activity::tracing, 100, 200));
     observer.on(work(tc::Phase::marking, tc::Activity::handshake, 150, 250));
     const ReadTimeline read(observer);

@@ -9,6 +9,7 @@ struct Access {
     static auto& key(auto& ephemeron) { return ephemeron.key_; }
     static auto& value(auto& ephemeron) { return ephemeron.value_; }
     static auto view(const auto& bitmap) { return bitmap.view(); }
+    static auto capacity(const auto& table) { return table.capacity(); }
     static auto clipped(const auto& array, auto window) { return array.clipped(window); }
     static auto& core(auto& heap_or_mutator) { return heap_or_mutator.core_; }
     static auto& thread(auto& mutator) { return mutator.thread_; }

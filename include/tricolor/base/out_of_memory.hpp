@@ -17,11 +17,11 @@ public:
         os_refused      ///< the operating system refused memory that the limit would allow
     };
 
-    OutOfMemory(Cause cause, std::size_t requested, std::size_t live, std::size_t max)
-        : cause_(cause), requested_bytes_(requested), live_bytes_(live), max_bytes_(max) {
+    OutOfMemory(Cause cause, std::size_t requested, std::size_t live, std::size_t limit)
+        : cause_(cause), requested_bytes_(requested), live_bytes_(live), limit_bytes_(limit) {
         std::snprintf(message_.data(), message_.size(),
-                      "out of memory: %s (%zu bytes requested, %zu live, max_bytes %zu)",
-                      describe(cause), requested, live, max);
+                      "out of memory: %s (%zu bytes requested, %zu live, limit %zu)",
+                      describe(cause), requested, live, limit);
     }
 
     /// For the collector's own tables and records, which lie outside the heap.
@@ -34,7 +34,8 @@ public:
     [[nodiscard]] Cause cause() const { return cause_; }
     [[nodiscard]] std::size_t requested_bytes() const { return requested_bytes_; }
     [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
-    [[nodiscard]] std::size_t max_bytes() const { return max_bytes_; }
+    /// The soft limit as it stands, or without one `max_bytes`.
+    [[nodiscard]] std::size_t limit_bytes() const { return limit_bytes_; }
 
 private:
     static const char* describe(Cause cause) {
@@ -51,7 +52,7 @@ private:
     Cause cause_ = Cause::os_refused;
     std::size_t requested_bytes_;
     std::size_t live_bytes_ = 0;
-    std::size_t max_bytes_ = 0;
+    std::size_t limit_bytes_ = 0;
     std::array<char, 224> message_{};  // inline, because there may be no memory for a string
 };
 

@@ -42,7 +42,7 @@ public:
     /// A young or mixed pause, which leaves a running cycle as it is.
     void evacuate(CollectionCause cause) requires Config::is_generational {
         CollectionEvent event;
-        world_.pause(PauseKind::evacuation, Phase::evacuating,
+        world_.pause(PauseKind::evacuation, Phase::evacuation_pause,
                      [&] { event = reclaimer_.evacuate(/*for_marking=*/false); });
         ledger_.record_evacuation(event, cause);
     }
@@ -58,7 +58,7 @@ public:
     void start(CollectionCause cause) {
         ledger_.begin(CollectionKind::concurrent, cause, reclaimer_.occupancy());
 
-        world_.pause(PauseKind::start, Phase::starting, [&] {
+        world_.pause(PauseKind::starting, Phase::starting, [&] {
             begin_marking(cause);
             set_barriers(Barriers::log_old_values);
         });
@@ -124,7 +124,7 @@ private:
         const bool more_marking = stage_.activity == Activity::tracing && work_.has_marking_work();
         if (!more_marking && (stage_.phase != Phase::marking || try_to_close_marking()) &&
             stage_.phase != Phase::sweeping && !find_next_stage(/*paused=*/false)) {
-            world_.pause(PauseKind::publish, Phase::references, [this] { publish(); });
+            world_.pause(PauseKind::publishing, Phase::references, [this] { publish(); });
         }
         ledger_.enter(stage_.phase);
         return true;

@@ -19,6 +19,13 @@ struct HeapOptions {
     /// Committed at the start, and kept. Between this and `max_bytes` the heap sizes itself.
     std::size_t min_bytes = 0;
 
+    /// Unless 0, the heap acts as if this were `max_bytes`, until `on_soft_limit` raises it.
+    std::size_t soft_limit_bytes = 0;
+    /// Called on an allocating thread instead of failing at the soft limit. It returns a new one,
+    /// which counts up to `max_bytes`; if that is no higher, the allocation fails. Several threads
+    /// may call it at once. It must not use the heap.
+    std::function<std::size_t(const OutOfMemory&)> on_soft_limit{};
+
     /// The threads that work in a pause, the one that began it included. Also how many mutators
     /// can help at once outside pauses. By default one for each processor, up to 16.
     std::optional<unsigned> pause_workers{};
@@ -44,13 +51,6 @@ struct HeapOptions {
     Duration stuck_thread_warning = std::chrono::seconds(1);
     /// Called before `allocate` throws, or without exceptions aborts. It must not allocate.
     std::function<void(const OutOfMemory&)> on_out_of_memory{};
-
-    /// Unless 0, the heap acts as if this were `max_bytes`, until `on_soft_limit` raises it.
-    std::size_t soft_max_bytes = 0;
-    /// Called on an allocating thread instead of failing at the soft limit. It returns a new one,
-    /// which counts up to `max_bytes`; if that is no higher, the allocation fails. Several threads
-    /// may call it at once. It must not use the heap.
-    std::function<std::size_t(const OutOfMemory&)> on_soft_limit{};
 
     /// After between one and two of these with hardly any allocation, memory is given back: by a
     /// concurrent worker, or else in `step`.
@@ -90,19 +90,19 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
          "at most what this heap can address, which is", limits.max_bytes);
     need(options.min_bytes <= options.max_bytes, "min_bytes", options.min_bytes,
          "at most max_bytes, which is", options.max_bytes);
-    if (options.on_soft_limit && options.soft_max_bytes == 0) {
-        reject_option("on_soft_limit needs soft_max_bytes");
+    if (options.on_soft_limit && options.soft_limit_bytes == 0) {
+        reject_option("on_soft_limit needs soft_limit_bytes");
     }
     if (options.pretouch && options.min_bytes == 0) reject_option("pretouch needs min_bytes");
-    if (options.soft_max_bytes == 0) options.soft_max_bytes = options.max_bytes;
-    need(options.soft_max_bytes <= options.max_bytes, "soft_max_bytes", options.soft_max_bytes,
-         "at most max_bytes, which is", options.max_bytes);
+    if (options.soft_limit_bytes == 0) options.soft_limit_bytes = options.max_bytes;
+    need(options.soft_limit_bytes <= options.max_bytes, "soft_limit_bytes",
+         options.soft_limit_bytes, "at most max_bytes, which is", options.max_bytes);
     const std::size_t least = std::max(options.min_bytes, limits.region_bytes);
-    need(options.soft_max_bytes >= least, "soft_max_bytes", options.soft_max_bytes,
+    need(options.soft_limit_bytes >= least, "soft_limit_bytes", options.soft_limit_bytes,
          "at least min_bytes and one region, so", least);
     options.max_bytes = align_down(options.max_bytes, limits.region_bytes);
-    options.soft_max_bytes = align_down(options.soft_max_bytes, limits.region_bytes);
-    options.min_bytes = std::min(options.min_bytes, options.soft_max_bytes);
+    options.soft_limit_bytes = align_down(options.soft_limit_bytes, limits.region_bytes);
+    options.min_bytes = std::min(options.min_bytes, options.soft_limit_bytes);
 
     const bool background = limits.concurrent && processors > 1;
     const unsigned pause = options.pause_workers.value_or(std::clamp(processors, 1U, 16U));

@@ -56,7 +56,7 @@ struct World : Stationary {
           model(std::move(given_model)),
           objects(model),
           reporter(workers, options.log, os),
-          space({address_bytes(), options.max_bytes, options.soft_max_bytes, options.min_bytes},
+          space({address_bytes(), options.max_bytes, options.soft_limit_bytes, options.min_bytes},
                 options.pretouch, os),
           layout(space.layout()),
           starts(layout, objects, os),

@@ -8,7 +8,6 @@
 #include <tricolor/heap/parts.hpp>
 #include <tricolor/heap/stand_in.hpp>
 #include <tricolor/mark/liveness.hpp>
-#include <tricolor/mark/marked_objects.hpp>
 #include <tricolor/model/object_model.hpp>
 
 namespace tricolor {
@@ -32,7 +31,7 @@ enum class Mistake {
     parts,
     os,
     observer,
-    ref_processor,
+    part,
     liveness_record
 };
 
@@ -78,7 +77,10 @@ struct Explain {
                   "and keep it copyable and its functions static or const");
     static_assert(M != Mistake::observer,
                   "Parts::Observer must be constructible from nothing or from an ObserverSetup");
-    static_assert(M != Mistake::ref_processor, "Parts::RefProcessor must name a RefProcessorT");
+    static_assert(
+        M != Mistake::part,
+        "Parts::MarkBitmap, TaskQueueSet, SATBQueueSet and RefProcessor must name "
+        "the toolkit's own classes, with the Os that they are given, and none derived from them");
     static_assert(M != Mistake::liveness_record,
                   "the liveness policy's Record does not meet tricolor::LivenessRecord");
 };
@@ -152,10 +154,14 @@ concept ReclamationPolicy = requires {
     Inside<Policy>::moves_objects;
 };
 
-template <class Processor>
-concept IsRefProcessor = requires {
-    typename Inside<Processor>::Engine;
-};
+// A heap reaches into these classes, so it would bypass what a derived one overrides.
+template <class Bitmap, class Tasks, class Log, class Processor>
+inline constexpr bool are_parts = false;
+template <std::size_t Granule, std::size_t Tasks, std::size_t Entries, std::size_t Buffers,
+          std::size_t Chunk, class Task, class Encoding, class Os>
+inline constexpr bool
+    are_parts<MarkBitmapT<Granule, Os>, TaskQueueSetT<Task, Tasks, Os>,
+              SATBQueueSetT<Entries, Buffers, Os>, RefProcessorT<Encoding, Chunk, Os>> = true;
 
 /// Deducing the result makes this the first use of `trace`, so that an error in there is reported
 /// from here and not from the depths of the marker.
@@ -198,16 +204,16 @@ constexpr Mistake parts_mistake() {
         return Mistake::os;
     } else if constexpr (!HeapObserver<typename Parts::Observer>) {
         return Mistake::observer;
-    } else if constexpr (!IsRefProcessor<
+    } else if constexpr (!are_parts<
+                             typename Parts::template MarkBitmap<alignment_of<Model>(), Os>,
+                             typename Parts::template TaskQueueSet<Address, Os>,
+                             typename Parts::template SATBQueueSet<Os>,
                              typename Parts::template RefProcessor<typename Model::Encoding, Os>>) {
-        return Mistake::ref_processor;
+        return Mistake::part;
     } else {
         using Layout = RegionLayout<Parts::region_bytes>;
-        using Bitmap = typename Parts::template MarkBitmap<alignment_of<Model>(), Os>;
         using Record = typename Liveness::template Record<Layout, Os>;
-        return LivenessRecord<Record, Layout, MarkedObjects<Bitmap, Objects<Model>>, Os>
-                   ? Mistake::none
-                   : Mistake::liveness_record;
+        return LivenessRecord<Record, Layout, Os> ? Mistake::none : Mistake::liveness_record;
     }
 }
 

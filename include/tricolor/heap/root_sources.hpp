@@ -9,7 +9,8 @@
 namespace tricolor::detail {
 
 // A callback may run on any thread, several times in a collection. It must not throw, nor use the
-// heap. Declare a source after the data that it visits, so that it is destroyed first; that may
+// heap, nor wait for a lock that a thread holds while it makes, changes, enters, parks or destroys
+// a source. Declare a source after the data that it visits, so that it is destroyed first; that may
 // happen on any thread.
 
 auto in_one_part(auto visit_all) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <tricolor/base/access.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/model/slot.hpp>
 
@@ -56,11 +57,9 @@ public:
     [[nodiscard]] std::size_t count(const Mutator& /*running*/) const {
         return sum([](const Shard& shard) { return shard.size; });
     }
-    [[nodiscard]] std::size_t capacity(const Mutator& /*running*/) const {
-        return sum([](const Shard& shard) { return shard.tags.size(); });
-    }
 
 private:
+    friend detail::Access;
     static constexpr std::size_t shard_count = 64;
     using Tag = std::uint32_t;  // part of the hash, or 0 for an empty place
 
@@ -205,6 +204,10 @@ private:
     Shard& shard_of(std::uint64_t hash) { return shards_[detail::mix_bits(hash) % shard_count]; }
     static Tag tag_of(std::uint64_t hash) {
         return std::max<Tag>(1, static_cast<Tag>(detail::mix_bits(hash) >> 32));
+    }
+
+    [[nodiscard]] std::size_t capacity() const {
+        return sum([](const Shard& shard) { return shard.tags.size(); });
     }
 
     template <class Measure>

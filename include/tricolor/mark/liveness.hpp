@@ -7,6 +7,15 @@
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor {
+namespace detail {
+
+/// Stands for a heap's marks where a record is only checked.
+struct AnyMarks {
+    void for_each_object(AddressRange /*range*/, auto&& /*visit*/) const {}
+    void for_each_gap(AddressRange /*range*/, std::size_t /*min_bytes*/, auto&& /*visit*/) const {}
+};
+
+}  // namespace detail
 
 /// A liveness policy is a tag with a nested `Record<Layout, Os>`, which holds one marking's result.
 /// The heap makes two from `(layout, workers, os)`, to read the last while the next is built.
@@ -25,10 +34,10 @@ namespace tricolor {
 /// - `table_bytes()` is the memory that the record takes, and may be asked at any time.
 /// - Optionally, `is_card_live(address)` says whether a marked object touches the `card_bytes`
 ///   around `address`. `prefetch_card(address)` hints at that, and may come at any time.
-template <class Record, class Layout, class Marked, class Os>
+template <class Record, class Layout, class Os = SystemOs>
 concept LivenessRecord = std::constructible_from<Record, const Layout&, unsigned, const Os&> &&
     requires(Record record, const Record result, RegionIndex region, AddressRange range,
-             const Marked& marked, void (&visit)(AddressRange)) {
+             const detail::AnyMarks& marked, void (&visit)(AddressRange)) {
     record.counter(0U).add(region, range);
     record.complete();
     { result.marked_bytes(region) } -> std::same_as<std::size_t>;

@@ -23,7 +23,7 @@ enum class Phase {
     copying,
     updating,
     recycling,
-    evacuating
+    evacuation_pause
 };
 
 /// The kinds of work within phases.
@@ -56,7 +56,7 @@ enum class Activity {
     card_clearing,
     freeing,
     compacting,
-    sweeping  ///< or, where objects move, rebuilding remembered sets
+    sweeping  ///< or, on a generational heap, rebuilding remembered sets
 };
 
 enum class CollectionKind {
@@ -78,7 +78,16 @@ enum class CollectionCause {
     idle
 };
 
-enum class PauseKind { start, closing, publish, arming, finishing, full, evacuation, inspection };
+enum class PauseKind {
+    starting,
+    closing,
+    publishing,
+    arming,
+    finishing,
+    full,
+    evacuation,
+    inspection
+};
 
 /// `root` is for `WeakRoot`s and the cells of weak root sources.
 enum class ReferenceKind { soft, weak, ephemeron, root, final, phantom };
@@ -88,9 +97,9 @@ namespace detail {
 template <class Enum>
 inline constexpr std::array<const char*, 0> names{};
 template <>
-inline constexpr std::array names<Phase>{"idle",       "starting",  "marking", "closing",
-                                         "references", "sweeping",  "copying", "updating",
-                                         "recycling",  "evacuating"};
+inline constexpr std::array names<Phase>{"idle",       "starting",        "marking", "closing",
+                                         "references", "sweeping",        "copying", "updating",
+                                         "recycling",  "evacuation pause"};
 template <>
 inline constexpr std::array names<Activity>{"refinement",
                                             "time to safepoint",
@@ -129,7 +138,7 @@ inline constexpr std::array names<CollectionCause>{
     "allocation rate", "allocation failure", "last resort",    "requested",
     "eden full",       "marking start",      "external bytes", "idle"};
 template <>
-inline constexpr std::array names<PauseKind>{"start",     "closing", "publish",    "arming",
+inline constexpr std::array names<PauseKind>{"starting",  "closing", "publishing", "arming",
                                              "finishing", "full",    "evacuation", "inspection"};
 template <>
 inline constexpr std::array names<ReferenceKind>{"soft", "weak",  "ephemeron",
@@ -301,11 +310,11 @@ struct CollectionEvent {
     Duration end{};
     std::size_t used_bytes_before = 0;
     std::size_t used_bytes_after = 0;
-    std::size_t live_bytes = 0;
+    std::size_t live_bytes = 0;      ///< zero for a young or mixed one
     std::size_t capacity_bytes = 0;  ///< what the heap has sized itself to
     std::span<const QueueStats> queues{};
     std::span<const ReferenceStats> references{};
-    EvacuationSummary evacuation{};      ///< a young or mixed one leaves `live_bytes` zero instead
+    EvacuationSummary evacuation{};
     Phase out_of_room_in = Phase::idle;  ///< for a degenerate one
 
     [[nodiscard]] bool is_young_or_mixed() const {

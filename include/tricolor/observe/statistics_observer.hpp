@@ -96,7 +96,7 @@ public:
 private:
     /// Refinement, which is all that runs when idle, goes with the next evacuation.
     PhaseTimes& times_of(Phase phase) {
-        return phase == Phase::evacuating || phase == Phase::idle ? evacuation_ : cycle_;
+        return phase == Phase::evacuation_pause || phase == Phase::idle ? evacuation_ : cycle_;
     }
 
     detail::CollectionLog log_;

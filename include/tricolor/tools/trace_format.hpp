@@ -126,7 +126,7 @@ private:
         sort(track);
         Duration free_from = Duration::min();
         for (Slice& slice : track) {
-            if (slice.work->phase != Phase::evacuating) continue;
+            if (slice.work->phase != Phase::evacuation_pause) continue;
             const Duration length = slice.end - slice.begin;
             slice.begin = std::max(slice.begin, free_from);
             slice.end = free_from = slice.begin + length;

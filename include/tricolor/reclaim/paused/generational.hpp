@@ -363,7 +363,7 @@ private:
         event.evacuation.remembered_set_bytes = regions_.remembered.set_bytes();
         event.evacuation.cards_refined = refined_.exchange(0, relaxed);
         event.evacuation.cards = evacuation_.cards;
-        world_.reporter.report(PhaseEvent{Phase::evacuating, event.begin, event.end});
+        world_.reporter.report(PhaseEvent{Phase::evacuation_pause, event.begin, event.end});
         return event;
     }
 

@@ -33,7 +33,7 @@ public:
         for (const Activity activity : all_of<Activity>()) {
             const Spent& spent = spent_[activity];
             if (!spent.any) continue;
-            reporter.report(WorkEvent{Phase::evacuating, activity, worker, spent.begin,
+            reporter.report(WorkEvent{Phase::evacuation_pause, activity, worker, spent.begin,
                                       spent.begin + spent.time, spent.items});
         }
     }
