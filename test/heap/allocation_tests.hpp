@@ -221,22 +221,4 @@ TEST_CASE("options that cannot be met are refused by name") {
     CHECK_CONTAINS(complaint({.stuck_thread_warning = 0s}), "stuck_thread_warning");
 }
 
-inline bool is_forbidden([[maybe_unused]] const void* address) {
-#ifdef ASAN_POISON_MEMORY_REGION
-    return __asan_address_is_poisoned(address) != 0;
-#else
-    return false;
-#endif
-}
-
-TEST_CASE("AddressSanitizer knows which objects are dead" *
-          doctest::skip(!tc::detail::address_sanitizer)) {
-    Stepped rig;
-    const Heap::Pin neighbour(rig.m, rig.m.node(1));
-    const Value dead = rig.m.node(2);
-    rig.m.collect();
-    CHECK(is_forbidden(&as(dead)->id));
-    CHECK_FALSE(is_forbidden(&as(neighbour.get())->id));
-}
-
 }  // namespace test

@@ -339,7 +339,7 @@ TEST_CASE("a young array is scanned whole when the copy queues are refused memor
     for (const Value array : arrays) CHECK(rig.m.are_nodes(array));
 }
 
-TEST_CASE("the verifier catches a store that sets no card" * doctest::skip(!Parts::checked)) {
+TEST_CASE("the verifier catches a store that sets no card" * needs_checks) {
     CHECK_STOPS("from old to young has no card", {
         const Root old(m, m.node(1));
         m.collect();

@@ -7,6 +7,8 @@
 
 namespace test {
 
+inline const doctest::skip needs_checks(!Parts::checked);
+
 inline std::string complaint_of(void (*misuse)(Stepped&, Thread&)) {
     return abort_message([&] {
         Stepped rig;
@@ -19,7 +21,7 @@ inline std::string complaint_of(void (*misuse)(Stepped&, Thread&)) {
         complaint_of([]([[maybe_unused]] Stepped & rig, [[maybe_unused]] Thread & m) __VA_ARGS__), \
         words)
 
-TEST_CASE("a wrong request is named") {
+TEST_CASE("a wrong request is named" * needs_checks) {
     CHECK_STOPS("two low bits", { (void)m.allocate<Node>(1); });
     CHECK_STOPS("as large as its header", { (void)m.allocate<Node>(0, 0); });
     CHECK_STOPS("needs pointer_free", { (void)m.allocate<Node>(0, 32, {.uninitialized = true}); });
@@ -36,7 +38,7 @@ TEST_CASE("a wrong request is named") {
     });
 }
 
-TEST_CASE("a value that was kept across a safepoint outside any root is caught") {
+TEST_CASE("a value that was kept across a safepoint outside any root is caught" * needs_checks) {
     CHECK_STOPS("a dead object was stored", {
         const Root kept(m, m.node(1));
         const Value stale = m.node(2);
@@ -57,7 +59,7 @@ TEST_CASE("a value that was kept across a safepoint outside any root is caught")
     });
 }
 
-TEST_CASE("guards and heaps that end in the wrong order are named") {
+TEST_CASE("guards and heaps that end in the wrong order are named" * needs_checks) {
     CHECK_STOPS("inside Blocked", { m.blocked([&] { m.node(1); }); });
     CHECK_STOPS("out of order", {
         auto first = std::make_unique<Root>(m, null);
@@ -73,7 +75,8 @@ TEST_CASE("guards and heaps that end in the wrong order are named") {
                    "before its GlobalRoots");
 }
 
-TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong source is named") {
+TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong source is named" *
+          needs_checks) {
     CHECK_STOPS("another thread than its own", { on_threads(1, [&](unsigned) { m.node(1); }); });
     CHECK_STOPS("another thread than its own", {
         const Value object = m.node(1);
@@ -103,7 +106,7 @@ TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong s
     CHECK_STOPS("while it was entered", { Heap::ParkedRootSource(m, [](auto&) {}).enter(m); });
 }
 
-TEST_CASE("a wrong init, size or trace is named") {
+TEST_CASE("a wrong init, size or trace is named" * needs_checks) {
     CHECK_STOPS("on a published object", {
         const Root shared(m, m.node(1));
         const Value made = m.node(2);
@@ -129,7 +132,26 @@ TEST_CASE("a wrong init, size or trace is named") {
     });
 }
 
-TEST_CASE("the verifier catches a write that has no barrier" * doctest::skip(!concurrent)) {
+inline bool is_forbidden([[maybe_unused]] const void* address) {
+#ifdef ASAN_POISON_MEMORY_REGION
+    return __asan_address_is_poisoned(address) != 0;
+#else
+    return false;
+#endif
+}
+
+TEST_CASE("AddressSanitizer knows which objects are dead" *
+          doctest::skip(!tc::detail::address_sanitizer)) {
+    Stepped rig;
+    const Heap::Pin neighbour(rig.m, rig.m.node(1));
+    const Value dead = rig.m.node(2);
+    rig.m.collect();
+    CHECK(is_forbidden(&as(dead)->id));
+    CHECK_FALSE(is_forbidden(&as(neighbour.get())->id));
+}
+
+TEST_CASE("the verifier catches a write that has no barrier" *
+          doctest::skip(!concurrent || !Parts::checked)) {
     CHECK_STOPS("a reachable object is not marked", {
         const Root path(m, m.list(200));
         m.start_collection();

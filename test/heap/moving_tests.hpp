@@ -72,7 +72,7 @@ TEST_CASE("a large request that needs compaction ends while other threads keep a
 }
 
 TEST_CASE("one writer's compare_exchange never fails, though each safepoint moves the objects" *
-          doctest::skip(!Parts::checked)) {
+          needs_checks) {
     tc::HeapOptions options = with_workers(mib, 2, 1);
     options.stress = true;
     Rig rig(options);
@@ -87,7 +87,7 @@ TEST_CASE("one writer's compare_exchange never fails, though each safepoint move
     CHECK(id_of(rig.m.load(left(cell))) == 40);
 }
 
-TEST_CASE("under stress every safepoint moves the objects" * doctest::skip(!Parts::checked)) {
+TEST_CASE("under stress every safepoint moves the objects" * needs_checks) {
     tc::HeapOptions options = with_workers(mib, 2, 1);
     options.stress = true;
     options.soft_policy = tc::SoftPolicy::always_clear;

@@ -348,7 +348,7 @@ TEST_CASE("a cycle that is too late is finished in a pause, from any moment, and
     CHECK(phases.size() == (folds_updating ? 4 : 5));
 }
 
-TEST_CASE("an old copy that was kept across a safepoint is caught") {
+TEST_CASE("an old copy that was kept across a safepoint is caught" * needs_checks) {
     CHECK_STOPS("an old copy was stored", {
         const Root kept(m, m.node(1));
         const Value stale = kept.get();

@@ -78,7 +78,7 @@ TEST_CASE_FIXTURE(Rig, "root sources are scanned in parallel") {
         source = std::make_unique<Heap::RootSource>(m, [&](Heap::RootVisitor& /*visit*/) {
             if (std::this_thread::get_id() != self) elsewhere = true;
             // The verifier goes through all four twice. Then this thread waits for another.
-            if (++inside > 8) spin_until([&] { return elsewhere.load(); });
+            if (++inside > (Parts::checked ? 8 : 0)) spin_until([&] { return elsewhere.load(); });
         });
     }
     m.collect();

@@ -108,8 +108,12 @@ TEST_CASE("a heap that has only collected on request is found idle too" *
         rig.m.collect();
     }
     REQUIRE(rig.os.threads == 1);
-    rig.m.blocked([&] { spin_until([&] { return rig.heap.stats().committed_bytes < 10 * mib; }); });
-    CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] > 0);
+    const auto has_found_it_dead = [&] {
+        const tc::HeapStats stats = rig.heap.stats();
+        return stats.collections_by_cause[tc::CollectionCause::idle] > 0 && stats.live_bytes == 0;
+    };
+    rig.m.blocked([&] { spin_until(has_found_it_dead); });
+    CHECK(rig.heap.stats().committed_bytes < 10 * mib);
 }
 
 TEST_CASE("worker counts follow the processors") {

@@ -7,16 +7,13 @@
 #include "load_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
+#include "misuse_tests.hpp"
 #include "reference_tests.hpp"
 #include "root_tests.hpp"
 #include "scale_tests.hpp"
 #include "shadow_tests.hpp"
 #include "sizing_tests.hpp"
 #include "thread_tests.hpp"
-
-#ifndef VARIANT_UNCHECKED
-#include "misuse_tests.hpp"
-#endif
 
 #ifdef VARIANT_PAUSED
 #include "generation_tests.hpp"
