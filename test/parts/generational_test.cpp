@@ -116,13 +116,13 @@ tricolor::Duration settle(Predictor& predictor, double survival) {
     return work.total;
 }
 
-TEST_CASE("the predictor sizes eden so that pauses meet the goal") {
+TEST_CASE("the predictor sizes eden so that pauses end well within the goal") {
     for (const tricolor::Duration goal : {2ms, 10ms, 50ms}) {
         Predictor predictor(goal);
         for (const double survival : {0.8, 0.3, 0.6}) {
             const tricolor::Duration pause = settle(predictor, survival);
-            CHECK(pause <= goal * 1.02);
-            CHECK(pause >= goal * 0.9);
+            CHECK(pause <= goal * 0.72);
+            CHECK(pause >= goal * 0.63);
         }
         CHECK(predictor.eden_bytes(/*reclaim_cost=*/5) < predictor.eden_bytes(0) / 2);
     }

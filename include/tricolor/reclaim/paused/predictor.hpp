@@ -102,6 +102,7 @@ public:
     [[nodiscard]] double survival() const { return std::min(1.0, survival_[0].safe()); }
 
 private:
+    static constexpr double aim = 0.7;  // pauses scatter about their plan, and should end in time
     static constexpr double nearly_all = 0.85;
     static constexpr double survivor_share = 0.15;
     static constexpr double keep_up = 1.25;
@@ -128,7 +129,7 @@ private:
     };
 
     [[nodiscard]] double budget() const {
-        return std::max(goal_ - fixed_cost_.mean - survivors_ * copy_cost_.safe(), goal_ / 4);
+        return std::max(goal_ * aim - fixed_cost_.mean - survivors_ * copy_cost_.safe(), goal_ / 4);
     }
 
     [[nodiscard]] double cost_per_eden_byte() const {
