@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include <deque>
 #include <optional>
 
 #include "fixture.hpp"
@@ -95,17 +96,20 @@ TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!c
     CHECK(rig.m.is_list(survivors.get(), 30));
 }
 
-TEST_CASE("a heap that has only collected on request is found idle too" *
-          doctest::skip(!concurrent)) {
+TEST_CASE("a heap that has grown without a cycle is found idle too" * doctest::skip(!concurrent)) {
     tc::HeapOptions options = self_sizing(1, 1);
     options.idle_delay = 20ms;
     Rig rig(options);
-    {
-        const Root ballast(rig.m, [&] {
-            const Heap::NoCollection scope(rig.m);
-            return rig.m.bytes(30 * mib);
-        }());
-        rig.m.collect();
+    SUBCASE("inside NoCollection") {
+        const Heap::NoCollection scope(rig.m);
+        rig.m.bytes(30 * mib);
+    }
+    SUBCASE("by collections on request") {
+        std::deque<Heap::GlobalRoot> ballast;
+        while (ballast.size() < 64) {
+            ballast.emplace_back(rig.m, rig.m.bytes(mib / 4));
+            rig.m.collect();
+        }
     }
     REQUIRE(rig.os.threads == 1);
     const auto has_found_it_dead = [&] {

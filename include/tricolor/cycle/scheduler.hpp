@@ -34,8 +34,7 @@ public:
     void collect(Thread& self) {
         between_cycles(self, [&] {
             cycle_.collect_fully(CollectionCause::requested);
-            // A heap may grow by these alone, and then needs a thread to notice when it is idle.
-            if (!sizer_.is_fixed()) background_.start();
+            watch_for_idleness();
         });
     }
 
@@ -171,8 +170,10 @@ public:
     /// No safepoint.
     Refill grow_until(std::size_t bytes, FunctionRef<Refill()> attempt) {
         Refill outcome = attempt();
-        while (outcome == Refill::no_room && sizer_.grow(bytes, /*tried=*/true))
+        while (outcome == Refill::no_room && sizer_.grow(bytes, /*tried=*/true)) {
+            watch_for_idleness();
             outcome = attempt();
+        }
         return outcome;
     }
 
@@ -218,6 +219,11 @@ private:
                 cycle_.advance();
             }
         }
+    }
+
+    /// A heap can grow without ever running the cycle that would start its threads.
+    void watch_for_idleness() {
+        if (!sizer_.is_fixed()) background_.start();
     }
 
     /// For the driver.

@@ -18,9 +18,9 @@ public:
     ThreadGroup(unsigned wanted, std::function<void(unsigned)> body, const Os& os)
         : os_(os), body_(std::move(body)), members_(wanted) {}
 
-    /// The first call starts as many threads as the system allows. One thread calls at a time.
+    /// The first call starts as many threads as the system allows. Others do not wait for it.
     void start() {
-        if (std::exchange(is_started_, true)) return;
+        if (is_started_.exchange(true, relaxed)) return;
         for (Member& member : members_) {
             member = {this, size(), std::nullopt};
             member.thread = os_.start_thread(&run, &member);
@@ -33,7 +33,7 @@ public:
     void forget_threads() {
         for (Member& member : members_) member.thread.reset();
         size_.store(0, relaxed);
-        is_started_ = false;
+        is_started_.store(false, relaxed);
     }
 
     ~ThreadGroup() {
@@ -61,7 +61,7 @@ private:
     std::function<void(unsigned)> body_;
     std::vector<Member> members_;
     std::atomic<unsigned> size_ = 0;
-    bool is_started_ = false;
+    std::atomic<bool> is_started_ = false;
 };
 
 }  // namespace tricolor::detail
