@@ -35,7 +35,7 @@ struct HeapOptions {
     /// Makes the first `min_bytes` resident at once, so that no allocation there faults.
     bool pretouch = false;
 
-    /// A heap that evacuates in pauses sizes them to take about this long. One that evacuates
+    /// A heap that evacuates in pauses sizes them so that most end within this. One that evacuates
     /// concurrently stops the world once an allocation has waited this long.
     Duration pause_goal = std::chrono::milliseconds(10);
     /// With `checked`, on a heap that moves objects: every safepoint moves all the small ones
