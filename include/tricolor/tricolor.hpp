@@ -1,6 +1,10 @@
 // The toolkit, without its tools.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "tricolor needs C++20 or later: compile with -std=c++20"
+#endif
+
 #include <tricolor/heap/heap.hpp>
 #include <tricolor/heap/weak_map.hpp>
 #include <tricolor/heap/weak_table.hpp>

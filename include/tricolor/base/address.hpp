@@ -32,7 +32,6 @@ namespace detail {
 inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = kib * kib;
 inline constexpr std::size_t cache_line_bytes = 64;
-inline constexpr std::size_t huge_page_bytes = 2 * mib;
 
 inline Address to_address(const void* pointer) {
     return static_cast<Address>(const_cast<void*>(pointer));

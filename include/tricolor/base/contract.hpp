@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -11,7 +12,8 @@ namespace tricolor::detail {
 
 /// Stops the program. For broken contracts, after which going on could lose objects.
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* cause) {
-    std::fprintf(stderr, "tricolor: %s\n", cause);
+    // In pieces, because `fprintf` takes more stack than a small thread has.
+    for (const char* piece : {"tricolor: ", cause, "\n"}) std::fputs(piece, stderr);
     std::abort();
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
+#include <tricolor/base/heap_os.hpp>
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/base/stationary.hpp>
 
@@ -20,8 +22,9 @@ class Reservation : Stationary {
 public:
     Reservation(std::size_t bytes, std::size_t alignment, Use use, const Os& os)
         : os_(os), bytes_(align_up(std::max<std::size_t>(bytes, 1), os.page_bytes())) {
-        const bool huge = use == Use::dense && bytes_ >= huge_page_bytes;
-        alignment = std::max({alignment, os_.page_bytes(), huge ? huge_page_bytes : 0});
+        const std::size_t huge_page = use == Use::dense ? os_.huge_page_bytes() : no_limit;
+        const bool huge = bytes_ >= huge_page;
+        alignment = std::max({alignment, os_.page_bytes(), huge ? huge_page : 0});
         begin_ = to_address(os_.reserve(bytes_, alignment));
         if (begin_ == nullptr) raise(OutOfMemory(bytes_));
         if (huge) prefer_huge_pages(true);
@@ -36,13 +39,21 @@ public:
         return os_.commit(begin_ + from, align_up(to, os_.page_bytes()) - from);
     }
 
-    /// Gives back the pages that lie wholly within `range`, and returns those.
-    AddressRange decommit(AddressRange range) const {
+    /// The pages that lie wholly within `range`.
+    [[nodiscard]] AddressRange pages_within(AddressRange range) const {
         const std::size_t page = os_.page_bytes();
         const AddressRange pages{align_up(range.begin, page), align_down(range.end, page)};
-        if (pages.empty()) return {};
-        os_.decommit(pages.begin, pages.size());
-        return pages;
+        return pages.empty() ? AddressRange{} : pages;
+    }
+
+    /// Returns false if the system keeps them resident. Either way they may now hold anything.
+    bool decommit(AddressRange pages) const {
+        if (pages.empty()) return false;
+        if constexpr (std::is_void_v<decltype(os_.decommit(pages.begin, pages.size()))>) {
+            return os_.decommit(pages.begin, pages.size()), true;
+        } else {
+            return os_.decommit(pages.begin, pages.size());
+        }
     }
 
     void prefer_huge_pages(bool prefer) const { os_.prefer_huge_pages(begin_, bytes_, prefer); }
@@ -67,7 +78,18 @@ template <class T, class Os>
 class Table {
 public:
     Table(std::size_t count, Use use, const Os& os) : memory_(count * sizeof(T), 1, use, os) {
-        if (!memory_.commit(0, memory_.bytes())) raise(OutOfMemory(memory_.bytes()));
+        require_memory(memory_.commit(0, memory_.bytes()));
+    }
+
+    /// In a heap, only the elements that describe memory which has been in use may be touched.
+    Table(PerHeap shape, Use use, const Os& os)
+        : memory_(shape.rows * shape.row_length() * sizeof(T), 1, use, os),
+          growth_{{}, memory_.begin(), sizeof(T), shape} {
+        if constexpr (requires { os.side_tables(); }) {
+            require_memory(os.side_tables().add(growth_));
+        } else {
+            require_memory(memory_.commit(0, memory_.bytes()));
+        }
     }
 
     [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.begin()); }
@@ -75,7 +97,34 @@ public:
     [[nodiscard]] std::size_t bytes() const { return memory_.bytes(); }
 
 private:
+    void require_memory(bool is_granted) const {
+        if (!is_granted) raise(OutOfMemory(memory_.bytes()));
+    }
+
     Reservation<Os> memory_;
+    SideTable growth_;
+};
+
+/// A list with room for one element in each place of a table, so that adding never fails.
+template <class T, class Os>
+class TableList {
+public:
+    TableList(PerHeap shape, const Os& os) : places_(shape, Use::sparse, os) {}
+
+    [[nodiscard]] T* begin() const { return places_.data(); }
+    [[nodiscard]] T* end() const { return begin() + size_; }
+    [[nodiscard]] T* data() const { return begin(); }
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    T& operator[](std::size_t index) const { return places_[index]; }
+
+    void push_back(const T& element) { places_[size_++] = element; }
+    void end_at(const T* new_end) { size_ = static_cast<std::size_t>(new_end - begin()); }
+    void clear() { size_ = 0; }
+
+private:
+    Table<T, Os> places_;
+    std::size_t size_ = 0;
 };
 
 /// A table of objects that are constructed on first use, so that making it costs nothing however
@@ -83,7 +132,7 @@ private:
 template <class T, class Os>
 class LazyTable {
 public:
-    LazyTable(std::size_t count, const Os& os) : places_(count, Use::sparse, os) {}
+    LazyTable(PerHeap shape, const Os& os) : places_(shape, Use::sparse, os) {}
     ~LazyTable() {
         for_each([](T& element) { element.~T(); });
     }

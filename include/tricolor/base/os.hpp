@@ -8,11 +8,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <cerrno>
 #include <chrono>
 #include <concepts>
 #include <csignal>
 #include <cstdlib>
 #include <optional>
+#include <vector>
 
 #include <tricolor/base/address.hpp>
 #include <tricolor/base/system_limits.hpp>
@@ -35,6 +38,7 @@ concept OsLayer = std::copyable<Os> && requires(const Os os, void* memory, std::
     { os.allocate(bytes) } -> std::same_as<void*>;
     os.deallocate(memory);
     { os.page_bytes() } -> std::same_as<std::size_t>;
+    { os.huge_page_bytes() } -> std::same_as<std::size_t>;
     { os.processors() } -> std::same_as<unsigned>;
     { os.memory_limit() } -> std::same_as<std::size_t>;
     { os.address_limit() } -> std::same_as<std::size_t>;
@@ -66,8 +70,11 @@ struct SystemOs {
         return mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
     }
 
-    /// Gives the memory of whole pages back. They stay usable, and read as zero.
-    static void decommit(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
+    /// Gives the memory of whole pages back. They stay usable, and may hold anything. Returns false
+    /// if they stay resident, as locked pages do; a layer that cannot fail may return nothing.
+    static bool decommit(void* memory, std::size_t bytes) {
+        return madvise(memory, bytes, MADV_DONTNEED) == 0;
+    }
 
     static void prefer_huge_pages(void* memory, std::size_t bytes, bool prefer) {
         madvise(memory, bytes, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
@@ -82,12 +89,22 @@ struct SystemOs {
 
     static std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
+    /// A power of two; `page_bytes()` if there are no huge pages.
+    static std::size_t huge_page_bytes() {
+        const std::size_t bytes = detail::SystemLimits().huge_page_bytes();
+        return std::has_single_bit(bytes) ? std::max(bytes, page_bytes()) : page_bytes();
+    }
+
     /// How many processors this thread may run on, and its control groups' quotas can keep busy.
     static unsigned processors() {
-        cpu_set_t allowed;
-        const bool fits = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-        const auto count = static_cast<std::size_t>(fits ? CPU_COUNT(&allowed) : CPU_SETSIZE);
-        if (count == 1) return 1;
+        // The kernel refuses a mask that is shorter than its own.
+        std::vector<cpu_set_t> allowed(1);
+        const auto bytes = [&] { return allowed.size() * sizeof(cpu_set_t); };
+        while (sched_getaffinity(0, bytes(), allowed.data()) != 0 && errno == EINVAL) {
+            allowed.resize(2 * allowed.size());
+        }
+        const auto count = static_cast<std::size_t>(CPU_COUNT_S(bytes(), allowed.data()));
+        if (count <= 1) return 1;
         return static_cast<unsigned>(std::min(count, detail::SystemLimits().group_processors()));
     }
 
@@ -116,13 +133,17 @@ struct SystemOs {
     /// The calling thread's number, as debuggers show it.
     static long thread_id() { return gettid(); }
 
-    /// The new thread blocks signals, so that the program's handlers never run on it.
+    /// The new thread blocks signals, so that the program's handlers never run on it. It takes
+    /// those of faults, debuggers and profilers, unless the calling thread blocks them.
     static std::optional<Thread> start_thread(void* (*entry)(void*), void* argument) {
         sigset_t blocked;
         sigset_t before;
         sigfillset(&blocked);
-        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-        pthread_sigmask(SIG_SETMASK, &blocked, &before);
+        for (const int own :
+             {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP, SIGPROF, SIGVTALRM}) {
+            sigdelset(&blocked, own);
+        }
+        pthread_sigmask(SIG_BLOCK, &blocked, &before);
         Thread thread{};
         const int error = pthread_create(&thread, nullptr, entry, argument);
         pthread_sigmask(SIG_SETMASK, &before, nullptr);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <tricolor/base/atomic.hpp>
+#include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/os.hpp>
 #include <tricolor/base/stationary.hpp>
 
@@ -29,18 +30,18 @@ public:
     [[nodiscard]] bool is_resting() const { return state_.load(relaxed) == State::resting; }
     [[nodiscard]] bool is_open() const { return state_.load(relaxed) == State::open; }
 
-    enum class Entry { entered, timed_out, cancelled };
+    enum class Entry { entered, timed_out, dismissed };
 
-    /// For a background worker. It is cancelled once the heap is going away.
-    Entry wait_to_enter(std::optional<Duration> patience) {
+    /// For a background worker.
+    Entry wait_to_enter(std::optional<Duration> patience, FunctionRef<bool()> is_dismissed) {
         std::unique_lock lock(mutex_);
-        const auto is_over = [this] { return cancelled_.load(relaxed) || admits(); };
+        const auto is_over = [&] { return is_dismissed() || admits(); };
         if (!patience) {
             changed_.wait(lock, is_over);
         } else if (!changed_.wait_for(lock, *patience, is_over)) {
             return Entry::timed_out;
         }
-        if (cancelled_.load(relaxed)) return Entry::cancelled;
+        if (is_dismissed()) return Entry::dismissed;
         ++inside_;
         return Entry::entered;
     }
@@ -120,14 +121,17 @@ public:
         must_yield_.store(false, relaxed);
     }
 
-    void cancel() {
+    /// For workers that have been dismissed. Those inside put their work down.
+    void send_workers_away() {
         const std::lock_guard lock(mutex_);
-        cancelled_.store(true, relaxed);
         must_yield_.store(true, relaxed);
         changed_.notify_all();
     }
+
+    /// When no mutator is left: a running cycle is abandoned.
+    void cancel() { cancelled_.store(true, relaxed); }
     [[nodiscard]] const std::atomic<bool>& cancelled() const { return cancelled_; }
-    /// For workers inside the gate: cancelled, or about to be interrupted.
+    /// For workers inside the gate: sent away, or about to be interrupted.
     [[nodiscard]] const std::atomic<bool>& must_yield() const { return must_yield_; }
 
 private:

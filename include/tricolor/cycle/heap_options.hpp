@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <optional>
 #include <string>
 
@@ -38,9 +40,10 @@ struct HeapOptions {
     /// A heap that evacuates in pauses sizes them so that most end within this. One that evacuates
     /// concurrently stops the world once an allocation has waited this long.
     Duration pause_goal = std::chrono::milliseconds(10);
-    /// With `checked`, on a heap that moves objects: every safepoint moves all the small ones
-    /// that can move; on a generational one the young, and none grows old.
-    bool stress = false;
+    /// With `checked`, unless 0: each thread collects at every so many of its safepoints. That
+    /// moves all the small objects that can move; on a generational heap the young, and none grows
+    /// old.
+    unsigned stress = 0;
 
     SoftPolicy soft_policy = SoftPolicy::least_recently_used;
     /// For `least_recently_used`: how long an unused soft slot is kept, for each free MiB.
@@ -81,8 +84,11 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     const auto need = [](bool holds, const char* name, std::size_t value, const char* rule,
                          std::size_t bound) {
         if (holds) return;
-        reject_option(name + (" is " + std::to_string(value)) + ", but must be " + rule + " " +
-                      std::to_string(bound));
+        // `std::to_string` has a unique symbol, which keeps a plug-in from being unloaded.
+        std::array<char, 160> message{};
+        std::snprintf(message.data(), message.size(), "%s is %zu, but must be %s %zu", name, value,
+                      rule, bound);
+        reject_option(message.data());
     };
     need(options.max_bytes >= limits.region_bytes, "max_bytes", options.max_bytes,
          "at least one region, which is", limits.region_bytes);
@@ -118,9 +124,7 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     if (options.pause_goal <= Duration::zero()) {
         reject_option("pause_goal must be longer than zero");
     }
-    if (options.stress && !limits.can_stress) {
-        reject_option("stress needs checked, and a heap that moves objects");
-    }
+    if (options.stress != 0 && !limits.can_stress) reject_option("stress needs CheckedParts");
     if (options.stuck_thread_warning <= Duration::zero()) {
         reject_option("stuck_thread_warning must be longer than zero");
     }

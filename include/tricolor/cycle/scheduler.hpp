@@ -26,8 +26,27 @@ public:
               [this](unsigned index) { work_in_background(world_.pause_workers + index); },
               world.os) {}
 
-    /// A running cycle is abandoned within one quantum of work.
-    ~Scheduler() { gate_.cancel(); }
+    ~Scheduler() { end_threads(); }
+
+    /// When the heap is destroyed. Any mutators that are left collect by themselves from now on.
+    /// With none, a running cycle is abandoned within one quantum of work.
+    void end_threads() {
+        const bool has_mutators = world_.safepoints.has_threads();
+        if (!has_mutators) gate_.cancel();
+        background_.close();
+        gate_.send_workers_away();
+        world_.pool.close();
+        if (!has_mutators) {
+            background_.join();
+            return world_.pool.join();
+        }
+        // What callbacks use may be destroyed next. A worker that waits for a mutator, such as the
+        // one that has called `exit`, runs none and cannot be joined.
+        for (Backoff backoff;
+             background_.size() != 0 && !world_.safepoints.is_waiting_for_threads();) {
+            backoff.wait();
+        }
+    }
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
@@ -63,7 +82,7 @@ public:
     void evacuate(Thread& self, CollectionCause cause) {
         if constexpr (Config::is_generational) {
             const std::uint64_t seen = ledger().evacuations() + ledger().begun();
-            const BlockedScope blocked(world_.safepoints, self);
+            const CollectingScope collecting(world_.safepoints, self);
             gate_.interrupt();
             if (ledger().evacuations() + ledger().begun() == seen) cycle_.evacuate(cause);
             gate_.end_interruption();
@@ -73,6 +92,7 @@ public:
     /// For the stress option.
     void move_everything(Thread& self) {
         if constexpr (Config::is_generational) return evacuate(self, CollectionCause::requested);
+        if constexpr (!Config::moves_objects) return collect(self);
         for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
             push_cycle_on(self, goal, CollectionCause::requested);
         }
@@ -87,7 +107,7 @@ public:
 
     /// Returns whether a cycle is still running.
     bool step(Thread& self, Duration budget) {
-        const BlockedScope blocked(world_.safepoints, self);
+        const CollectingScope collecting(world_.safepoints, self);
         if (!start_if_due(0) && !collect_if_idle() && !gate_.is_resting()) {
             const Assist assist(*this, self, /*out_of_room=*/false);
             const Limit limit = limit_of(budget, WhenIdle::wait);
@@ -99,7 +119,7 @@ public:
 
     /// Helps any running cycle to its end, and then runs `action` as the driver.
     void between_cycles(Thread& self, FunctionRef<void()> action) {
-        const BlockedScope blocked(world_.safepoints, self);
+        const CollectingScope collecting(world_.safepoints, self);
         become_driver();
         action();
         gate_.rest();
@@ -124,10 +144,10 @@ public:
     void pace(Thread& self, std::size_t bytes) {
         if (gate_.is_resting()) {
             if (!is_due(bytes)) return refine_if_due(self);
-            const BlockedScope blocked(world_.safepoints, self);
+            const CollectingScope collecting(world_.safepoints, self);
             start_if_due(bytes);
         } else if (gate_.is_open() && is_outrunning()) {
-            const BlockedScope blocked(world_.safepoints, self);
+            const CollectingScope collecting(world_.safepoints, self);
             const Assist assist(*this, self, /*out_of_room=*/false);
             help(limit_of(assist_turn, WhenIdle::leave));
         }
@@ -208,17 +228,32 @@ private:
 
     void work_in_background(unsigned worker) {
         const Limit limit = limit_of(Limit::unlimited, WhenIdle::wait);
-        const bool watches_idleness = worker == world_.pause_workers && !sizer_.is_fixed();
-        const auto patience =
-            watches_idleness ? std::optional(world_.options.idle_delay) : std::nullopt;
+        std::optional<Duration> patience;
+        if (worker == world_.pause_workers) {
+            patience = std::min(world_.options.idle_delay, Duration(desertion_interval));
+        }
+        const auto is_dismissed = [this] { return background_.is_dismissed(); };
+        std::uint64_t attachments = 0;
         for (Gate::Entry entry{};
-             (entry = gate_.wait_to_enter(patience)) != Gate::Entry::cancelled;) {
+             (entry = gate_.wait_to_enter(patience, is_dismissed)) != Gate::Entry::dismissed;) {
             if (entry == Gate::Entry::timed_out) {
-                collect_if_idle();
+                if (!collect_if_idle()) end_if_deserted(attachments);
             } else if (gate_.leave(cycle_.work(worker, limit))) {
                 cycle_.advance();
             }
         }
+    }
+
+    /// As the driver, so that no cycle can start and count on workers that are leaving. Nobody will
+    /// be left to notice that the heap is idle, so that is dealt with first.
+    void end_if_deserted(std::uint64_t& attachments) {
+        if (!world_.safepoints.is_deserted(attachments) || !gate_.try_drive()) return;
+        if (world_.safepoints.is_deserted(attachments)) {
+            if (sizer_.has_grown_since_idle(reclaimer_.allocated_bytes()))
+                return collect_idle_heap();
+            background_.dismiss();
+        }
+        gate_.rest();
     }
 
     /// A heap can grow without ever running the cycle that would start its threads.
@@ -233,7 +268,7 @@ private:
     }
 
     void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
-        const BlockedScope blocked(world_.safepoints, self);
+        const CollectingScope collecting(world_.safepoints, self);
         help_until(assist_turn, [&] {
             if (!is_wanted()) return true;
             if (!gate_.try_drive()) return false;
@@ -253,6 +288,11 @@ private:
     bool collect_if_idle() {
         if (!sizer_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
         if (!sizer_.finds_idle(reclaimer_.allocated_bytes())) return gate_.rest(), false;
+        return collect_idle_heap(), true;
+    }
+
+    /// For the driver.
+    void collect_idle_heap() {
         // A pause would stop every thread for as long as one sleeps outside `Blocked`.
         world_.handshake(Phase::idle, [](Thread& /*thread*/) {});
         if constexpr (Config::concurrent_marking) {
@@ -261,7 +301,6 @@ private:
             cycle_.collect_fully(CollectionCause::idle);
             gate_.rest();
         }
-        return true;
     }
 
     /// One turn of work by a blocked mutator. Returns false if it was not let in.
@@ -288,7 +327,7 @@ private:
     }
 
     bool finish_in_pause(Thread& self, FunctionRef<Refill()> attempt) {
-        const BlockedScope blocked(world_.safepoints, self);
+        const CollectingScope collecting(world_.safepoints, self);
         gate_.interrupt();
         bool satisfied = attempt() == Refill::done;
         if (satisfied || ledger().phase() == Phase::idle) {
@@ -301,7 +340,7 @@ private:
     }
 
     void push_cycle_on(Thread& self, std::uint64_t goal, CollectionCause cause) {
-        const BlockedScope blocked(world_.safepoints, self);
+        const CollectingScope collecting(world_.safepoints, self);
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
         if (gate_.try_drive()) return start(cause);
@@ -334,7 +373,7 @@ private:
     void refine_if_due(Thread& self) {
         if constexpr (Config::is_generational) {
             if (!reclaimer_.wants_refinement()) return;
-            const BlockedScope blocked(world_.safepoints, self);
+            const CollectingScope collecting(world_.safepoints, self);
             if (!gate_.try_drive()) return;
             background_.start();
             cycle_.start_refinement();

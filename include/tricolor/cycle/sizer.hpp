@@ -74,6 +74,12 @@ public:
         return !is_fixed() && world_.os.now() >= next_idle_check_.load(relaxed);
     }
 
+    /// By the driver: whether a collection for that cause may give much back.
+    [[nodiscard]] bool has_grown_since_idle(std::uint64_t allocated) const {
+        return !is_fixed() && space_.committed_bytes() > floor_ &&
+               allocated - allocated_at_idle_ >= space_.capacity() / 16;
+    }
+
     /// By the driver: whether the program has all but stopped allocating, and may have left much.
     bool finds_idle(std::uint64_t allocated) {
         if (!is_time_to_check_idleness()) return false;
@@ -81,7 +87,7 @@ public:
         const std::uint64_t lately = allocated - std::exchange(allocated_at_check_, allocated);
         if (lately >= space_.capacity() / 64 || space_.committed_bytes() <= floor_) return false;
         // A program can drop much without allocating, so an idle heap looks again, less often.
-        const bool has_allocated = allocated - allocated_at_idle_ >= space_.capacity() / 16;
+        const bool has_allocated = has_grown_since_idle(allocated);
         if (!has_allocated && ++idle_checks_ < checks_to_repeat_) return false;
         checks_to_repeat_ = has_allocated ? first_repeat : 2 * checks_to_repeat_;
         idle_checks_ = 0;
@@ -110,7 +116,7 @@ private:
     }
 
     World<Config>& world_;
-    RegionSpace<Config::Layout::region_bytes, typename Config::Os>& space_;
+    typename World<Config>::Space& space_;
     const std::size_t floor_;
     std::size_t planned_;  // under the space's lock
     double pressure_ = 0;  // the bytes allocated in the time of one collection

@@ -1,6 +1,7 @@
 // The parts that every collector is made of, and the pauses and handshakes over them.
 #pragma once
 
+#include <tricolor/base/lifetime.hpp>
 #include <tricolor/cycle/external_bytes.hpp>
 #include <tricolor/cycle/heap_options.hpp>
 #include <tricolor/mark/marker.hpp>
@@ -15,7 +16,7 @@ template <class Config>
 struct EnteredSource {
     typename Config::Roots::Sources::Source* source;
     EnteredSource* outer = nullptr;
-    bool is_orphan = false;  // that thread has vanished in a fork
+    bool is_orphan = false;  // that thread has detached, or has vanished in a fork
 };
 
 /// The collector's state for one mutator.
@@ -32,6 +33,7 @@ struct MutatorThread : Config::Roots::Thread {
     /// For `checked`: the last object allocated, until the next safepoint.
     AddressRange newest_object;
     bool is_newest_published = false;
+    unsigned safepoints_since_stress = 0;
     bool has_many_new = false;  // instead: allocating inside `NoCollection` is no safepoint
     [[no_unique_address]] std::conditional_t<Config::concurrent_marking,
                                              typename Config::SATBQueueSet::Queue, Nothing>
@@ -46,9 +48,12 @@ struct World : Stationary {
     using Thread = MutatorThread<Config>;
     using Record = CycleRecord<Config>;
     using Roots = typename Config::Roots;
+    using Space = RegionSpace<Config::Layout::region_bytes, Config::checked, Os>;
 
-    World(const HeapOptions& given, typename Config::Model given_model, const Os& given_os)
-        : os(given_os),
+    World(Lifetime& lifetime, const HeapOptions& given, typename Config::Model given_model,
+          const typename Config::UserOs& given_os)
+        : shared_by_os{SideTables(given_os), lifetime.fork_watch},
+          os(given_os, shared_by_os),
           options(resolve_on(os, given, Config::limits)),
           pause_workers(options.pause_workers.value_or(1)),
           concurrent_workers(options.concurrent_workers.value_or(0)),
@@ -61,11 +66,14 @@ struct World : Stationary {
           layout(space.layout()),
           starts(layout, objects, os),
           records{Record(layout, objects, workers, os), Record(layout, objects, workers, os)},
-          safepoints(options.stuck_thread_warning),
-          roots(safepoints, starts, os),
+          safepoints(options.stuck_thread_warning, lifetime.fork_watch),
+          roots(lifetime, safepoints, starts, os),
           references(layout.heap(), workers, os),
           marker(layout, objects, starts, references, workers, os),
-          pool(pause_workers, os) {
+          pool(
+              pause_workers,
+              [this, seen = std::uint64_t{0}]() mutable { return safepoints.is_deserted(seen); },
+              os) {
         if (!options.pretouch) return;
         for (Record& record : records)
             record.snapshot.make_resident(options.min_bytes / Config::Layout::region_bytes);
@@ -92,6 +100,8 @@ struct World : Stationary {
                                    last != nullptr ? last->label() : ThreadLabel{}});
         safepoints.resume();
     }
+
+    [[nodiscard]] bool is_stressed() const { return Config::checked && options.stress != 0; }
 
     void stop_for_fork() { safepoints.stop(complaint()); }
 
@@ -143,7 +153,8 @@ struct World : Stationary {
                records[1].table_bytes() + references.table_bytes() + marker.table_bytes();
     }
 
-    [[no_unique_address]] Os os;
+    typename Os::Shared shared_by_os;
+    Os os;
     const HeapOptions options;
     const unsigned pause_workers;
     const unsigned concurrent_workers;
@@ -151,7 +162,7 @@ struct World : Stationary {
     const typename Config::Model model;
     const typename Config::Objects objects;
     Reporter<typename Config::Observer, Os> reporter;
-    RegionSpace<Config::Layout::region_bytes, Os> space;
+    Space space;
     const typename Config::Layout layout;
     [[no_unique_address]] typename Config::Starts starts;
     std::array<Record, 2> records;

@@ -5,7 +5,6 @@
 #include <string>
 
 #include <tricolor/heap/heap_core.hpp>
-#include <tricolor/model/poison.hpp>
 
 namespace tricolor::detail {
 
@@ -105,9 +104,9 @@ protected:
 
     StrongAccess(HeapCore<Config>& core, std::string name)
         : core_(core),
+          hold_(core),
           codec_(core.world.layout.heap()),
-          thread_(std::move(name), core.world.starts, std::array{bytes_of(*this), bytes_of(core)},
-                  core.world.os) {}
+          thread_(std::move(name), core.world.starts, bytes_of(*this), core.world.os) {}
 
     static std::memory_order for_load(std::memory_order order) {
         return order == relaxed || order == std::memory_order_consume ? dependent : order;
@@ -159,10 +158,11 @@ protected:
         check_field(field);
         check_value(value);
         if constexpr (Config::checked) {
+            core_.slot_checks.require_traced(to_address(field));
             thread_.is_newest_published |=
                 is_in_newest(address_of<Encoding>(value)) && !is_in_newest(field);
         }
-        if constexpr (Config::checked && NarrowEncoding<Encoding>) {
+        if constexpr (NarrowEncoding<Encoding>) {
             Address object = address_of<Encoding>(value);
             require(object == nullptr || core_.world.layout.contains(object),
                     "a narrow slot cannot hold an address outside the heap");
@@ -189,16 +189,19 @@ protected:
     void check_value(Value value) const {
         if constexpr (Config::checked) {
             Address object = address_of<Encoding>(value);
-            require(!core_.world.layout.contains(object) || !is_poisoned(object),
+            if (!core_.world.layout.contains(object)) return;
+            require(!is_poisoned(object),
                     "a dead object was stored; was it kept across a safepoint outside any root?");
             if constexpr (Config::evacuates_concurrently) {
                 require(!thread_.local.armed || !core_.reclaimer.from_space().is_old_copy(object),
                         "an old copy was stored; was it kept across a safepoint outside any root?");
             }
+            core_.slot_checks.require_start(object);
         }
     }
 
     HeapCore<Config>& core_;
+    Hold hold_;
     [[no_unique_address]] Codec<Encoding> codec_;
     MutatorThread<Config> thread_;
 

@@ -27,7 +27,8 @@ struct Composition {
     using Reclamation = Inside<UserReclamation>;
     using Reclaimer = typename Reclamation::template Reclaimer<Composition>;
 
-    using Os = typename Parts::Os;
+    using UserOs = typename Parts::Os;
+    using Os = HeapOs<UserOs>;
     using Observer = typename Parts::Observer;
     using Layout = RegionLayout<Parts::region_bytes>;
     using Bitmap = typename Parts::template MarkBitmap<Objects::alignment, Os>;
@@ -35,7 +36,8 @@ struct Composition {
     using TaskQueueSet = typename Parts::template TaskQueueSet<Task, Os>;
     using SATBQueueSet = typename Parts::template SATBQueueSet<Os>;
     using References = typename Inside<typename Parts::template RefProcessor<Encoding, Os>>::Engine;
-    using Starts = std::conditional_t<Parts::ambiguous_roots, ObjectStarts<Layout, Objects, Os>,
+    using Starts = std::conditional_t<Parts::ambiguous_roots || Parts::checked,
+                                      ObjectStarts<Layout, Objects, Parts::ambiguous_roots, Os>,
                                       NoObjectStarts>;
     using Roots = RootSet<Encoding, Starts, Os>;
     using Verifier = std::conditional_t<Parts::checked, detail::Verifier<Composition>, NoVerifier>;
@@ -53,7 +55,7 @@ struct Composition {
     static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;
     static constexpr HeapLimits limits{
         Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
-        concurrent_marking, checked&& moves_objects, moves_objects ? 1 : 2};
+        concurrent_marking, checked, moves_objects ? 1 : 2};
 
     static_assert(Bitmap::granule == Objects::alignment,
                   "the mark bitmap's granule must be the model's alignment");

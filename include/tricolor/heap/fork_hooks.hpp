@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include <tricolor/base/stack_bounds.hpp>
 #include <tricolor/heap/heap_core.hpp>
-#include <tricolor/threads/native_stack.hpp>
 
 namespace tricolor::detail {
 
@@ -18,8 +18,9 @@ struct ForkHooks {
     MutatorThread<Config>& self;
 
     void before() {
+        const NoCancellation no_cancellation;
         auto& world = core.world;
-        world.safepoints.block(self);
+        world.safepoints.begin_collecting(self);
         core.scheduler.become_driver();
         world.stop_for_fork();
         struct Undo {
@@ -30,7 +31,8 @@ struct ForkHooks {
         } if_thrown{this};
         auto& stacks = core.other_stacks.emplace();
         world.for_each_stopped_thread([&](const Participant& thread) {
-            if (&thread != &self) stacks.push_back(stack_of(thread.owner));
+            if (!thread.is_calling_thread() && !thread.has_ended())
+                stacks.push_back(stack_of(thread.owner));
         });
         if_thrown.hooks = nullptr;
         for_each_lock([](std::mutex& mutex) { mutex.lock(); });
@@ -44,17 +46,13 @@ struct ForkHooks {
     void in_child() {
         auto& world = core.world;
         unlock();
+        core.fork_watch.forget_threads();
         world.for_each_stopped_thread([&](MutatorThread<Config>& thread) {
-            if (&thread == &self) return;
+            if (Safepoints::survives_fork(thread)) return;
             core.reclaimer.retire(thread.local);
-            // Wherever they lie, these hold the `Root`s of that thread's stack.
-            for (auto* entered = thread.innermost_entered; entered != nullptr;
-                 entered = entered->outer) {
-                world.roots.sources.remove(*entered->source, [] {});
-                entered->is_orphan = true;
-            }
+            core.drop_entered_sources(thread);
         });
-        world.safepoints.forget_all_but(self);
+        world.safepoints.forget_other_threads();
         world.roots.forget_threads(*core.other_stacks);
         if constexpr (Config::moves_objects) {
             core.reclaimer.code_roots().forget_within(*core.other_stacks);
@@ -83,7 +81,7 @@ private:
         core.other_stacks.reset();
         core.world.safepoints.resume();
         core.scheduler.stop_driving();
-        core.world.safepoints.unblock(self);
+        core.world.safepoints.end_collecting(self);
     }
 };
 

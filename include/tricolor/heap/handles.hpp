@@ -13,32 +13,54 @@ auto acquire_cell(Mutator<Config>& mutator, auto& blocks, typename Config::Value
     return handle;
 }
 
-/// `Heap::Root`: for a scope. A mutator's roots are destroyed in the reverse order of their making.
+/// `Heap::Root`: for a scope, on its mutator's thread. Roots are quickest when they are destroyed
+/// in the reverse order of their making.
 template <class Config>
-class Root : Stationary {
+class Root {
     using Value = typename Config::Value;
-    using Thread = MutatorThread<Config>;
 
 public:
-    Root(Mutator<Config>& mutator, Value value)
-        : thread_(Access::thread(mutator)), link_{nullptr, value} {
+    [[gnu::always_inline]] Root(Mutator<Config>& mutator, Value value)
+        : entry_(Access::thread(mutator).scoped, value) {
         Access::check_value(mutator, value);
-        link_.push_onto(thread_.newest_root);
     }
 
-    ~Root() {
-        if constexpr (Config::checked) {
-            require(thread_.newest_root == &link_, "Roots were destroyed out of order");
-        }
-        thread_.newest_root = link_.older;
-    }
-
-    [[nodiscard]] Value get() const { return link_.value; }
-    void set(Value value) { link_.value = value; }
+    [[nodiscard]] Value get() const { return entry_.value(); }
+    void set(Value value) { entry_.value() = value; }
 
 private:
-    Thread& thread_;
-    ScopedRoot<Value> link_;
+    ScopedRoot<Value> entry_;
+};
+
+/// `Heap::RootMark`: made before `setjmp`, it can undo the scopes that a `longjmp` leaves open.
+template <class Config>
+class RootMark {
+    using Value = typename Config::Value;
+
+public:
+    explicit RootMark(Mutator<Config>& mutator)
+        : mutator_(mutator),
+          entry_(running(mutator).scoped, Cell<Value>::zero()),
+          no_collection_scopes_(Access::thread(mutator).no_collection_scopes) {}
+
+    /// Ends each `Root`, `RootMark`, `NoCollection` and `Blocked` that is newer than this mark, and
+    /// none of those may be used or destroyed afterwards. A safepoint if it ends a `Blocked`.
+    void restore() const {
+        auto& thread = Access::thread(mutator_);
+        if (thread.is_blocked()) Access::core(mutator_).world.safepoints.unblock(thread);
+        thread.no_collection_scopes = no_collection_scopes_;
+        entry_.pop_all_above();
+    }
+
+private:
+    static auto& running(Mutator<Config>& mutator) {
+        Access::thread(mutator).require_running();
+        return Access::thread(mutator);
+    }
+
+    Mutator<Config>& mutator_;
+    ScopedRoot<Value> entry_;  // keeps the stack from sinking below the mark
+    unsigned no_collection_scopes_;
 };
 
 /// `Heap::GlobalRoot` and `Heap::WeakRoot`: moved, assigned and destroyed on any thread. One that
@@ -80,10 +102,8 @@ private:
     }
 
     void check_heap(Mutator<Config>& mutator) const {
-        if constexpr (Config::checked) {
-            require(handle_.belongs_to(blocks_of(mutator)),
-                    "a root was used with another heap's mutator");
-        }
+        require(handle_.belongs_to(blocks_of(mutator)),
+                "a root was used with another heap's mutator");
     }
 
     typename World<Config>::Roots::Blocks::Handle handle_;

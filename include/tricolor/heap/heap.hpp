@@ -35,15 +35,28 @@ protected:
     friend Access;
 
     HeapBase(const HeapOptions& options, typename Config::Model model,
-             const typename Config::Os& os)
-        : core_(options, std::move(model), os) {}
+             const typename Config::UserOs& os)
+        : core_(make_core(options, std::move(model), os)), hold_(core_) {}
 
-    HeapCore<Config> core_;
+    ~HeapBase() {
+        if (!hold_.has_lost_threads()) (core_.scheduler.*core_.entries.end_threads)();
+    }
+
+    HeapCore<Config>& core_;
+
+private:
+    static HeapCore<Config>& make_core(auto&&... arguments) {
+        const NoCancellation no_cancellation;  // it reads files
+        return *new HeapCore<Config>(std::forward<decltype(arguments)>(arguments)...);
+    }
+
+    Hold hold_;
 };
 
 }  // namespace detail
 
-/// It must outlive its mutators, handles and root sources. Its own functions work on any thread.
+/// Its own functions work on any thread. Destroying it ends its threads; its objects stay until the
+/// last of its mutators, handles and root sources is gone too.
 template <class Model, class Liveness = CardLiveness<>, class Traversal = QueueTraversal<>,
           class Reclamation = Sweep<>, class Parts = DefaultParts>
 class HeapT
@@ -56,6 +69,7 @@ public:
 
     using Mutator = detail::Mutator<Config>;
     using Root = detail::Root<Config>;
+    using RootMark = detail::RootMark<Config>;
     using GlobalRoot = detail::CellRoot<Config, true>;
     using WeakRoot = detail::CellRoot<Config, false>;
     using Pin = detail::Pin<Config>;

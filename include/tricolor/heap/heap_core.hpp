@@ -4,30 +4,31 @@
 #include <cstring>
 
 #include <tricolor/cycle/scheduler.hpp>
+#include <tricolor/heap/slot_checks.hpp>
 
 namespace tricolor::detail {
 
+/// It lies on the free store, and ends with its last `Hold`.
 template <class Config>
-class HeapCore {
+class HeapCore : public Lifetime {
 public:
     using Thread = MutatorThread<Config>;
 
     enum class OnFailure { return_null, raise };
 
     HeapCore(const HeapOptions& options, typename Config::Model model,
-             const typename Config::Os& os)
-        : world(options, std::move(model), os),
+             const typename Config::UserOs& os)
+        : Lifetime([](Lifetime& self) { delete static_cast<HeapCore*>(&self); }),
+          world(*this, options, std::move(model), os),
+          slot_checks(world),
           reclaimer(world),
           scheduler(world, reclaimer),
-          entries{&HeapCore::allocate_slowly, &Scheduler<Config>::collect,
+          entries{&HeapCore::allocate_slowly,           &Scheduler<Config>::collect,
                   &Scheduler<Config>::start_collection, &Scheduler<Config>::step,
-                  &Scheduler<Config>::move_everything} {}
-
-    ~HeapCore() {
-        require(!world.safepoints.has_threads(), "a heap was destroyed with mutators attached");
-    }
+                  &Scheduler<Config>::move_everything,  &Scheduler<Config>::end_threads} {}
 
     void attach(Thread& thread) {
+        const NoCancellation no_cancellation;
         world.safepoints.attach(thread);
         world.synchronize(thread);
         reclaimer.attach(thread.local);
@@ -35,14 +36,27 @@ public:
         reach_safepoint(thread);
     }
 
+    /// `exit` destroys a static or thread-local mutator in whatever state it is: with `Root`s,
+    /// inside `Blocked`, after its thread has ended, or in the child of a fork.
     void detach(Thread& thread) {
-        check_owner(thread);
-        require(thread.newest_root == nullptr, "a mutator was destroyed before its Roots");
-        require(!thread.is_blocked(), "a mutator was destroyed inside Blocked");
+        if (thread.is_detached() || fork_watch.has_lost_threads()) return;
+        const NoCancellation no_cancellation;
+        if (thread.is_blocked()) world.safepoints.unblock_to_detach(thread);
+        thread.scoped.abandon();
+        drop_entered_sources(thread);
         report_mutator(thread, /*attached=*/false);
         world.flush_satb(thread);
         reclaimer.retire(thread.local);
         world.safepoints.detach(thread);
+    }
+
+    /// Wherever they lie, these hold the `Root`s of a thread that is leaving.
+    void drop_entered_sources(Thread& thread) {
+        for (auto* entered = thread.innermost_entered; entered != nullptr;
+             entered = entered->outer) {
+            world.roots.sources.remove(*entered->source, [] {});
+            entered->is_orphan = true;
+        }
     }
 
     void poll(Thread& self) {
@@ -63,7 +77,10 @@ public:
     void reach_safepoint(Thread& self) {
         check_safepoint(self);
         if constexpr (Config::limits.can_stress) {
-            if (world.options.stress) (scheduler.*entries.move_everything)(self);
+            if (!world.is_stressed() || ++self.safepoints_since_stress < world.options.stress)
+                return;
+            self.safepoints_since_stress = 0;
+            (scheduler.*entries.move_everything)(self);
         }
     }
 
@@ -119,6 +136,7 @@ public:
     }
 
     World<Config> world;
+    [[no_unique_address]] SlotChecks<Config> slot_checks;
     typename Config::Reclaimer reclaimer;
     Scheduler<Config> scheduler;
     /// A mutator's ways into the collector. Only the constructor names their targets, so a source
@@ -129,6 +147,7 @@ public:
         void (Scheduler<Config>::*start_collection)(Thread&);
         bool (Scheduler<Config>::*step)(Thread&, Duration);
         void (Scheduler<Config>::*move_everything)(Thread&);
+        void (Scheduler<Config>::*end_threads)();
     };
     const Entries entries;
 

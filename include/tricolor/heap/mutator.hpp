@@ -5,6 +5,7 @@
 #include <string>
 
 #include <tricolor/heap/fork_hooks.hpp>
+#include <tricolor/heap/kept_arguments.hpp>
 #include <tricolor/heap/weak_access.hpp>
 
 namespace tricolor::detail {
@@ -22,26 +23,44 @@ public:
     using typename WeakAccess<Config>::Encoding;
     using typename WeakAccess<Config>::Value;
 
-    /// The log uses `name` when this thread holds up a pause.
+    /// The log uses `name` when this thread holds up a pause. Throws `std::runtime_error` if the
+    /// thread has less than 24 KiB of stack left.
     explicit Mutator(HeapBase<Config>& heap, std::string name = {})
         : WeakAccess<Config>(Access::core(heap), std::move(name)) {
         this->core_.attach(this->thread_);
     }
     ~Mutator() { this->core_.detach(this->thread_); }
 
-    /// A zeroed object of `bytes`, header included. A safepoint. Throws `OutOfMemory`.
+    /// A `T*` to a zeroed object of `bytes`, header included, whose default constructor and member
+    /// initializers have run. A safepoint. Throws `OutOfMemory`.
     template <class T>
-    [[nodiscard, gnu::returns_nonnull, gnu::always_inline]] T* allocate(
-        std::uint64_t header, std::size_t bytes = sizeof(T), AllocationOptions options = {}) {
-        return create<T, Core::OnFailure::raise>(header, bytes, options);
+    [[nodiscard, gnu::always_inline]] Allocated<T> allocate(std::uint64_t header,
+                                                            std::size_t bytes = sizeof(T),
+                                                            AllocationOptions options = {}) {
+        return initialize<T>(create<T, Core::OnFailure::raise>(header, bytes, options), bytes);
     }
 
     /// The same, but returns null where that would throw.
     template <class T>
-    [[nodiscard, gnu::always_inline]] T* try_allocate(std::uint64_t header,
-                                                      std::size_t bytes = sizeof(T),
-                                                      AllocationOptions options = {}) {
-        return create<T, Core::OnFailure::return_null>(header, bytes, options);
+    [[nodiscard, gnu::always_inline]] Allocated<T> try_allocate(std::uint64_t header,
+                                                                std::size_t bytes = sizeof(T),
+                                                                AllocationOptions options = {}) {
+        Address object = create<T, Core::OnFailure::return_null>(header, bytes, options);
+        return object != nullptr ? initialize<T>(object, bytes) : Allocated<T>{};
+    }
+
+    /// Allocates, which is a safepoint, and then runs `T(arguments...)` inside `NoCollection`.
+    /// Arguments that are values, or point to objects, are roots meanwhile.
+    template <class T, class... Arguments>
+    [[nodiscard]] T* construct(const Allocation& allocation, Arguments&&... arguments) {
+        return construct_from<T>(
+            allocation, KeptArgument<Value, Arguments>(this->thread_.scoped,
+                                                       std::forward<Arguments>(arguments))...);
+    }
+
+    template <class T, class... Arguments>
+    [[nodiscard]] T* construct(std::uint64_t header, Arguments&&... arguments) {
+        return construct<T>(Allocation{header}, std::forward<Arguments>(arguments)...);
     }
 
     /// Atomically replaces the header by `change(header)`, which may be called more than once and
@@ -117,7 +136,8 @@ public:
         fork_hooks().before();
     }
     void after_fork_in_parent() { fork_hooks().in_parent(); }
-    /// The other mutators are gone, with their `Root`s and the root sources on their stacks.
+    /// The other threads' mutators are gone, with their `Root`s and the root sources on their
+    /// stacks.
     void after_fork_in_child() { fork_hooks().in_child(); }
 
 private:
@@ -131,18 +151,55 @@ private:
 
     ForkHooks<Config> fork_hooks() { return {this->core_, this->thread_}; }
 
-    template <class T, typename Core::OnFailure IfFull>
-    [[gnu::always_inline]] T* create(std::uint64_t header, std::size_t bytes,
-                                     AllocationOptions options) {
-        if constexpr (!std::is_void_v<T>) {
-            static_assert(alignof(T) <= Objects::alignment,
-                          "the type needs more than the model's alignment");
-            static_assert(std::is_trivially_destructible_v<T>,
-                          "no destructor is run on a heap object; use register_finalizer");
+    template <class T>
+    [[gnu::always_inline]] Allocated<T> initialize(Address object, std::size_t bytes) {
+        if constexpr (!HasNothingToInitialize<T> && std::is_default_constructible_v<T>) {
+            return run_constructor<T>(object, bytes);
+        } else if constexpr (std::is_pointer_v<Allocated<T>>) {
+            return static_cast<T*>(static_cast<void*>(object));
+        } else {
+            return {object};
         }
+    }
+
+    template <class T>
+    T* construct_from(Allocation allocation, auto&&... kept) {
+        const std::size_t bytes = allocation.bytes != 0 ? allocation.bytes : sizeof(T);
+        Address object =
+            create<T, Core::OnFailure::raise>(allocation.header, bytes, allocation.options);
+        return run_constructor<T>(object, bytes, kept.get()...);
+    }
+
+    /// No collection may move the object, or size it, while it is half-built.
+    template <class T, class... Arguments>
+    T* run_constructor(Address object, std::size_t bytes, Arguments&&... arguments) {
+        struct Building {
+            Mutator& self;
+            AddressRange unfinished;
+            ~Building() {
+                --self.thread_.no_collection_scopes;
+                require(unfinished.empty() ||
+                            self.core_.world.objects.size(unfinished.begin) == unfinished.size(),
+                        "a constructor threw before it had written the fields that size() reads");
+            }
+        } building{*this, {object, object + align_up(bytes, Objects::alignment)}};
+        ++this->thread_.no_collection_scopes;
+        T* built = ::new (HeaderGuard().watch(object)) T(std::forward<Arguments>(arguments)...);
+        building.unfinished = {};
+        return built;
+    }
+
+    template <class T, typename Core::OnFailure IfFull>
+    [[gnu::always_inline]] Address create(std::uint64_t header, std::size_t bytes,
+                                          AllocationOptions options) {
+        check_object_type<T, Objects::alignment>();
         // These fold away for constant arguments.
         require((header & Header::reserved_bits) == 0, "the two low bits of a header must be zero");
         require(bytes >= sizeof(Header), "an object must be at least as large as its header");
+        if constexpr (!std::is_void_v<T>) {
+            require(bytes >= sizeof(T),
+                    "an object was allocated with fewer bytes than its type has");
+        }
         require(options.pointer_free || !options.uninitialized, "uninitialized needs pointer_free");
 
         constexpr std::size_t prefix = Config::prefix_bytes;
@@ -150,7 +207,8 @@ private:
         AllocationBuffer& buffer = this->thread_.local.buffer;
         Address object = nullptr;
         if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
-            buffer.fits(bytes) && (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
+            !this->core_.world.is_stressed() && buffer.fits(bytes) &&
+            (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
             object = buffer.take(prefix + align_up(bytes, Objects::alignment)) + prefix;
             // What is zeroed next is then in the cache already.
             fetch_for_writing(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead));
@@ -161,13 +219,17 @@ private:
                 {options.immovable, options.pointer_free, options.uninitialized}, IfFull);
             if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
         }
-        header_word(object) = header & ~Objects::hash_mask;
+        write_header(object, header & ~Objects::hash_mask);
         this->core_.world.starts.add_small(object);
-        if (Config::checked && !this->thread_.has_many_new) {
-            this->thread_.newest_object = {object, object + align_up(bytes, Objects::alignment)};
-            this->thread_.is_newest_published = false;
+        if constexpr (Config::checked) {
+            const AddressRange extent{object, object + align_up(bytes, Objects::alignment)};
+            this->core_.slot_checks.on_allocation(extent);
+            if (!this->thread_.has_many_new) {
+                this->thread_.newest_object = extent;
+                this->thread_.is_newest_published = false;
+            }
         }
-        return static_cast<T*>(static_cast<void*>(object));
+        return object;
     }
 
     std::uint64_t hash_in_table(Address object, std::uint64_t fresh) {

@@ -74,7 +74,7 @@ struct Explain {
                   "Parts, the last argument of a heap, must derive from tricolor::DefaultParts");
     static_assert(M != Mistake::os,
                   "Parts::Os does not meet tricolor::OsLayer; derive it from tricolor::SystemOs, "
-                  "and keep it copyable and its functions static or const");
+                  "and keep it copyable and not final, and its functions static or const");
     static_assert(M != Mistake::observer,
                   "Parts::Observer must be constructible from nothing or from an ObserverSetup");
     static_assert(
@@ -200,7 +200,7 @@ constexpr Mistake model_mistake() {
 template <class Model, class Liveness, class Parts>
 constexpr Mistake parts_mistake() {
     using Os = typename Parts::Os;
-    if constexpr (!OsLayer<Os>) {
+    if constexpr (!OsLayer<Os> || std::is_final_v<Os>) {
         return Mistake::os;
     } else if constexpr (!HeapObserver<typename Parts::Observer>) {
         return Mistake::observer;

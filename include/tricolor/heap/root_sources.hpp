@@ -17,38 +17,52 @@ auto in_one_part(auto visit_all) {
     return [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); };
 }
 
+/// Keeps a source in a list for a scope.
+template <class List>
+class ListedSource {
+public:
+    ListedSource(Lifetime& heap, List& list, std::size_t parts,
+                 typename List::Source::Callback callback)
+        : hold_(heap), list_(list), source_(parts, std::move(callback)) {
+        list_.add(source_);
+    }
+    ~ListedSource() {
+        if (!hold_.has_lost_threads()) list_.remove(source_, [] {});
+    }
+
+private:
+    Hold hold_;
+    List& list_;
+    typename List::Source source_;
+};
+
 /// `Heap::RootSource`: for a VM stack or the like. The callback runs while every mutator is
 /// stopped, so running mutators read and write the values freely.
 template <class Config>
 class RootSource {
-    using Sources = typename World<Config>::Roots::Sources;
-
 public:
     /// `visit_all(Heap::RootVisitor&)`.
     template <class Callback>
     RootSource(Mutator<Config>& mutator, Callback visit_all)
-        : list_(Access::core(mutator).world.roots.sources),
-          source_(1, in_one_part(std::move(visit_all))) {
-        list_.add(source_);
-    }
-    ~RootSource() {
-        list_.remove(source_, [] {});
-    }
+        : listed_(Access::core(mutator), Access::core(mutator).world.roots.sources, 1,
+                  in_one_part(std::move(visit_all))) {}
 
 private:
-    Sources& list_;
-    typename Sources::Source source_;
+    ListedSource<typename World<Config>::Roots::Sources> listed_;
 };
 
 /// A source that is scanned outside pauses, and in those that move what it points to.
 template <class Config>
-class SharedSource {
+class SharedSource : public Hold {
     using Sources = typename World<Config>::Roots::Sources;
 
 public:
     SharedSource(HeapCore<Config>& heap_core, typename Sources::Source::Callback callback,
                  bool is_parked)
-        : core(heap_core), source(1, std::move(callback)), code_root_(source, is_parked) {}
+        : Hold(heap_core),
+          core(heap_core),
+          source(1, std::move(callback)),
+          code_root_(source, is_parked) {}
 
     /// By a running mutator.
     void add() {
@@ -100,7 +114,9 @@ public:
         shared_.add();
     }
 
-    ~StableRootSource() { shared_.remove(); }
+    ~StableRootSource() {
+        if (!shared_.has_lost_threads()) shared_.remove();
+    }
 
     /// Call this before changing anything that the callback reads, with no safepoint in between.
     void will_change(Mutator<Config>& /*running*/) { shared_.will_change(); }
@@ -113,8 +129,6 @@ private:
 /// its values. It takes along the `Root`s that are made while it is entered.
 template <class Config>
 class ParkedRootSource {
-    using Chain = ScopedRoot<typename Config::Value>;
-
 public:
     /// With `ambiguous_roots`, `stack` is the fiber's own, if any. All of it must be readable.
     template <class Callback>
@@ -129,9 +143,14 @@ public:
         shared_.add();
     }
 
+    /// It is still entered if its fiber has called `exit`.
     ~ParkedRootSource() {
-        if (entered_.is_orphan) return;
-        require(!is_entered_, "a ParkedRootSource was destroyed while it was entered");
+        if (entered_.is_orphan || shared_.has_lost_threads()) return;
+        if (is_entered_) {
+            require(thread_->is_calling_thread(),
+                    "a ParkedRootSource was destroyed while another thread had entered it");
+            park_on(*thread_);
+        }
         shared_.remove();
     }
 
@@ -140,12 +159,12 @@ public:
         auto& thread = Access::thread(mutator);
         thread.require_running();
         require(!is_entered_, "a ParkedRootSource was entered twice");
-        require(other_roots_ == nullptr || thread_ == &thread,
+        require(!other_roots_.holds_chunks() || thread_ == &thread,
                 "a fiber that holds Roots was entered with another mutator; use GlobalRoots");
         if (shared_.remove()) heal(thread);
         is_entered_ = true;
         thread_ = &thread;
-        std::swap(other_roots_, thread.newest_root);
+        thread.scoped.exchange_with(other_roots_);
         entered_.outer = std::exchange(thread.innermost_entered, &entered_);
         shared_.core.world.roots.sources.add(shared_.source);
         if constexpr (Config::ambiguous_roots) {
@@ -155,8 +174,10 @@ public:
     }
 
     /// On the resumer's side, right after the fiber has switched back. No safepoint.
-    void park(Mutator<Config>& mutator) {
-        auto& thread = Access::thread(mutator);
+    void park(Mutator<Config>& mutator) { park_on(Access::thread(mutator)); }
+
+private:
+    void park_on(MutatorThread<Config>& thread) {
         thread.require_running();
         require(thread.innermost_entered == &entered_,
                 "a ParkedRootSource was parked by a mutator that had not entered it last");
@@ -166,11 +187,10 @@ public:
         }
         shared_.core.world.roots.sources.remove(shared_.source, [] {});
         is_entered_ = false;
-        std::swap(other_roots_, thread.newest_root);
+        thread.scoped.exchange_with(other_roots_);
         shared_.add();
     }
 
-private:
     void heal([[maybe_unused]] MutatorThread<Config>& thread) {
         if constexpr (Config::evacuates_concurrently) {
             if (!thread.local.armed) return;
@@ -184,13 +204,14 @@ private:
     }
 
     void visit_own(auto& visit) {
-        Chain::visit_chain(other_roots_, visit);
+        other_roots_.visit_all(visit);
         if (!is_entered_ && !stack_.empty()) visit.ambiguous(stack_.data(), stack_.size());
     }
 
     std::span<const std::byte> stack_;
-    Chain* other_roots_ = nullptr;  // the fiber's while it is parked, and else the resumer's
-    const MutatorThread<Config>* thread_ = nullptr;
+    /// The fiber's while it is parked, and else the resumer's.
+    RootStack<typename Config::Value> other_roots_;
+    MutatorThread<Config>* thread_ = nullptr;
     bool is_entered_ = false;
     SuspendedStack resumer_;
     SharedSource<Config> shared_;
@@ -208,18 +229,13 @@ public:
     /// `visit_part(Heap::WeakRootVisitor&, std::size_t part)`.
     WeakRootSource(Mutator<Config>& mutator, std::size_t parts,
                    typename Sources::Source::Callback visit_part)
-        : list_(Access::core(mutator).world.roots.weak_sources),
-          source_(parts, std::move(visit_part)) {
+        : listed_(Access::core(mutator), Access::core(mutator).world.roots.weak_sources, parts,
+                  std::move(visit_part)) {
         require(parts != 0, "a WeakRootSource needs at least one part");
-        list_.add(source_);
-    }
-    ~WeakRootSource() {
-        list_.remove(source_, [] {});
     }
 
 private:
-    Sources& list_;
-    typename Sources::Source source_;
+    ListedSource<Sources> listed_;
 };
 
 }  // namespace tricolor::detail

@@ -47,6 +47,10 @@ struct StandInHeap {
         T* allocate(std::uint64_t, std::size_t = 0, AllocationOptions = {});
         template <class T>
         T* try_allocate(std::uint64_t, std::size_t = 0, AllocationOptions = {});
+        template <class T>
+        T* construct(const Allocation&, auto&&...);
+        template <class T>
+        T* construct(std::uint64_t, auto&&...);
         Value load(const auto&...) const;
         Value exchange(const auto&...);
         Value key(const auto&...);
@@ -80,7 +84,9 @@ struct StandInHeap {
         void enter(const auto&...);
         void park(const auto&...);
         void will_change(const auto&...);
+        void restore();
     };
+    using RootMark = Root;
     using GlobalRoot = Root;
     using WeakRoot = Root;
     using Pin = Root;

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <tricolor/cycle/world.hpp>
-#include <tricolor/model/poison.hpp>
 
 namespace tricolor::detail {
 
@@ -29,7 +28,12 @@ public:
         : world_(world), reclaimer_(reclaimer), codec_(world.layout.heap()) {}
 
     void before_marking() {
-        check_bare_roots();
+        const auto check_roots = [this](std::span<Value> values) { check_for_old_copies(values); };
+        Inside<RootVisitor<Encoding>> visitor(check_roots);
+        world_.roots.visit_all_but_cells(visitor);
+        // Under stress that would take most of the time, and poison is also checked when it is
+        // reused.
+        if (!world_.is_stressed()) world_.space.dead().verify(world_.space.touched());
         require(world_.references.is_at_rest(),
                 "verifier: references are left from the last cycle");
         const auto& record = *world_.building;
@@ -116,37 +120,16 @@ private:
         }
         require(!is_old_copy(object),
                 "verifier: a root or slot refers to a region that is to be recycled");
-        require(to_integer(object) % alignment == 0 &&
+        require(world_.space.touched().contains(object) &&
                     object < world_.space.top(world_.layout.region_of(object)) &&
                     !is_poisoned(object),
                 "verifier: a root or slot refers to no live object; was a value kept across a "
                 "safepoint outside any root?");
+        require(world_.starts.start_before(object) == object,
+                "verifier: a root or slot points into the middle of an object");
         if (reached_[position_of(object)]) return;
         reached_[position_of(object)] = true;
         unscanned_.push_back(object);
-    }
-
-    /// Each is a new copy, and is visited once, or compaction would move it twice. A callback's own
-    /// temporaries may share an address.
-    void check_bare_roots() const {
-        std::vector<const Value*> places;
-        Address outer_frame = to_address(__builtin_frame_address(0));
-        const auto note = [&](std::span<Value> values) {
-            check_for_old_copies(values);
-            Address frame = to_address(__builtin_frame_address(0));
-            Address first = to_address(values.data());
-            if ((first >= frame && first < outer_frame) || !side_frame(side_stack(), first).empty())
-                return;
-            for (const Value& value : values) {
-                if (world_.layout.contains(address_of<Encoding>(value))) places.push_back(&value);
-            }
-        };
-        const auto skip_derived = [](Value& /*base*/, Address& /*pointer*/) {};
-        Inside<RootVisitor<Encoding>> visitor(note, skip_derived);
-        world_.roots.visit_all_but_cells(visitor);
-        std::sort(places.begin(), places.end());
-        require(std::adjacent_find(places.begin(), places.end()) == places.end(),
-                "verifier: root sources visited one variable twice");
     }
 
     template <class Check>

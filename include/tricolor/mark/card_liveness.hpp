@@ -58,9 +58,9 @@ struct CardLiveness {
         Record(const Layout& layout, unsigned workers, const Os& os)
             : layout_(layout),
               workers_(workers),
-              row_(detail::align_up(layout.regions(), detail::cache_line_bytes)),
-              bytes_(row_ * workers, detail::Use::sparse, os),
-              cards_(layout.heap().size() / CardBytes, detail::Use::dense, os) {}
+              row_(detail::per_region(layout, workers).row_length()),
+              bytes_(detail::per_region(layout, workers), detail::Use::sparse, os),
+              cards_(detail::per_bytes(layout, CardBytes), detail::Use::dense, os) {}
 
         Counter counter(unsigned worker) {
             return {layout_.heap().begin, cards_.data(), &bytes_[worker * row_]};

@@ -17,7 +17,7 @@ template <class Layout, class Os>
 class RescanSet {
 public:
     RescanSet(const Layout& layout, const Os& os)
-        : layout_(layout), listed_(layout.heap(), os), from_(layout.regions(), Use::sparse, os) {}
+        : layout_(layout), listed_(layout.heap(), os), from_(per_region(layout), Use::sparse, os) {}
 
     /// Asks for a sweep from `address` to the end of its region.
     void add(Address address) {

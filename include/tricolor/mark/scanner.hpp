@@ -95,7 +95,10 @@ private:
             ++single_fields;
             scanner.follow(one, holder, edges);
         }
-        void immovable(Address object) { scanner.grey(object); }
+        void immovable(Address object) {
+            require_unmoved(object, scanner.old_copies_.resolve(object));
+            scanner.grey(object);
+        }
         void fields(auto array) {
             if (array.size() > long_array) [[unlikely]] {
                 ++long_arrays;

@@ -50,7 +50,7 @@ struct TamsLiveness {
             : workers_(workers),
               entries_in_use_(std::min(CacheEntries, layout.regions())),
               caches_(workers, detail::Use::sparse, os),
-              totals_(layout.regions(), detail::Use::dense, os) {}
+              totals_(detail::per_region(layout), detail::Use::dense, os) {}
 
         Counter counter(unsigned worker) { return {caches_[worker], totals_.data()}; }
 

@@ -63,6 +63,8 @@ public:
     /// The address must fit in 48 bits, and the tag in 2.
     static NanBox from_pointer(void* address, unsigned tag = 0) {
         detail::require(tag < 4, "a NanBox has pointer tags from 0 to 3");
+        detail::require(detail::to_integer(address) <= payload_mask,
+                        "a NanBox holds addresses of up to 48 bits");
         return boxed(pointer_kind | tag, detail::to_integer(address));
     }
 

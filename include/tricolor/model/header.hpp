@@ -8,8 +8,13 @@
 
 namespace tricolor {
 
+namespace detail {
+/// Takes no room, but lets the compiler tell whether a class starts with its header.
+struct HeaderBase {};
+}  // namespace detail
+
 /// Its two low bits belong to the collector. The other 62 are given to `allocate`.
-class Header {
+class Header : detail::HeaderBase {
 public:
     static constexpr std::uint64_t reserved_bits = 3;
 

@@ -3,6 +3,7 @@
 
 #include <concepts>
 
+#include <tricolor/base/contract.hpp>
 #include <tricolor/model/encoding.hpp>
 #include <tricolor/model/header.hpp>
 #include <tricolor/model/visitor.hpp>
@@ -67,11 +68,53 @@ public:
 
     template <class Handler>
     void trace(Address object, std::uint64_t header, Handler& handler) const {
-        Visitor<Encoding, Handler> visit(handler);
+        FieldsOf<Handler> checked{handler, *this, object, header};
+        Visitor<Encoding, FieldsOf<Handler>> visit(checked);
         model_->trace(static_cast<void*>(object), header, visit);
     }
 
 private:
+    /// Slices, cards and copies all go by where a field lies in its object, and would lose one that
+    /// lies elsewhere. A field at a constant offset cannot, so most models pay nothing for the
+    /// check.
+    template <class Handler>
+    struct FieldsOf {
+        Handler& handler;
+        const Objects& objects;
+        Address object;
+        std::uint64_t header;
+        std::size_t bytes = 0;  // until they are needed
+
+        [[gnu::always_inline]] void field(auto& one) {
+            if (!is_at_constant_offset(&one)) require_inside(&one);
+            handler.field(one);
+        }
+
+        [[gnu::always_inline]] void fields(auto array) {
+            if (array.size() != 0 && !is_at_constant_offset(&array[0])) {
+                require_inside(&array[0]);
+                require_inside(&array[array.size() - 1]);
+            }
+            handler.fields(array);
+        }
+
+        [[gnu::always_inline]] void immovable(Address named) { handler.immovable(named); }
+
+        [[gnu::always_inline]] bool is_at_constant_offset(const void* field) const {
+            const std::uintptr_t offset =
+                reinterpret_cast<std::uintptr_t>(field) - reinterpret_cast<std::uintptr_t>(object);
+            return __builtin_constant_p(offset) != 0;
+        }
+
+        [[gnu::always_inline]] void require_inside(const void* field) {
+            if (offset_from(object, field) < bytes) return;
+            bytes = objects.size(object, header);
+            require(offset_from(object, field) < bytes,
+                    "trace() visited a field outside its object; slots must lie inside the object "
+                    "that holds them");
+        }
+    };
+
     const Model* model_;
 };
 

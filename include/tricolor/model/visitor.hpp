@@ -5,6 +5,7 @@
 #include <span>
 
 #include <tricolor/base/address.hpp>
+#include <tricolor/base/contract.hpp>
 #include <tricolor/model/slot.hpp>
 
 namespace tricolor {
@@ -63,6 +64,12 @@ void refuse_field() {
     static_assert(is_field_of<Field, Encoding>,
                   "trace() may visit only a Slot, WeakSlot or Ephemeron of the model's "
                   "Encoding, or a std::span or Strided of them, and none may be const");
+}
+
+/// For those who move objects, when they meet `visit.immovable`.
+inline void require_unmoved(const void* named, const void* now) {
+    require(named == now,
+            "visit.immovable names an object that has moved; allocate it `immovable`");
 }
 
 /// Reduces the forms that `trace` may use to a handler's `field`, `fields` and `immovable`.

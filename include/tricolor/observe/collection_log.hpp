@@ -27,16 +27,8 @@ class CollectionLog {
 public:
     explicit CollectionLog(const ObserverSetup& setup) : log_(setup.log), epoch_(setup.now) {}
 
-    static LogLine& add_thread(LogLine& line, ThreadLabel thread) {
-        line.add("thread %ld", thread.id);
-        return thread.name.empty() ? line : line.add(" ").add_quoted(thread.name);
-    }
-
     void write(const StuckThreadEvent& event) const {
-        if (!log_.shows(Topic::gc)) return;
-        LogLine line;
-        add_thread(line.add("[gc] waited %.0f ms for ", millis(event.waited)), event.thread);
-        log_.write(line.add(", which has neither polled, allocated nor entered Blocked"));
+        if (event.holds_up_mutators || log_.shows(Topic::gc)) log_.write(describe(event));
     }
 
     void write(const CollectionEvent& event, const Interruptions& interruptions,

@@ -258,6 +258,8 @@ struct HandshakeEvent {
 struct StuckThreadEvent {
     ThreadLabel thread;
     Duration waited;
+    /// A mutator is waiting too. Otherwise only the background workers are, which hangs nothing.
+    bool holds_up_mutators = false;
 };
 
 /// A mutator did collector work, or waited for it. Different mutators report at the same time.

@@ -5,41 +5,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdarg>
-#include <cstdio>
 #include <cstdlib>
 #include <string>
 
 #include <tricolor/base/contract.hpp>
+#include <tricolor/observe/log_line.hpp>
 #include <tricolor/observe/observer.hpp>
 
 namespace tricolor::detail {
-
-/// Built on the stack, because a collection must not need memory. Long lines are cut.
-class LogLine {
-public:
-    [[gnu::format(printf, 2, 3)]] LogLine& add(const char* format, ...) {
-        std::va_list arguments;
-        va_start(arguments, format);
-        const int written = std::vsnprintf(&text_[size_], text_.size() - size_, format, arguments);
-        va_end(arguments);
-        size_ = std::min(size_ + static_cast<std::size_t>(std::max(written, 0)), text_.size() - 1);
-        return *this;
-    }
-
-    /// Control characters are replaced, so that a user's text cannot break the line.
-    LogLine& add_quoted(std::string_view text) {
-        add("\"");
-        for (const char c : text) add("%c", static_cast<unsigned char>(c) < ' ' ? '?' : c);
-        return add("\"");
-    }
-
-    [[nodiscard]] std::string_view text() const { return {text_.data(), size_}; }
-
-private:
-    std::array<char, 512> text_{};
-    std::size_t size_ = 0;
-};
 
 enum class Topic { gc, phases, refs, queues, remset };
 
@@ -59,14 +32,7 @@ public:
         return topic == Topic::gc ? topics_ != 0 : (topics_ & bit(topic)) != 0;
     }
 
-    void write(const LogLine& line) const {
-        const std::string_view text = line.text();
-        if (sink_) {
-            sink_(text);
-        } else {
-            std::fprintf(stderr, "%.*s\n", static_cast<int>(text.size()), text.data());
-        }
-    }
+    void write(const LogLine& line) const { sink_ ? sink_(line.text()) : line.print(); }
 
 private:
     struct Known {

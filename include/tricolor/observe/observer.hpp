@@ -6,6 +6,7 @@
 #include <string>
 
 #include <tricolor/observe/events.hpp>
+#include <tricolor/observe/log_line.hpp>
 
 namespace tricolor {
 
@@ -51,7 +52,11 @@ public:
 
     template <class Event>
     void report(const Event& event) noexcept {
-        if constexpr (wants<Event>) observer_.on(event);
+        if constexpr (wants<Event>) {
+            observer_.on(event);
+        } else if constexpr (std::same_as<Event, StuckThreadEvent>) {
+            if (event.holds_up_mutators) describe(event).print();  // a hang must never be silent
+        }
     }
 
     /// The time, if the observer wants one of the events that it is for.

@@ -37,7 +37,7 @@ public:
         if (event.last_to_stop.id != 0 && wait > held.longest_wait) {
             held.longest_wait = wait;
             held.slowest_thread = {};
-            detail::CollectionLog::add_thread(held.slowest_thread, event.last_to_stop);
+            held.slowest_thread.add_thread(event.last_to_stop);
         }
     }
 

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include <tricolor/base/address.hpp>
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/mapping.hpp>
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor::detail {
 
-template <class Layout>
+template <class Layout, class Os>
 class Candidates {
 public:
     struct Candidate {
@@ -23,7 +23,7 @@ public:
         [[nodiscard]] std::size_t yield() const { return Layout::region_bytes - live_bytes; }
     };
 
-    explicit Candidates(const Layout& layout) { list_.reserve(layout.regions()); }
+    Candidates(const Layout& layout, const Os& os) : list_(per_region(layout), os) {}
 
     /// `sources` is how many root sources a pause would have to scan for it.
     void offer(RegionIndex region, std::size_t live_bytes, std::size_t sources = 0) {
@@ -40,7 +40,7 @@ public:
     void choose(std::size_t free_bytes, std::size_t wanted_free, std::size_t worth_it) {
         sort_by([](const Candidate& candidate) { return static_cast<double>(candidate.effort); });
         std::size_t yield = 0;
-        auto first = list_.end();
+        Candidate* first = list_.end();
         for (; first != list_.begin(); --first) {
             const Candidate& next = *std::prev(first);
             if (next.effort > Layout::region_bytes / 2 && free_bytes + yield >= wanted_free) {
@@ -48,7 +48,8 @@ public:
             }
             yield += next.yield();
         }
-        list_.erase(list_.begin(), yield >= worth_it ? first : list_.end());
+        if (yield < worth_it) return list_.clear();
+        if (first != list_.begin()) list_.end_at(std::copy(first, list_.end(), list_.begin()));
     }
 
     /// Puts those first that yield the most for what `cost_of(candidate)` says they cost.
@@ -63,8 +64,8 @@ public:
     [[nodiscard]] bool empty() const { return list_.empty(); }
     /// The worst first.
     [[nodiscard]] std::span<const Candidate> all() const { return list_; }
-    [[nodiscard]] const Candidate& best() const { return list_.back(); }
-    void drop_best() { list_.pop_back(); }
+    [[nodiscard]] const Candidate& best() const { return list_.end()[-1]; }
+    void drop_best() { list_.end_at(list_.end() - 1); }
     void clear() { list_.clear(); }
 
     [[nodiscard]] std::size_t yield() const {
@@ -81,7 +82,7 @@ private:
                   [&](const Candidate& a, const Candidate& b) { return badness(a) > badness(b); });
     }
 
-    std::vector<Candidate> list_;
+    TableList<Candidate, Os> list_;
 };
 
 }  // namespace tricolor::detail

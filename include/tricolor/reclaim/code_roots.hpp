@@ -44,7 +44,7 @@ public:
     };
 
     explicit CodeRoots(const World<Config>& world)
-        : layout_(world.layout), starts_(world.starts), by_region_(layout_.regions(), world.os) {}
+        : layout_(world.layout), starts_(world.starts), by_region_(per_region(layout_), world.os) {}
 
     /// Held for a whole pause, because any thread may destroy a source at any time.
     [[nodiscard]] std::unique_lock<std::mutex> exclude_changes() {

@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <cstring>
+#include <vector>
 
 #include <tricolor/cycle/world.hpp>
-#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/fields.hpp>
 #include <tricolor/reclaim/identity_hashes.hpp>
 #include <tricolor/reclaim/moving_roots.hpp>
@@ -35,8 +35,8 @@ public:
     explicit Compactor(World<Config>& world)
         : world_(world),
           layout_(world.layout),
-          roles_(layout_.regions(), Use::sparse, world.os),
-          bases_(layout_.heap().size() / block_bytes, Use::sparse, world.os) {}
+          roles_(per_region(layout_), Use::sparse, world.os),
+          bases_(per_bytes(layout_, block_bytes), Use::sparse, world.os) {}
 
     /// With the dead regions freed, and the other record clear. Unless `thoroughly`, large objects
     /// and regions that are nearly all live stay where they are. Calls `vacate(region)` for each
@@ -58,7 +58,7 @@ public:
         for_each_region([&](RegionIndex region, Role role) {
             hashes.relocate(region, [this](void* object) { return survivor(object); });
             if (role == Role::fixed) return;
-            allow_access(layout_.range_of(region));
+            world_.space.dead().reuse(layout_.range_of(region));
             if (world_.completed->live_bytes(region) == 0) return;
             vacated_end = layout_.range_of(region).end;
             vacate(region);
@@ -70,7 +70,7 @@ public:
             if (role == Role::fixed) return;
             world_.completed->clear(region);
             Address end = layout_.range_of(region).end;
-            if (end <= vacated_end) poison<Config::checked>({world_.space.top(region), end});
+            if (end <= vacated_end) world_.space.dead().poison({world_.space.top(region), end});
         });
     }
 
@@ -87,7 +87,9 @@ private:
         for (std::size_t i = 0; i < regions_; ++i) visit(RegionIndex{i}, roles_[i]);
     }
 
-    /// The bases of derived pointers count as pinned, because a base is visited more than once.
+    /// The bases of derived pointers count as pinned; and all that root sources hold, if there is
+    /// no
+    /// memory to update those.
     void fix_pinned_regions() {
         const auto fix = [this](Address object) {
             if (!layout_.contains(object)) return;
@@ -96,13 +98,20 @@ private:
                                        roles_[to_position(region)] = Role::fixed;
                                    });
         };
-        const auto skip = [](std::span<Value> /*values*/) {};
-        const auto fix_base = [&](Value& base, Address& /*pointer*/) {
-            fix(address_of<Encoding>(base));
+        std::size_t count = 0;
+        const auto count_all = [&](std::span<Value> values) { count += values.size(); };
+        const auto fix_all = [&](std::span<Value> values) {
+            for (const Value value : values) fix(address_of<Encoding>(value));
         };
-        Inside<RootVisitor<Encoding>> visitor(skip, fix_base);
-        world_.roots.sources.scan_all(visitor);
-        world_.roots.stable_sources.scan_all(visitor);
+        const auto fix_base = [&](Value& base, Address& /*pointer*/) { fix_all({&base, 1}); };
+        const auto scan_sources = [&](const auto& visit_values) {
+            Inside<RootVisitor<Encoding>> visitor(visit_values, fix_base);
+            world_.roots.sources.scan_all(visitor);
+            world_.roots.stable_sources.scan_all(visitor);
+        };
+        scan_sources(count_all);
+        sources_move_ = finds_memory([&] { targets_.reserve(count); });
+        if (!sources_move_) scan_sources(fix_all);
         world_.roots.for_each_pinned(
             fix, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
     }
@@ -213,7 +222,8 @@ private:
             return !update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, locate);
         };
         auto& roots = world_.roots;
-        relocate_roots<Encoding>([&](auto& visit) { roots.visit_all_but_cells(visit); }, locate);
+        relocate_roots<Encoding>([&](auto& visit) { roots.visit_threads(visit); }, locate);
+        if (sources_move_) update_sources();
         roots.globals.for_each(update);
         roots.weak_globals.for_each(update);
         Inside<WeakRootVisitor<Encoding>> weak(update);
@@ -221,15 +231,45 @@ private:
         world_.references.update_held(locate);
     }
 
+    /// Sources may overlap, and a new address looks like an old one. So all values are read before
+    /// any is written.
+    void update_sources() {
+        const std::unique_lock held(world_.roots.sources.mutex());
+        const auto for_each_value = [&](FunctionRef<void(Value&, std::size_t)> visit) {
+            std::size_t index = 0;
+            const auto visit_all = [&](std::span<Value> values) {
+                for (Value& value : values) visit(value, index++);
+            };
+            const auto skip_derived = [](Value& /*base*/, Address& /*pointer*/) {};
+            Inside<RootVisitor<Encoding>> visitor(visit_all, skip_derived);
+            world_.roots.sources.scan_all(visitor, held);
+            world_.roots.stable_sources.scan_all(visitor);
+        };
+        for_each_value([this](Value& value, std::size_t /*index*/) {
+            targets_.push_back(new_address(address_of<Encoding>(value)));
+        });
+        for_each_value([this](Value& value, std::size_t index) {
+            Address target = targets_.at(index);
+            if (target != address_of<Encoding>(value))
+                value = Encoding::with_address(value, target);
+        });
+        for_each_value([this](Value& value, std::size_t index) {
+            require_written_back(address_of<Encoding>(value) == targets_.at(index));
+        });
+        targets_ = std::vector<Address>();
+    }
+
     void update_fields(RegionIndex region) {
         const Codec<Encoding> codec(layout_.heap());
-        auto update = every_cell<Encoding>([&](StoredCell<Encoding>& cell, Address /*field*/) {
-            const Value value = codec.decode(cell.load(relaxed));
-            Address object = address_of<Encoding>(value);
-            if (Address to = new_address(object); to != object) {
-                cell.store(codec.encode(Encoding::with_address(value, to)), relaxed);
-            }
-        });
+        auto update = every_cell<Encoding>(
+            [&](StoredCell<Encoding>& cell, Address /*field*/) {
+                const Value value = codec.decode(cell.load(relaxed));
+                Address object = address_of<Encoding>(value);
+                if (Address to = new_address(object); to != object) {
+                    cell.store(codec.encode(Encoding::with_address(value, to)), relaxed);
+                }
+            },
+            [this](Address object) { return new_address(object); });
         marks().for_each_marked(layout_.range_of(region), [&](Address object) {
             world_.objects.trace(object, load_header(object), update);
         });
@@ -240,6 +280,8 @@ private:
     Table<Role, typename Config::Os> roles_;
     Table<std::uintptr_t, typename Config::Os> bases_;
     std::size_t regions_ = 0;
+    bool sources_move_ = false;
+    std::vector<Address> targets_;  // of the values of the root sources, in their order
     std::atomic<bool> has_run_ = false;
 };
 

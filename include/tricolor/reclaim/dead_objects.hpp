@@ -5,7 +5,6 @@
 #include <cstddef>
 
 #include <tricolor/cycle/world.hpp>
-#include <tricolor/model/poison.hpp>
 
 namespace tricolor::detail {
 
@@ -25,7 +24,7 @@ void bury_dead_objects(World<Config>& world, RegionIndex region) {
             while (!gap.empty()) {
                 Address end = std::min(gap.end, align_down(gap.begin, step) + step);
                 if (record.snapshot.view().is_old(gap.begin))
-                    poison<Config::checked>({gap.begin, end});
+                    world.space.dead().poison({gap.begin, end});
                 gap.begin = end;
             }
         });

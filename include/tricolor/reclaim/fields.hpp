@@ -1,6 +1,8 @@
 // Views of an object's fields for those who move it: within a window, or as bare cells.
 #pragma once
 
+#include <functional>
+
 #include <tricolor/model/object_model.hpp>
 
 namespace tricolor::detail {
@@ -27,9 +29,12 @@ struct FieldsIn : IgnoreFields {
 };
 
 /// Calls `visit(cell, field)` for each cell of any strength. Cards go by where the field starts.
-template <class Encoding, class Visit>
-struct EveryCell : IgnoreFields {
+template <class Encoding, class Visit, class Locate>
+struct EveryCell {
     Visit visit;
+    Locate locate;
+
+    void immovable(Address object) { require_unmoved(object, locate(object)); }
 
     void field(auto& slot) { visit(Access::cell(slot), to_address(&slot)); }
     void field(Ephemeron<Encoding>& ephemeron) {
@@ -41,9 +46,10 @@ struct EveryCell : IgnoreFields {
     }
 };
 
-template <class Encoding, class Visit>
-EveryCell<Encoding, Visit> every_cell(Visit visit) {
-    return {{}, visit};
+/// `locate(object)` says where an object has gone, if any can have moved.
+template <class Encoding, class Visit, class Locate = std::identity>
+EveryCell<Encoding, Visit, Locate> every_cell(Visit visit, Locate locate = {}) {
+    return {visit, locate};
 }
 
 }  // namespace tricolor::detail

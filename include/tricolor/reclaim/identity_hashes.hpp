@@ -20,7 +20,7 @@ template <class Layout, class Os>
 class IdentityHashes : Stationary {
 public:
     IdentityHashes(const Layout& layout, const Os& os)
-        : layout_(layout), os_(os), trees_(layout.regions(), os) {}
+        : layout_(layout), os_(os), trees_(per_region(layout), os) {}
 
     ~IdentityHashes() {
         trees_.for_each([this](Tree& tree) {

@@ -1,10 +1,18 @@
 // Rewriting roots when their objects move.
 #pragma once
 
+#include <tricolor/base/contract.hpp>
+#include <tricolor/base/sanitizers.hpp>
 #include <tricolor/refs/referent.hpp>
 #include <tricolor/threads/root_visitor.hpp>
 
 namespace tricolor::detail {
+
+inline void require_written_back(bool is_so) {
+    require(is_so,
+            "a root source visits copies of its values, so it misses that their objects move; pass "
+            "`visit` the variables themselves");
+}
 
 /// Lets `scan(visitor)` go over roots, and gives each the address that `locate` returns for it.
 /// `locate` must leave alone an address that it has already returned. Returns the number of roots.
@@ -23,6 +31,8 @@ std::uint64_t relocate_roots(
     scan(first);
 
     std::uint64_t roots = 0;
+    Address outer_frame = to_address(__builtin_frame_address(0));
+    bool changed_temporary = false;
     const auto relocate = [&](std::span<Value> values) {
         roots += values.size();
         for (Value& value : values) {
@@ -30,6 +40,10 @@ std::uint64_t relocate_roots(
             if (object == nullptr) continue;
             if (void* current = locate(object); current != object) {
                 value = Encoding::with_address(value, current);
+                changed_temporary |=
+                    AddressRange{to_address(__builtin_frame_address(0)), outer_frame}.contains(
+                        &value) ||
+                    !side_frame(side_stack(), to_address(&value)).empty();
             }
         }
     };
@@ -39,6 +53,16 @@ std::uint64_t relocate_roots(
     };
     Inside<RootVisitor<Encoding>> second(relocate, from_offset, visit_ambiguous);
     scan(second);
+    if (changed_temporary) {
+        const auto check = [&](std::span<Value> values) {
+            for (const Value value : values) {
+                void* object = Encoding::address_of(value);
+                require_written_back(object == nullptr || locate(object) == object);
+            }
+        };
+        Inside<RootVisitor<Encoding>> third(check);
+        scan(third);
+    }
     return roots;
 }
 

@@ -31,8 +31,8 @@ public:
         : waiters(workers, os),
           heap_(heap),
           codec_(heap),
-          chains_(divide_up(heap.size(), chain_span), Use::sparse, os),
-          zones_(divide_up(heap.size(), zone_span), Use::sparse, os) {}
+          chains_(PerHeap{heap.size(), chain_span}, Use::sparse, os),
+          zones_(PerHeap{heap.size(), zone_span}, Use::sparse, os) {}
 
     /// Returns false if memory was refused.
     bool wait(unsigned worker, Field& ephemeron, void* key) {

@@ -14,6 +14,13 @@ struct AllocationOptions {
     bool uninitialized = false;
 };
 
+/// The arguments of `allocate`, for `construct`.
+struct Allocation {
+    std::uint64_t header = 0;
+    std::size_t bytes = 0;  ///< 0 stands for the size of the type
+    AllocationOptions options{};
+};
+
 namespace detail {
 
 struct AllocationBuffer {

@@ -8,6 +8,13 @@
 
 namespace tricolor {
 
+namespace detail {
+/// A range that is a whole heap, so that a bitmap over it is committed as the heap grows.
+struct WholeHeap {
+    AddressRange range;
+};
+}  // namespace detail
+
 /// One bit for each `Granule` bytes, all clear at first. It never touches the covered memory.
 template <std::size_t Granule = 8, OsLayer Os = SystemOs>
 class MarkBitmapT : detail::BitmapView<Granule> {
@@ -17,6 +24,11 @@ public:
     explicit MarkBitmapT(AddressRange covered, const Os& os = {})
         : words_(detail::divide_up(covered.size(), View::word_span), detail::Use::dense, os) {
         static_cast<View&>(*this) = View(covered.begin, words_.data());
+    }
+
+    MarkBitmapT(detail::WholeHeap heap, const Os& os)
+        : words_(detail::PerHeap{heap.range.size(), View::word_span}, detail::Use::dense, os) {
+        static_cast<View&>(*this) = View(heap.range.begin, words_.data());
     }
 
     using View::granule;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <tricolor/base/address.hpp>
+#include <tricolor/base/heap_os.hpp>
 
 namespace tricolor {
 
@@ -61,6 +62,16 @@ private:
 };
 
 namespace detail {
+
+template <class Layout>
+PerHeap per_bytes(const Layout& layout, std::size_t span) {
+    return {layout.heap().size(), span};
+}
+
+template <class Layout>
+PerHeap per_region(const Layout& layout, std::size_t rows = 1) {
+    return {layout.heap().size(), Layout::region_bytes, rows};
+}
 
 /// Whether `piece` begins at `end`, and not in a new region.
 template <class Layout>

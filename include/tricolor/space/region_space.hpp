@@ -8,6 +8,7 @@
 
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/space/allocation_buffer.hpp>
+#include <tricolor/space/dead_memory.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
 
@@ -25,7 +26,7 @@ struct RegionRun {
 /// lowest free regions go first. Calls that change it hold `mutex`, or are in a pause.
 ///
 /// Its capacity is how much of it is on offer now, and its limit how far that may be raised.
-template <std::size_t RegionBytes, class Os>
+template <std::size_t RegionBytes, bool Checked, class Os>
 class RegionSpace {
 public:
     using Layout = RegionLayout<RegionBytes>;
@@ -44,9 +45,11 @@ public:
           layout_(
               {memory_.begin(),
                memory_.begin() + (os.page_bytes() <= RegionBytes ? sizes.addresses : sizes.max)}),
+          os_(os),
+          dead_(layout_.heap(), os),
           taken_(layout_.heap(), os),
           committed_(layout_.heap(), os),
-          used_(layout_.regions(), Use::dense, os),
+          used_(per_region(layout_), Use::dense, os),
           max_bytes_(sizes.max),
           limit_(sizes.limit),
           lowest_free_(memory_.begin()),
@@ -58,9 +61,12 @@ public:
         resize(std::max({sizes.min, first_capacity, 16 * RegionBytes}));
     }
 
-    ~RegionSpace() { allow_access({memory_.begin(), high_water_}); }
+    ~RegionSpace() { dead_.reuse(touched()); }
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
+    [[nodiscard]] const auto& dead() const { return dead_; }
+    /// All that has ever been taken.
+    [[nodiscard]] AddressRange touched() const { return {memory_.begin(), high_water_}; }
     [[nodiscard]] std::size_t committed_bytes() const { return committed_bytes_.load(relaxed); }
     [[nodiscard]] std::size_t table_bytes() const {
         return 2 * taken_.table_bytes() + used_.bytes();
@@ -108,7 +114,7 @@ public:
         taken_.template set_range<Sharing::alone>(range);
         taken_bytes_.store(taken_bytes_.load(relaxed) + range.size(), relaxed);
         const AddressRange dirty{range.begin, std::min(range.end, high_water_)};
-        allow_access(dirty);
+        dead_.reuse(dirty);
         high_water_ = std::max(high_water_, range.end);
         return {range, dirty, Refill::done};
     }
@@ -132,17 +138,19 @@ public:
         if (committed_bytes() <= kept_bytes) return nullptr;
         while (below != bottom && !is_spare(below)) below -= RegionBytes;
         AddressRange run{below, below};
-        const std::size_t most = std::min(committed_bytes() - kept_bytes, 4 * huge_page_bytes);
+        const std::size_t most = std::min(committed_bytes() - kept_bytes, most_at_once);
         while (run.begin != bottom && run.size() < most && is_spare(run.begin))
             run.begin -= RegionBytes;
-        const AddressRange given = memory_.decommit(run);
-        committed_.template clear_range<Sharing::alone>(given);
-        committed_bytes_.store(committed_bytes() - given.size(), relaxed);
+        decommit(run);
         return run.empty() ? nullptr : run.begin;
     }
 
-    /// For the owner of dead memory in a region that stays in use. It needs no lock.
-    void decommit_within(AddressRange dead) const { memory_.decommit(dead); }
+    /// For the owner of dead memory, who needs no lock. Returns the pages that are gone.
+    AddressRange decommit_within(AddressRange dead) const {
+        const AddressRange pages = memory_.pages_within(dead);
+        dead_.forget(pages);
+        return memory_.decommit(pages) ? pages : AddressRange{};
+    }
 
     /// Otherwise the kernel would make whole huge pages resident again, for a few survivors.
     void set_idle(bool idle) {
@@ -163,6 +171,7 @@ public:
 
 private:
     static constexpr std::size_t first_capacity = 8 * mib;
+    static constexpr std::size_t most_at_once = 8 * mib;  // of what is given back under the lock
 
     [[nodiscard]] AddressRange find_free(std::size_t bytes, Address from) const {
         Address end = layout_.heap().end;
@@ -178,34 +187,44 @@ private:
         return committed_bytes() + range.size() - committed_.count_marked(range) * RegionBytes;
     }
 
+    /// Free regions that the system keeps resident still count as committed.
+    void decommit(AddressRange regions) {
+        const AddressRange gone = decommit_within(regions);
+        committed_.template clear_range<Sharing::alone>(gone);
+        committed_bytes_.store(committed_bytes() - gone.size(), relaxed);
+    }
+
     bool commit(AddressRange range) {
         if (committed_with(range) == committed_bytes()) return true;
         // What has been taken before stays usable, so compaction cannot be refused a region.
         if (range.end > high_water_) {
-            // In whole huge pages if it can, as the kernel gives one only if all of it is mapped.
-            const std::size_t end =
-                std::min(align_up(layout_.offset_of(range.end), huge_page_bytes), max_bytes_);
+            // In whole huge pages, as the kernel gives one only if all of it is mapped; but not
+            // the first, which would be most of a small heap.
+            const std::size_t wanted = layout_.offset_of(range.end);
+            const std::size_t page = wanted > os_.huge_page_bytes() ? os_.huge_page_bytes() : 1;
+            const std::size_t end = std::min(align_up(wanted, page), max_bytes_);
             const AddressRange rounded{range.begin, std::max(range.end, memory_.begin() + end)};
             if (committed_with(rounded) <= max_bytes_) range = rounded;
-            if (!memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end)))
+            if (!os_.side_tables().cover(layout_.offset_of(range.end)) ||
+                !memory_.commit(layout_.offset_of(range.begin), layout_.offset_of(range.end))) {
                 return false;
+            }
         }
-        std::size_t total = committed_with(range);
-        for (std::size_t i = layout_.regions(); total > max_bytes_;) {
+        const std::size_t added = committed_with(range) - committed_bytes();
+        for (std::size_t i = layout_.regions(); i != 0 && committed_bytes() + added > max_bytes_;) {
             const AddressRange spare = layout_.range_of(RegionIndex{--i});
             const bool is_wanted = taken_.is_marked(spare.begin) || range.contains(spare.begin);
-            if (is_wanted || !committed_.is_marked(spare.begin)) continue;
-            memory_.decommit(spare);
-            committed_.template clear_range<Sharing::alone>(spare);
-            total -= RegionBytes;
+            if (!is_wanted && committed_.is_marked(spare.begin)) decommit(spare);
         }
         committed_.template set_range<Sharing::alone>(range);
-        committed_bytes_.store(total, relaxed);
+        committed_bytes_.store(committed_bytes() + added, relaxed);
         return true;
     }
 
     Reservation<Os> memory_;
     Layout layout_;
+    Os os_;
+    [[no_unique_address]] DeadMemory<Checked, Os> dead_;
     MarkBitmapT<RegionBytes, Os> taken_;
     MarkBitmapT<RegionBytes, Os> committed_;
     Table<std::size_t, Os> used_;  // each region's top, from its bottom

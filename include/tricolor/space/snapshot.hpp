@@ -89,10 +89,10 @@ public:
 
     Snapshot(const Layout& layout, const Os& os)
         : layout_(layout),
-          marks_(layout.heap(), os),
-          limits_(layout.regions(), Use::dense, os),
-          tops_(layout.regions(), Use::dense, os) {
-        if constexpr (has_holes) holes_.emplace(layout.heap(), os);
+          marks_(WholeHeap{layout.heap()}, os),
+          limits_(per_region(layout), Use::dense, os),
+          tops_(per_region(layout), Use::dense, os) {
+        if constexpr (has_holes) holes_.emplace(WholeHeap{layout.heap()}, os);
     }
 
     [[nodiscard]] View view() const { return View(*this); }

@@ -4,29 +4,17 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <system_error>
+#include <utility>
 
 #include <tricolor/base/contract.hpp>
-#include <tricolor/base/mapping.hpp>
 #include <tricolor/base/sanitizers.hpp>
+#include <tricolor/base/stack_bounds.hpp>
 #include <tricolor/base/stationary.hpp>
+#include <tricolor/base/valgrind.hpp>
 
 namespace tricolor::detail {
-
-inline AddressRange stack_of(pthread_t thread) {
-    pthread_attr_t attributes;
-    if (const int error = pthread_getattr_np(thread, &attributes); error != 0) {
-        raise(std::system_error(error, std::generic_category(), "cannot find a thread's stack"));
-    }
-    void* begin = nullptr;
-    std::size_t bytes = 0;
-    pthread_attr_getstack(&attributes, &begin, &bytes);
-    pthread_attr_destroy(&attributes);
-    return {to_address(begin), to_address(begin) + bytes};
-}
 
 /// A stack that its thread has left for a fiber's.
 struct SuspendedStack {
@@ -48,12 +36,11 @@ template <class Starts, class Os>
 class NativeStack : Stationary {
 public:
     /// On the thread itself. What is `ignored` is the collector's own, and may lie on the stack.
-    NativeStack(const Starts& starts, std::array<AddressRange, 2> ignored, const Os& os)
-        : starts_(starts),
-          ignored_(ignored),
-          current_{stack_of(pthread_self())},
-          words_(2 * std::clamp(current_.bounds.size(), 8 * mib, 512 * mib) / sizeof(Word),
-                 Use::sparse, os) {}
+    NativeStack(const Starts& starts, AddressRange ignored, const Os& os)
+        : starts_(starts), ignored_(ignored), current_{stack_of(pthread_self())}, os_(os) {
+        if (!grow()) raise(OutOfMemory(first_capacity * sizeof(Word)));
+    }
+    ~NativeStack() { os_.deallocate(words_); }
 
     // For the thread, while it runs.
 
@@ -82,14 +69,19 @@ public:
                 if (stack->top != nullptr) copy({stack->top, stack->bounds.end});
             }
         }
-        return {to_address(words_.data()), to_address(words_.data() + count_)};
+        return {to_address(words_), to_address(words_ + count_)};
     }
 
 private:
     using Word = std::uint64_t;
 
+    static constexpr std::size_t first_capacity = 1024;
+
     [[gnu::noinline]] void copy_frames() {
         current_.top = to_address(__builtin_frame_address(0));
+        if (current_.outer == nullptr && !current_.bounds.contains(current_.top)) {
+            current_.bounds = stack_of(pthread_self());
+        }
         require(current_.bounds.contains(current_.top),
                 "a mutator reached a safepoint on a stack that is neither its thread's nor that of "
                 "the entered ParkedRootSource");
@@ -108,23 +100,37 @@ private:
 
     template <class Visit>
     void for_each_word(AddressRange range, Visit visit) const {
-        for (Address at = range.begin; at < align_down(range.end, sizeof(Word));
-             at += sizeof(Word)) {
-            if (!any_contains(ignored_, at)) visit(peek(at));
-        }
+        peek_words(range, [&](Address at, Word word) {
+            if (!ignored_.contains(at)) visit(word);
+        });
     }
 
     void keep(Word word) {
         if (!starts_.may_refer(word)) return;
-        require(count_ < words_.bytes() / sizeof(Word),
-                "a thread's stacks hold too many references");
+        require(count_ < capacity_ || grow(),
+                "the system refused the memory to list the references on a thread's stack");
         words_[count_++] = word;
     }
 
+    bool grow() {
+        const std::size_t capacity = capacity_ == 0 ? first_capacity : 2 * capacity_;
+        auto* words = static_cast<Word*>(os_.allocate(capacity * sizeof(Word)));
+        if (words == nullptr) return false;
+        if (words_ != nullptr) {
+            std::copy_n(words_, count_, words);
+            os_.deallocate(words_);
+        }
+        words_ = words;
+        capacity_ = capacity;
+        return true;
+    }
+
     const Starts& starts_;
-    std::array<AddressRange, 2> ignored_;
+    AddressRange ignored_;
     SuspendedStack current_;  // its floor is how many words are those of the outer stacks
-    Table<Word, Os> words_;
+    [[no_unique_address]] Os os_;
+    Word* words_ = nullptr;
+    std::size_t capacity_ = 0;
     std::size_t count_ = 0;
     std::size_t captured_ = 0;
     bool is_read_ = false;

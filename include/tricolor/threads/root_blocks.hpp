@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <tricolor/base/contract.hpp>
+#include <tricolor/base/lifetime.hpp>
 #include <tricolor/base/stationary.hpp>
 #include <tricolor/model/cell.hpp>
 
@@ -67,11 +68,10 @@ public:
         unsigned index_ = 0;
     };
 
-    explicit RootBlocks(const Os& os) : os_(os) {}
+    /// Each handle holds `heap`.
+    RootBlocks(Lifetime& heap, const Os& os) : heap_(heap), os_(os) {}
 
     ~RootBlocks() {
-        require(has_orphans_ || !in_use(),
-                "a heap was destroyed before its GlobalRoots, WeakRoots and Pins");
         while (newest_ != nullptr) os_.deallocate(std::exchange(newest_, newest_->older));
     }
 
@@ -86,6 +86,7 @@ public:
         if (block.free == 0) with_room_ = block.next_with_room;
 
         block.cells[index].store(value);
+        heap_.retain();
         return Handle(block, index);
     }
 
@@ -95,9 +96,6 @@ public:
     }
 
     [[nodiscard]] std::mutex& mutex() { return mutex_; }
-
-    /// In the child of a fork, where nobody will destroy the handles that other threads had.
-    void forget_threads() { has_orphans_ = true; }
 
     /// Offers the blocks that exist now to `scan_one`, while no scan is under way.
     /// Returns how many they are.
@@ -193,13 +191,19 @@ private:
     }
 
     void release(Block& block, unsigned index) {
-        const std::lock_guard lock(mutex_);
+        // Asking about a fork takes a system call, and a lock that is free says enough.
+        std::unique_lock lock(mutex_, std::try_to_lock);
+        if (!lock && heap_.fork_watch.has_lost_threads()) return;
+        if (!lock) lock.lock();
         block.cells[index].store(Cell<Value>::zero(), relaxed);
         if (block.free == 0) block.next_with_room = std::exchange(with_room_, &block);
         block.free |= std::uint64_t{1} << index;
         if (block.free == all_free) ++empty_blocks_;
+        lock.unlock();
+        heap_.release();
     }
 
+    Lifetime& heap_;
     [[no_unique_address]] Os os_;
     std::mutex mutex_;
     Block* newest_ = nullptr;
@@ -208,7 +212,7 @@ private:
     std::atomic<Block*> remembered_unscanned_ = nullptr;
     std::size_t blocks_ = 0;
     std::size_t empty_blocks_ = 0;
-    bool has_orphans_ = false;
+
     std::atomic<Block*> unscanned_ = nullptr;
 };
 

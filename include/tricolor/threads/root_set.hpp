@@ -6,47 +6,22 @@
 #include <tricolor/space/object_starts.hpp>
 #include <tricolor/threads/native_stack.hpp>
 #include <tricolor/threads/root_blocks.hpp>
+#include <tricolor/threads/root_stack.hpp>
 #include <tricolor/threads/root_visitor.hpp>
 #include <tricolor/threads/safepoint.hpp>
 #include <tricolor/threads/source_list.hpp>
 
 namespace tricolor::detail {
 
-// g++ does not see that each link is popped before it goes away.
-#pragma GCC diagnostic push
-#if !defined(__clang__) && __GNUC__ >= 12
-#pragma GCC diagnostic ignored "-Wdangling-pointer"
-#endif
-
-/// Not a Boost list: its pop reads the head to find the link, so each pop waits for the last.
-template <class Value>
-struct ScopedRoot {
-    ScopedRoot* older;
-    Value value;
-
-    /// Volatile keeps g++ from pairing these stores with others in vector registers, so that a push
-    /// would wait for the last pop.
-    void push_onto(ScopedRoot*& newest) {
-        static_cast<ScopedRoot* volatile&>(older) = newest;
-        static_cast<ScopedRoot* volatile&>(newest) = this;
-    }
-
-    static void visit_chain(ScopedRoot* newest, auto& visit) {
-        for (ScopedRoot* root = newest; root != nullptr; root = root->older) visit(root->value);
-    }
-};
-
-#pragma GCC diagnostic pop
-
-/// A thread with its scoped roots, which are linked through the native stack.
+/// A thread with its scoped roots, and with ambiguous roots its native stack.
 template <class Value, class Stack>
 class RootedThread : public Participant {
     static constexpr bool reads_stack = !std::is_same_v<Stack, NoNativeStack>;
 
 public:
-    RootedThread(std::string name, const auto& starts, std::array<AddressRange, 2> not_roots,
-                 const auto& os)
+    RootedThread(std::string name, const auto& starts, AddressRange not_roots, const auto& os)
         : Participant(std::move(name), os.thread_id()), stack(starts, not_roots, os) {
+        scoped.reserve();
         if constexpr (reads_stack) {
             before_blocking = [](Participant& self) {
                 static_cast<RootedThread&>(self).stack.capture();
@@ -55,18 +30,19 @@ public:
     }
 
     void visit_roots(auto& visit) {
-        ScopedRoot<Value>::visit_chain(newest_root, visit);
+        scoped.visit_all(visit);
         visit_stack(visit);
     }
 
     void visit_stack(auto& visit) {
         if constexpr (reads_stack) {
+            if (has_ended()) return;
             const AddressRange words = stack.words();
             visit.ambiguous(words.begin, words.size());
         }
     }
 
-    ScopedRoot<Value>* newest_root = nullptr;
+    RootStack<Value> scoped;
     std::atomic<bool> roots_unscanned = false;
     [[no_unique_address]] Stack stack;
 };
@@ -76,7 +52,7 @@ public:
 /// keeps the value alive can be scanned at any time.
 template <class Encoding, class Starts, class Os>
 class RootSet {
-    static constexpr bool is_ambiguous = !std::is_same_v<Starts, NoObjectStarts>;
+    static constexpr bool is_ambiguous = Starts::finds_roots;
 
 public:
     using Value = typename Encoding::Value;
@@ -89,8 +65,12 @@ public:
     using Sources = SourceList<Visitor>;
     using WeakSources = SourceList<WeakRootVisitor<Encoding>>;
 
-    RootSet(Safepoints& safepoints, const Starts& starts, const Os& os)
-        : pins(os), globals(os), weak_globals(os), safepoints_(safepoints), starts_(starts) {}
+    RootSet(Lifetime& heap, Safepoints& safepoints, const Starts& starts, const Os& os)
+        : pins(heap, os),
+          globals(heap, os),
+          weak_globals(heap, os),
+          safepoints_(safepoints),
+          starts_(starts) {}
 
     /// In a pause. Returns about how many pieces of work `scan_thread_roots` has to share out.
     std::size_t begin_scan() {
@@ -171,10 +151,14 @@ public:
     }
 
     void visit_thread_roots(Visitor& visit) {
+        visit_threads(visit);
+        sources.scan_all(visit);
+    }
+
+    void visit_threads(Visitor& visit) {
         for (Participant& thread : safepoints_.stopped_threads()) {
             static_cast<Thread&>(thread).visit_roots(visit);
         }
-        sources.scan_all(visit);
     }
 
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
@@ -185,7 +169,6 @@ public:
 
     /// In the child of a fork, which may soon use those `stacks` for new threads.
     void forget_threads(std::span<const AddressRange> stacks) {
-        for (Blocks* blocks : {&pins, &globals, &weak_globals}) blocks->forget_threads();
         for (Sources* list : {&sources, &stable_sources}) list->forget_threads(stacks);
         weak_sources.forget_threads(stacks);
     }

@@ -1,11 +1,11 @@
 // Stopping all mutators for a pause, or having each do one thing in a handshake.
 #pragma once
 
-#include <pthread.h>
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <cstdint>
 #include <mutex>
-#include <string>
 
 #include <boost/intrusive/list.hpp>
 
@@ -14,47 +14,9 @@
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/stationary.hpp>
 #include <tricolor/observe/events.hpp>
+#include <tricolor/threads/participant.hpp>
 
 namespace tricolor::detail {
-
-/// A thread as the safepoint protocol sees it. It is running, or else blocked: at a safepoint,
-/// where others may use its state.
-class Participant : Stationary {
-public:
-    Participant(std::string name, long id) : name_(std::move(name)), id_(id) {}
-
-    /// The owner's test on its fast paths. Also true while it is blocked.
-    [[nodiscard]] bool needs_attention() const { return state_.load(relaxed) != 0; }
-    [[nodiscard]] bool is_blocked() const { return (state_.load(relaxed) & blocked) != 0; }
-    [[nodiscard]] bool is_stopped() const {
-        return state_.load(relaxed) == (blocked | asked_to_stop);
-    }
-    [[nodiscard]] ThreadLabel label() const { return {name_, id_}; }
-    void require_running() const { require(!is_blocked(), "a mutator was used inside Blocked"); }
-
-    /// Opaque, or a compiler could keep the answer while a fiber moves to another thread.
-    [[nodiscard, gnu::noinline]] bool is_calling_thread() const {
-        __asm__ __volatile__("");
-        return pthread_equal(owner, pthread_self()) != 0;
-    }
-
-    const pthread_t owner = pthread_self();
-    /// Run by the owner, while it still runs.
-    void (*before_blocking)(Participant&) = nullptr;
-
-private:
-    friend class Safepoints;
-    static constexpr unsigned blocked = 1;
-    static constexpr unsigned asked_to_stop = 2;
-    static constexpr unsigned asked_to_act = 4;
-
-    // Without the mutex, only the owner changes it, and only between 0 and `blocked`.
-    std::atomic<unsigned> state_ = 0;
-    bool waits_to_run_ = false;
-    boost::intrusive::list_member_hook<> hook_;
-    std::string name_;
-    long id_;
-};
 
 /// One thread at a time stops or handshakes the others, and it is itself blocked or not attached.
 class Safepoints : Stationary {
@@ -63,11 +25,19 @@ public:
     using Complaint = FunctionRef<void(const StuckThreadEvent&)>;
 
     /// `patience` is how long to wait for a thread before complaining of it.
-    explicit Safepoints(Duration patience) : patience_(patience) {}
+    Safepoints(Duration patience, ForkWatch& fork_watch)
+        : patience_(patience), fork_watch_(fork_watch) {}
 
     /// Returns with the thread running.
     void attach(Participant& self) {
-        std::unique_lock lock(mutex_);
+        Lock lock = lock_unless_forked();
+        ++attachments_;
+        for (const Participant& thread : threads_) {
+            if (thread.id_ != self.id_) fork_watch_.expect_threads();
+            require(thread.id_ != self.id_ || thread.is_blocked(),
+                    "a thread attached a second mutator to a heap without being Blocked in the "
+                    "first, for which a collection would wait for ever");
+        }
         if (!stopping_) {
             threads_.push_back(self);
             return;
@@ -76,10 +46,20 @@ public:
         wait_for_resume(self, lock);
     }
 
+    /// Before `detach`, for a thread that is blocked or has ended. It does not wait for a pause
+    /// that is itself still waiting for another thread.
+    void unblock_to_detach(Participant& self) {
+        Lock lock(mutex_);
+        if (!stopping_ || unanswered_ == 0) return become_running(self, lock);
+        self.state_.store(Participant::asked_to_stop, relaxed);
+        ++unanswered_;
+    }
+
     /// For a running thread. It never waits: no pause can have begun while the thread runs.
     void detach(Participant& self) {
         const std::lock_guard lock(mutex_);
-        if (self.state_.load(relaxed) != 0) answer();
+        if (self.state_.exchange(Participant::blocked | Participant::detached, relaxed) != 0)
+            answer();
         if (last_to_stop_ == &self) last_to_stop_ = nullptr;
         threads_.erase(threads_.iterator_to(self));
     }
@@ -89,7 +69,7 @@ public:
         unsigned expected = 0;
         // Pairs with `ask`, after which another thread reads this one's roots and buffers.
         if (self.state_.compare_exchange_strong(expected, Participant::blocked, acq_rel)) return;
-        std::unique_lock lock(mutex_);
+        Lock lock = lock_unless_forked();
         become_blocked(self, lock);
     }
 
@@ -97,16 +77,28 @@ public:
         unsigned expected = Participant::blocked;
         // Pairs with the release in `resume` and `handshake`.
         if (self.state_.compare_exchange_strong(expected, 0, acq_rel)) return;
-        std::unique_lock lock(mutex_);
+        require(!self.is_detached(), "a mutator was destroyed inside Blocked");
+        Lock lock = lock_unless_forked();
         become_running(self, lock);
     }
 
     /// For a thread that needs attention.
     [[gnu::noinline]] void poll(Participant& self) {
         prepare_to_block(self);
-        std::unique_lock lock(mutex_);
+        Lock lock = lock_unless_forked();
         become_blocked(self, lock);
         become_running(self, lock);
+    }
+
+    /// A thread blocks to do, or to wait for, the collector's work; and then goes on.
+    void begin_collecting(Participant& self) {
+        require_no_fork();
+        block(self);
+        collecting_.fetch_add(1, relaxed);
+    }
+    void end_collecting(Participant& self) {
+        collecting_.fetch_sub(1, relaxed);
+        unblock(self);
     }
 
     /// Returns once every thread is blocked, with the one that took longest, if any took time.
@@ -151,12 +143,21 @@ public:
 
     [[nodiscard]] std::mutex& mutex() { return mutex_; }
 
-    /// In the child of a fork, with the threads stopped.
-    void forget_all_but(Participant& self) {
+    /// In the child of a fork, with the threads stopped: keeps the calling thread's mutators.
+    void forget_other_threads() {
         renew(answered_, resumed_);
-        arrivals_.clear();
-        threads_.remove_if([&](const Participant& thread) { return &thread != &self; });
+        threads_.splice(threads_.end(), arrivals_);
+        threads_.remove_and_dispose_if(
+            [](const Participant& thread) { return !survives_fork(thread); },
+            [](Participant* thread) {
+                thread->state_.store(Participant::blocked | Participant::detached, relaxed);
+            });
         last_to_stop_ = nullptr;
+        collecting_.store(1, relaxed);
+    }
+
+    [[nodiscard]] static bool survives_fork(const Participant& thread) {
+        return thread.is_calling_thread() && !thread.has_ended();
     }
 
     [[nodiscard]] bool has_threads() {
@@ -164,11 +165,37 @@ public:
         return !threads_.empty() || !arrivals_.empty();
     }
 
+    [[nodiscard]] bool is_waiting_for_threads() {
+        const std::lock_guard lock(mutex_);
+        return unanswered_ != 0;
+    }
+
+    /// Whether no thread is attached but such as have ended, and none has attached since the caller
+    /// last asked with this `seen`.
+    [[nodiscard]] bool is_deserted(std::uint64_t& seen) {
+        const std::lock_guard lock(mutex_);
+        return std::exchange(seen, attachments_) == attachments_ && arrivals_.empty() &&
+               std::all_of(threads_.begin(), threads_.end(), [](const Participant& thread) {
+                   return thread.has_ended() || thread.identity_.has_ended();
+               });
+    }
+
 private:
     using List = boost::intrusive::list<
-        Participant, boost::intrusive::member_hook<
-                         Participant, boost::intrusive::list_member_hook<>, &Participant::hook_>>;
+        Participant,
+        boost::intrusive::member_hook<Participant, Participant::Hook, &Participant::hook_>>;
     using Lock = std::unique_lock<std::mutex>;
+
+    void require_no_fork() const {
+        require(!fork_watch_.has_lost_threads(),
+                "a heap that had other threads was used in the child of a fork; call before_fork, "
+                "and then after_fork_in_parent or after_fork_in_child");
+    }
+
+    Lock lock_unless_forked() {
+        require_no_fork();
+        return Lock(mutex_);
+    }
 
     static void prepare_to_block(Participant& self) {
         self.require_running();
@@ -209,23 +236,48 @@ private:
     }
 
     void wait_for_resume(Participant& self, Lock& lock) {
+        const NoCancellation no_cancellation;
         self.waits_to_run_ = true;
         resumed_.wait(lock, [&] { return !self.waits_to_run_; });
     }
 
-    /// Complains at doubling intervals, so that a hang leaves a few lines and not thousands.
+    /// Complains at doubling intervals, so that a hang leaves a few lines and not thousands; and
+    /// also as soon as a mutator comes to be held up.
     void wait_for_answers(Lock& lock, Complaint complain) {
         Duration waited{};
-        for (Duration interval = patience_;
-             !answered_.wait_for(lock, interval, [this] { return unanswered_ == 0; });
-             interval = waited) {
-            waited += interval;
-            for (const Participant& thread : threads_) {
-                if (thread.needs_attention() && !thread.is_blocked()) {
-                    complain({thread.label(), waited});
+        Duration due = patience_;
+        bool held_up_before = false;
+        const Duration step = std::min<Duration>(patience_, std::chrono::seconds(1));
+        while (!answered_.wait_for(lock, step, [this] { return unanswered_ == 0; })) {
+            waited += step;
+            const bool held_up = waited >= patience_ && holds_up_mutators();
+            const bool complains = waited >= due || (held_up && !held_up_before);
+            if (complains) due = 2 * waited;
+            held_up_before |= held_up;
+            for (Participant& thread : threads_) {
+                if (!thread.needs_attention() || thread.is_blocked()) continue;
+                if (thread.identity_.has_ended()) {
+                    answer_for_ended(thread);
+                } else if (complains) {
+                    complain({thread.label(), waited, held_up});
                 }
             }
         }
+    }
+
+    [[nodiscard]] bool holds_up_mutators() const {
+        return collecting_.load(relaxed) != 0 || !arrivals_.empty() ||
+               std::any_of(threads_.begin(), threads_.end(),
+                           [](const Participant& thread) { return thread.waits_to_run_; });
+    }
+
+    /// `pthread_exit` from `main` destroys no static or thread-local mutator.
+    void answer_for_ended(Participant& thread) {
+        thread.has_ended_ = true;
+        thread.state_.store(Participant::blocked | (stopping_ ? Participant::asked_to_stop : 0),
+                            relaxed);
+        if (!stopping_) (*action_)(thread);
+        answer();
     }
 
     std::mutex mutex_;
@@ -237,7 +289,10 @@ private:
     const Participant* last_to_stop_ = nullptr;
     std::size_t unanswered_ = 0;
     bool stopping_ = false;
+    std::uint64_t attachments_ = 0;
+    std::atomic<unsigned> collecting_ = 0;
     Duration patience_;
+    ForkWatch& fork_watch_;
 };
 
 /// Keeps a thread blocked for a scope.
@@ -247,6 +302,21 @@ public:
         safepoints_.block(self_);
     }
     ~BlockedScope() { safepoints_.unblock(self_); }
+
+private:
+    Safepoints& safepoints_;
+    Participant& self_;
+};
+
+/// The same for a thread that works on a collection, or waits for one. It cannot leave that
+/// half-done.
+class CollectingScope : NoCancellation {
+public:
+    CollectingScope(Safepoints& safepoints, Participant& self)
+        : safepoints_(safepoints), self_(self) {
+        safepoints_.begin_collecting(self_);
+    }
+    ~CollectingScope() { safepoints_.end_collecting(self_); }
 
 private:
     Safepoints& safepoints_;

@@ -11,7 +11,7 @@
 
 #include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
-#include <tricolor/base/contract.hpp>
+#include <tricolor/base/process.hpp>
 #include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
@@ -20,7 +20,9 @@ template <class Visitor>
 class SourceList : Stationary {
 public:
     /// A source comes in parts, which different workers may scan at the same time.
-    class Source : public boost::intrusive::list_base_hook<>, Stationary {
+    class Source : public boost::intrusive::list_base_hook<
+                       boost::intrusive::link_mode<boost::intrusive::normal_link>>,
+                   Stationary {
     public:
         using Callback = std::function<void(Visitor&, std::size_t part)>;
 
@@ -38,10 +40,6 @@ public:
         std::uint64_t finished_scan_ = 0;  // the last scan in which all its parts were claimed
         unsigned scanners_ = 0;
     };
-
-    ~SourceList() {
-        require(has_orphans_ || size() == 0, "a heap was destroyed before its root sources");
-    }
 
     /// It is not part of a scan that has already begun.
     void add(Source& source) {
@@ -107,13 +105,15 @@ public:
     /// In the child of a fork, between scans.
     void forget_threads(std::span<const AddressRange> stacks) {
         renew(scan_ended_);
-        has_orphans_ = true;
+
         scanned_.remove_if([&](const Source& source) { return any_contains(stacks, &source); });
     }
 
     /// Runs every callback here, without taking part in a scan.
-    void scan_all(Visitor& visitor) {
-        const std::lock_guard lock(mutex_);
+    void scan_all(Visitor& visitor) { scan_all(visitor, std::unique_lock(mutex_)); }
+
+    /// The same for a caller who holds the mutex, and so gets the same sources in the same order.
+    void scan_all(Visitor& visitor, const std::unique_lock<std::mutex>& /*held*/) {
         for (const auto* list : {&scanned_, &unscanned_}) {
             for (const Source& source : *list) {
                 for (std::size_t part = 0; part < source.parts_; ++part) source.scan(visitor, part);
@@ -124,6 +124,7 @@ public:
 private:
     template <class CatchUp>
     void settle(Source& source, CatchUp& catch_up, std::unique_lock<std::mutex>& lock) {
+        const NoCancellation no_cancellation;
         scan_ended_.wait(lock, [&] { return source.scanners_ == 0; });
         if (source.finished_scan_ == scan_) return;
         catch_up();
@@ -142,7 +143,7 @@ private:
     boost::intrusive::list<Source> unscanned_;
     boost::intrusive::list<Source> scanned_;
     std::uint64_t scan_ = 0;
-    bool has_orphans_ = false;  // sources that only a vanished thread would have destroyed
+
     std::atomic<bool> has_unscanned_ = false;
 };
 

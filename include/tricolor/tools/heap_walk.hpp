@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include <tricolor/heap/mutator.hpp>
-#include <tricolor/model/poison.hpp>
 #include <tricolor/tools/heap_graph.hpp>
 
 namespace tricolor::detail {

@@ -11,10 +11,11 @@
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/base/stationary.hpp>
+#include <tricolor/work/tag_guard.hpp>
 
 namespace tricolor::detail {
 
-/// Grows on demand up to a limit. Neither side ever waits, and a refusal loses nothing.
+/// Grows on demand up to a limit. Neither side waits for a buffer, and a refusal loses nothing.
 template <class Item, std::size_t Capacity, class Os>
 class BufferExchange : Stationary {
 public:
@@ -86,11 +87,13 @@ private:
     }
 
     void push(Stack& stack, Buffer* buffer) {
+        const TagGuard::Operation guarded(tags_);
         const auto hidden = hide_from_sanitizer();
         require(stack.bounded_push(buffer), "a buffer has no node reserved for it");
     }
 
     Buffer* pop(Stack& stack) {
+        const TagGuard::Operation guarded(tags_);
         const auto hidden = hide_from_sanitizer();
         Buffer* buffer = nullptr;
         return stack.pop(buffer) ? buffer : nullptr;
@@ -103,6 +106,7 @@ private:
                                 : std::unique_lock<std::mutex>();
     }
 
+    TagGuard tags_;
     Stack full_{std::size_t{0}};
     Stack empty_{std::size_t{0}};
     std::atomic<std::size_t> waiting_ = 0;

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 
 #include <tricolor/base/function_ref.hpp>
@@ -15,16 +16,22 @@ class WorkerPool {
 public:
     using Job = FunctionRef<void(unsigned worker)>;
 
-    /// The thread that calls `run` is one of the `workers`.
-    WorkerPool(unsigned workers, const Os& os)
-        : threads_(
+    /// The thread that calls `run` is one of the `workers`. The others end once `is_deserted()`.
+    WorkerPool(unsigned workers, std::function<bool()> is_deserted, const Os& os)
+        : is_deserted_(std::move(is_deserted)),
+          threads_(
               workers - 1, [this](unsigned index) { serve(index + 1); }, os) {}
+    ~WorkerPool() { close(); }
 
-    ~WorkerPool() {
+    /// From now on jobs run on their callers alone.
+    void close() {
         const std::lock_guard lock(mutex_);
-        closing_ = true;
+        threads_.close();
         posted_.notify_all();
     }
+
+    /// After `close`, when no job can be posted.
+    void join() { threads_.join(); }
 
     /// Runs `job` here as worker 0, and on each thread that wakes before that call returns. So a
     /// job must share out its work by claiming, and a slow wake-up never lengthens a pause.
@@ -51,9 +58,17 @@ private:
     void serve(unsigned worker) {
         std::unique_lock lock(mutex_);
         for (std::uint64_t served = 0;;) {
-            posted_.wait(lock,
-                         [&] { return closing_ || (job_ != nullptr && served != jobs_posted_); });
-            if (closing_) return;
+            const auto is_called = [&] {
+                return threads_.is_dismissed() || (job_ != nullptr && served != jobs_posted_);
+            };
+            while (worker == 1 && !posted_.wait_for(lock, desertion_interval, is_called)) {
+                lock.unlock();
+                const bool is_deserted = is_deserted_();
+                lock.lock();
+                if (is_deserted && threads_.dismiss()) posted_.notify_all();
+            }
+            posted_.wait(lock, is_called);
+            if (threads_.is_dismissed()) return;
             served = jobs_posted_;
             const Job* job = job_;
             ++running_;
@@ -70,7 +85,7 @@ private:
     const Job* job_ = nullptr;
     std::uint64_t jobs_posted_ = 0;
     unsigned running_ = 0;
-    bool closing_ = false;
+    std::function<bool()> is_deserted_;
     ThreadGroup<Os> threads_;  // last: the threads use everything above
 };
 

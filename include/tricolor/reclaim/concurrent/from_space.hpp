@@ -1,7 +1,8 @@
 // The regions that are being evacuated, and the copying that mutators and workers race to do.
 #pragma once
 
-#include <vector>
+#include <algorithm>
+#include <span>
 
 #include <tricolor/reclaim/concurrent/old_copies.hpp>
 #include <tricolor/reclaim/concurrent/region_pool.hpp>
@@ -22,10 +23,9 @@ public:
     explicit FromSpace(RegionPool<Config>& pool)
         : pool_(pool),
           world_(pool.world),
-          fates_(pool.layout.regions(), Use::dense, world_.os),
-          old_copies_(pool.layout, fates_.data()) {
-        regions_.reserve(pool.layout.regions());
-    }
+          fates_(per_region(pool.layout), Use::dense, world_.os),
+          old_copies_(pool.layout, fates_.data()),
+          regions_(per_region(pool.layout), world_.os) {}
 
     [[nodiscard]] const Copies& old_copies() const { return old_copies_; }
     [[nodiscard]] std::span<const RegionIndex> regions() const { return regions_; }
@@ -59,7 +59,8 @@ public:
         world_.roots.for_each_pinned([this](Address object) { give_up_region_of(object); },
                                      stable_sources);
         if (std::exchange(has_given_up_, false)) {
-            std::erase_if(regions_, [this](RegionIndex region) { return !has(region); });
+            regions_.end_at(std::remove_if(regions_.begin(), regions_.end(),
+                                           [this](RegionIndex region) { return !has(region); }));
         }
         if constexpr (Config::Objects::hash_mask == 0) {
             for (const RegionIndex region : regions_) {
@@ -92,10 +93,10 @@ public:
         if constexpr (prefix != 0) header_word(Copies::forwarding_word(copy)) = 0;
         fetch_for_writing(copy + 4 * cache_line_bytes);
         copy_tentatively(copy, object, bytes, header);
-        if (offer(object, state, copy)) {
-            world_.starts.move(object, copy);
-            return copy;
-        }
+        world_.starts.add_small(copy);  // before another thread can have its address
+        const bool has_won = offer(object, state, copy);
+        world_.starts.remove(has_won ? object : copy);
+        if (has_won) return copy;
         buffer.undo(prefix + bytes);
         return state.destination(object);
     }
@@ -199,7 +200,7 @@ private:
     World<Config>& world_;
     Table<Fate, typename Config::Os> fates_;
     Copies old_copies_;
-    std::vector<RegionIndex> regions_;
+    TableList<RegionIndex, typename Config::Os> regions_;
     std::size_t live_bytes_ = 0;
     bool has_given_up_ = false;
     std::atomic<std::size_t> staying_bytes_ = 0;

@@ -12,15 +12,15 @@ class Planner {
 
 public:
     explicit Planner(RegionPool<Config>& pool)
-        : pool_(pool), world_(pool.world), candidates_(pool.layout) {
+        : pool_(pool), world_(pool.world), candidates_(pool.layout, world_.os) {
         reserve_for_next_cycle();
     }
 
     /// On any worker, for a closed region of movable objects.
     void offer(RegionIndex region, std::size_t live_bytes) {
         const std::lock_guard lock(mutex_);
-        world_.options.stress ? candidates_.add(region, live_bytes)
-                              : candidates_.offer(region, live_bytes);
+        world_.is_stressed() ? candidates_.add(region, live_bytes)
+                             : candidates_.offer(region, live_bytes);
     }
 
     /// Adds the regions with the most garbage to `from_space`, as far as there is room for their
@@ -28,7 +28,7 @@ public:
     void choose(FromSpace<Config>& from_space, CollectionCause cause, std::size_t dead_bytes) {
         const std::size_t free = pool_.free_bytes();
         const std::size_t worth_it = least_yield(cause, free, dead_bytes);
-        if (!world_.options.stress) {
+        if (!world_.is_stressed()) {
             candidates_.choose(free, world_.space.capacity() / 3, worth_it);
         }
         std::size_t wanted = 0;
@@ -99,7 +99,7 @@ private:
     RegionPool<Config>& pool_;
     World<Config>& world_;
     std::mutex mutex_;
-    Candidates<typename Config::Layout> candidates_;
+    Candidates<typename Config::Layout, typename Config::Os> candidates_;
     std::size_t wanted_ = 0;
 
     // Running mutators read these, so they change only in pauses.

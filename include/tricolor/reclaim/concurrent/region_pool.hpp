@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include <tricolor/cycle/world.hpp>
-#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/bump_claim.hpp>
 #include <tricolor/reclaim/identity_hashes.hpp>
 
@@ -37,7 +36,7 @@ public:
         : world(heap_world),
           layout(world.layout),
           hashes(layout, world.os),
-          states_(layout.regions(), Use::sparse, world.os) {}
+          states_(per_region(layout), Use::sparse, world.os) {}
 
     [[nodiscard]] State& operator[](RegionIndex region) const {
         return states_[to_position(region)];
@@ -69,7 +68,7 @@ public:
             if (run.outcome != Refill::done) return run.outcome;
             open = {run.range.begin, run.range.end};
         }
-        const bool exact = options.immovable || world.options.stress;
+        const bool exact = options.immovable || world.is_stressed();
         const AddressRange piece =
             cut(open, exact ? bytes : std::max(bytes, BumpClaim::piece_bytes));
         allocated_.store(allocated_bytes() + piece.size(), relaxed);
@@ -109,7 +108,7 @@ public:
 
     /// For a region in which everything has died or moved.
     void free_region(RegionIndex region) {
-        poison<Config::checked>(layout.range_of(region));
+        world.space.dead().poison(layout.range_of(region));
         hashes.forget(region);
         release(region);
     }
@@ -151,7 +150,7 @@ public:
 private:
     RegionRun take(std::size_t count, Kind kind, Address from = nullptr) {
         const RegionRun run = world.space.take(count, from != nullptr ? from : next_under_stress_);
-        if (world.options.stress) next_under_stress_ = run.range.end;
+        if (world.is_stressed()) next_under_stress_ = run.range.end;
         layout.for_each_piece(run.range, [&](RegionIndex region, AddressRange /*piece*/) {
             (*this)[region].kind = kind;
         });

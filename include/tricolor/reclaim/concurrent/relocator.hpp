@@ -126,7 +126,7 @@ public:
         if (done.phase == Phase::sweeping) return Stage{Phase::copying, Activity::object_copy};
         if (done.phase == Phase::copying) {
             pool_.set_reserve(0);
-            if (Config::folds_updating && !in_a_hurry && !world_.options.stress &&
+            if (Config::folds_updating && !in_a_hurry && !world_.is_stressed() &&
                 cause_ != CollectionCause::allocation_failure && cause_ != CollectionCause::idle) {
                 leave_updating_to_marking();
                 return std::nullopt;

@@ -19,7 +19,7 @@ public:
         : pool_(pool),
           world_(pool.world),
           from_space_(from_space),
-          tops_(pool.layout.regions(), Use::dense, world_.os) {}
+          tops_(per_region(pool.layout), Use::dense, world_.os) {}
 
     /// So that `record_tops` takes hardly any page faults.
     void touch_tops() { std::fill_n(tops_.data(), world_.completed->snapshot.regions(), nullptr); }
@@ -69,7 +69,8 @@ public:
         const auto objects = world_.objects;
         Healer healer{from_space_.old_copies(), Codec<Encoding>(pool_.layout.heap())};
         auto cells =
-            every_cell<Encoding>([&](auto& cell, Address /*field*/) { healer.note(cell); });
+            every_cell<Encoding>([&](auto& cell, Address /*field*/) { healer.note(cell); },
+                                 [&](Address object) { return healer.old_copies.resolve(object); });
         const auto trace = [&](Address object) {
             objects.trace(object, load_header(object), cells);
         };

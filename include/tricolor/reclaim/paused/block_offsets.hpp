@@ -11,8 +11,7 @@ template <class Layout, class Os>
 class BlockOffsets {
 public:
     BlockOffsets(const Layout& layout, const Os& os)
-        : begin_(layout.heap().begin),
-          offsets_(layout.heap().size() / card_bytes, Use::dense, os) {}
+        : begin_(layout.heap().begin), offsets_(per_bytes(layout, card_bytes), Use::dense, os) {}
 
     /// For an object or filler that lies within one region.
     void record(AddressRange block) const {

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <utility>
-#include <vector>
 
 #include <tricolor/reclaim/paused/old_objects.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
@@ -21,9 +20,8 @@ public:
     explicit CardScan(Generations<Config>& regions)
         : regions_(regions),
           old_(regions),
-          next_block_(regions.layout.regions(), Use::sparse, regions.world.os) {
-        listed_.reserve(regions.layout.regions());
-    }
+          listed_(per_region(regions.layout), regions.world.os),
+          next_block_(per_region(regions.layout), Use::sparse, regions.world.os) {}
 
     /// On any number of workers at once. Returns how many cards the set had.
     std::size_t merge(RegionIndex region) {
@@ -35,7 +33,7 @@ public:
 
     void list_regions() {
         listed_.clear();
-        regions_.current_cards().for_each_listed(regions_.layout.regions(),
+        regions_.current_cards().for_each_listed(regions_.world.space.regions_touched(),
                                                  [this](RegionIndex region) {
                                                      next_block_[listed_.size()] = 0;
                                                      listed_.push_back(region);
@@ -108,7 +106,7 @@ private:
 
     Generations<Config>& regions_;
     OldObjects<Config> old_;
-    std::vector<RegionIndex> listed_;
+    TableList<RegionIndex, typename Config::Os> listed_;
     Table<std::size_t, typename Config::Os> next_block_;  // for each listed region
     std::atomic<std::size_t> next_to_clear_ = 0;
 };

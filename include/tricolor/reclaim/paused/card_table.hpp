@@ -58,9 +58,9 @@ public:
     };
 
     CardTable(const Layout& layout, const Os& os)
-        : cards_(layout.regions() * cards_per_region, Use::dense, os),
-          lines_(layout.regions() * cards_per_region / cards_per_line, Use::dense, os),
-          regions_(layout.regions(), Use::dense, os) {}
+        : cards_(per_bytes(layout, card_bytes), Use::dense, os),
+          lines_(per_bytes(layout, card_bytes * cards_per_line), Use::dense, os),
+          regions_(per_region(layout), Use::dense, os) {}
 
     static CardIndex card_of(const Layout& layout, const void* address) {
         return CardIndex{layout.offset_of(address) / card_bytes};

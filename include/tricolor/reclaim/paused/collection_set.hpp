@@ -1,9 +1,6 @@
 // Which regions a pause evacuates, and what becomes of them afterwards.
 #pragma once
 
-#include <vector>
-
-#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/candidates.hpp>
 #include <tricolor/reclaim/paused/copier.hpp>
 
@@ -14,12 +11,15 @@ enum class InPlace { none, most_of_eden, all };
 
 template <class Config>
 class CollectionSet {
+    using RegionList = TableList<RegionIndex, typename Config::Os>;
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
 public:
-    explicit CollectionSet(Generations<Config>& regions) : regions_(regions) {
-        for (auto* list : {&evacuated, &promoted, &large}) list->reserve(regions.layout.regions());
-    }
+    explicit CollectionSet(Generations<Config>& regions)
+        : evacuated(per_region(regions.layout), regions.world.os),
+          promoted(per_region(regions.layout), regions.world.os),
+          large(per_region(regions.layout), regions.world.os),
+          regions_(regions) {}
 
     /// Takes every young region.
     void add_young(InPlace in_place, PauseWork& work) {
@@ -46,8 +46,8 @@ public:
 
     /// Adds the best candidates that fit in `time_left` and `room`, and more if they have not yet
     /// yielded `wanted`. With no room even for the best, all are given up.
-    void add_old(Candidates<typename Config::Layout>& candidates, double time_left,
-                 std::size_t wanted, std::size_t room) {
+    void add_old(Candidates<typename Config::Layout, typename Config::Os>& candidates,
+                 double time_left, std::size_t wanted, std::size_t room) {
         for (std::size_t yield = 0; !candidates.empty(); candidates.drop_best()) {
             const auto& best = candidates.best();
             const bool has_some = evacuated.size() > young_count;
@@ -97,8 +97,8 @@ public:
         for (const RegionIndex head : large) {
             if (regions_.tracking(head) != Tracking::unreached) continue;
             Address object = regions_[head].large_object;
-            for (std::size_t i = to_position(head);
-                 i < regions_.layout.regions() && regions_[RegionIndex{i}].large_object == object;
+            for (std::size_t i = to_position(head); i < regions_.world.space.regions_touched() &&
+                                                    regions_[RegionIndex{i}].large_object == object;
                  ++i) {
                 regions_.free_region(RegionIndex{i});
             }
@@ -109,11 +109,11 @@ public:
         return {regions_.layout.range_of(region).begin, regions_.world.space.top(region)};
     }
 
-    std::vector<RegionIndex> evacuated;  // the young ones first
+    RegionList evacuated;  // the young ones first
     std::size_t young_count = 0;
     std::size_t retained_count = 0;
-    std::vector<RegionIndex> promoted;
-    std::vector<RegionIndex> large;
+    RegionList promoted;
+    RegionList large;
 
 private:
     static constexpr unsigned max_large_age = 8;
@@ -142,11 +142,12 @@ private:
     void retain(RegionIndex region, auto staying) {
         ++retained_count;
         const AddressRange all = used(region);
+        const auto& dead = regions_.world.space.dead();
         Address end_of_last = all.begin;
         const auto fill_up_to = [&](Address next) {
-            allow_access({end_of_last, next});
+            dead.reuse({end_of_last, next});
             HeaderState::fill({end_of_last, next});
-            if (end_of_last != next) poison<Config::checked>({end_of_last + sizeof(Header), next});
+            if (end_of_last != next) dead.poison({end_of_last + sizeof(Header), next});
             regions_.world.starts.forget({end_of_last, next});
             regions_.offsets.record({end_of_last, next});
         };

@@ -88,7 +88,9 @@ public:
     void fields(auto array) {
         for (std::size_t i = 0; i < array.size(); ++i) field(array[i]);
     }
-    static void immovable(Address /*object*/) {}
+    void immovable(Address object) {
+        if (tracking_of(object) == Tracking::evacuated) require_unmoved(object, keep(object));
+    }
 
     /// For an object that stays. Scanning it again does no harm.
     [[gnu::noinline]] void scan_in_place(Address object) {
@@ -131,7 +133,7 @@ public:
 
 private:
     /// The fields of a copy, or of an object that stays.
-    struct Survivor : IgnoreFields {
+    struct Survivor {
         Copier& copier;
         Address holder;
         AddressRange window;  // for its long arrays; empty if they are only to be noticed
@@ -150,6 +152,8 @@ private:
             }
             for (std::size_t i = 0; i < array.size(); ++i) follow(array[i]);
         }
+        void immovable(Address object) { copier.immovable(object); }
+
         void follow(auto& one) { copier.field(one); }
         template <Strength S>
         void follow(WeakSlot<Encoding, S, OnClear::notify>& slot) {
@@ -292,7 +296,7 @@ private:
     }
 
     void scan(Address object, std::uint64_t header, bool may_slice) {
-        Survivor survivor{{}, *this, object, {}};
+        Survivor survivor{*this, object, {}};
         objects_.trace(object, header, survivor);
         if (survivor.has_long_array) [[unlikely]] {
             begin_slices(object, may_slice);
@@ -316,7 +320,7 @@ private:
     }
 
     [[gnu::noinline]] void scan_window(Address object, AddressRange window) {
-        Survivor survivor{{}, *this, object, window, /*short_fields=*/false};
+        Survivor survivor{*this, object, window, /*short_fields=*/false};
         objects_.trace(object, load_header(object), survivor);
     }
 

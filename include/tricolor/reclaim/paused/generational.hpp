@@ -78,6 +78,8 @@ public:
         if (as_atomic(local.tracking[to_position(local.layout.region_of(object))]).load(relaxed) ==
             Tracking::none)
             return;
+        require(local.layout.contains(field),
+                "a slot lies outside the heap; slots must lie inside the object that holds them");
         refiner_.record(local.log, local.cards, Cards::card_of(local.layout, field));
     }
 
@@ -256,10 +258,10 @@ private:
 
     /// `all` meets a flood of cards. With no candidates, nothing stays tracked, so none is needed.
     InPlace choose_in_place(PauseWork& work) {
-        if (world_.options.stress) return InPlace::none;
+        if (world_.is_stressed()) return InPlace::none;
         if (old_.candidates.empty() && !regions_.young.empty()) {
             const std::size_t cards = regions_.current_cards().estimate_set(
-                regions_.layout.regions(), [this](RegionIndex region) {
+                world_.space.regions_touched(), [this](RegionIndex region) {
                     return regions_.tracking(region) != Tracking::young;
                 });
             if (predictor_.is_flood(cards, regions_.young.size() * region_bytes)) {
@@ -271,7 +273,7 @@ private:
     }
 
     [[nodiscard]] unsigned tenuring_age(std::size_t eden_bytes) const {
-        return world_.options.stress ? max_age + 1 : predictor_.tenuring_age(eden_bytes);
+        return world_.is_stressed() ? max_age + 1 : predictor_.tenuring_age(eden_bytes);
     }
 
     void learn(PauseWork& work, Duration parallel, Duration total) {

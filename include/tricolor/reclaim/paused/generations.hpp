@@ -2,10 +2,8 @@
 #pragma once
 
 #include <mutex>
-#include <vector>
 
 #include <tricolor/cycle/world.hpp>
-#include <tricolor/model/poison.hpp>
 #include <tricolor/reclaim/identity_hashes.hpp>
 #include <tricolor/reclaim/paused/block_offsets.hpp>
 #include <tricolor/reclaim/paused/remembered_sets.hpp>
@@ -53,16 +51,15 @@ public:
     explicit Generations(World<Config>& heap_world)
         : world(heap_world),
           layout(world.layout),
-          states_(layout.regions(), Use::sparse, world.os),
-          tracking_(layout.regions(), Use::dense, world.os),
+          states_(per_region(layout), Use::sparse, world.os),
+          tracking_(per_region(layout), Use::dense, world.os),
           tables_{Cards(layout, world.os), Cards(layout, world.os)},
           grown_(layout.heap(), world.os),
           large_heads(layout.heap(), world.os),
           offsets(layout, world.os),
           remembered(layout, world.workers, world.os),
-          hashes(layout, world.os) {
-        young.reserve(layout.regions());
-    }
+          hashes(layout, world.os),
+          young(per_region(layout), world.os) {}
 
     [[nodiscard]] RegionState& operator[](RegionIndex region) const {
         return states_[to_position(region)];
@@ -92,7 +89,7 @@ public:
     auto take(std::size_t count, RegionKind kind, std::uint8_t age, Address from = nullptr) {
         const auto run = world.space.take(count, from != nullptr ? from : next_under_stress_);
         if (run.outcome != Refill::done) return run;
-        if (world.options.stress) next_under_stress_ = run.range.end;
+        if (world.is_stressed()) next_under_stress_ = run.range.end;
         layout.for_each_piece(run.range, [&](RegionIndex region, AddressRange /*piece*/) {
             (*this)[region].kind = kind;
             (*this)[region].age = age;
@@ -122,7 +119,7 @@ public:
 
     /// Frees a region in which everything has died or moved.
     void free_region(RegionIndex region) {
-        poison<Config::checked>({layout.range_of(region).begin, world.space.top(region)});
+        world.space.dead().poison({layout.range_of(region).begin, world.space.top(region)});
         hashes.forget(region);
         world.completed->clear(region);
         world.building->clear(region);
@@ -161,8 +158,9 @@ public:
     void forget_cards() {
         large_heads.for_each_marked(layout.heap(),
                                     [this](Address object) { untrack(layout.region_of(object)); });
-        current_cards().for_each_listed(
-            layout.regions(), [this](RegionIndex region) { current_cards().clear(region); });
+        current_cards().for_each_listed(world.space.regions_touched(), [this](RegionIndex region) {
+            current_cards().clear(region);
+        });
     }
 
     [[nodiscard]] std::size_t table_bytes() const {
@@ -185,7 +183,7 @@ public:
     BlockOffsets<Layout, Os> offsets;
     Sets remembered;
     IdentityHashes<Layout, Os> hashes;
-    std::vector<RegionIndex> young;  // in the order in which they were taken
+    TableList<RegionIndex, Os> young;  // in the order in which they were taken
 
 private:
     std::atomic<unsigned> current_ = 0;

@@ -32,7 +32,7 @@ public:
             }
             open = {run.range.begin, run.range.end};
         }
-        const bool exact = options.immovable || regions_.world.options.stress;
+        const bool exact = options.immovable || regions_.world.is_stressed();
         const std::size_t size = exact ? bytes
                                        : std::min(std::max(bytes, BumpClaim::piece_bytes),
                                                   offset_from(open.top, open.limit));

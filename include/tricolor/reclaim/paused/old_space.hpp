@@ -19,7 +19,7 @@ class OldSpace {
 
 public:
     explicit OldSpace(Generations<Config>& regions)
-        : candidates(regions.layout),
+        : candidates(regions.layout, regions.world.os),
           regions_(regions),
           world_(regions.world),
           compactor_(regions.world) {}
@@ -97,7 +97,7 @@ public:
 
     [[nodiscard]] std::size_t table_bytes() const { return compactor_.table_bytes(); }
 
-    Candidates<Layout> candidates;
+    Candidates<Layout, typename Config::Os> candidates;
 
 private:
     /// A region that has been freed since the marking, and may be changing hands, has no old part.

@@ -40,7 +40,7 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
         explicit Refiner(Generations<Config>& regions)
             : regions_(regions),
               log_(regions.world.os),
-              counts_(regions.layout.heap().size() / card_bytes, Use::sparse, regions.world.os) {
+              counts_(per_bytes(regions.layout, card_bytes), Use::sparse, regions.world.os) {
             log_.set_active(true);
         }
 

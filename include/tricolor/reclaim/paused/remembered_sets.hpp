@@ -21,21 +21,21 @@ public:
     using Set = RememberedSet<Layout::region_bytes / card_bytes, Os>;
 
     RememberedSets(const Layout& layout, unsigned workers, const Os& os)
-        : regions_(layout.regions()),
+        : row_(per_region(layout, workers).row_length()),
           workers_(workers),
           memory_(std::max(layout.heap().size() / 64, 256 * kib), os),
-          sets_(regions_, Use::sparse, os),
-          last_added_(regions_ * workers, Use::sparse, os) {}
+          sets_(per_region(layout), Use::sparse, os),
+          last_added_(per_region(layout, workers), Use::sparse, os) {}
 
     ~RememberedSets() {
-        for (std::size_t i = 0; i < regions_ && memory_.used() != 0; ++i) clear(RegionIndex{i});
+        for (std::size_t i = 0; memory_.used() != 0; ++i) clear(RegionIndex{i});
     }
 
     /// One worker's way into the sets. It holds entries back while their places are fetched.
     class Writer {
     public:
         Writer(RememberedSets& sets, unsigned worker)
-            : all_(sets), last_added_(&sets.last_added_[worker * sets.regions_]) {}
+            : all_(sets), last_added_(&sets.last_added_[worker * sets.row_]) {}
 
         /// A card's fields often point into the same region, so a repeat is dropped at once.
         void add(RegionIndex target, CardIndex card) {
@@ -69,7 +69,7 @@ public:
         if (set.cards() == 0 && set.is_complete()) return;
         set.clear(memory_);
         for (unsigned worker = 0; worker < workers_; ++worker) {
-            last_added_[worker * regions_ + to_position(region)] = 0;
+            last_added_[worker * row_ + to_position(region)] = 0;
         }
     }
 
@@ -88,7 +88,7 @@ private:
     }
 
     std::array<Lock, 64> locks_;
-    std::size_t regions_;
+    std::size_t row_;
     unsigned workers_;
     SetMemory<Os> memory_;
     Table<Set, Os> sets_;

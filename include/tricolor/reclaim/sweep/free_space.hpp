@@ -25,7 +25,7 @@ public:
         : world_(world),
           layout_(world.layout),
           holes_(layout_, world.os),
-          large_(layout_.regions(), Use::sparse, world.os),
+          large_(per_region(layout_), Use::sparse, world.os),
           reserve_(world.space.capacity() / min_reserve_share) {}
 
     [[nodiscard]] std::size_t available_bytes() const { return hole_bytes() + free_region_bytes(); }
@@ -165,10 +165,13 @@ private:
         Access::view(holes_.lines).take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
-            for (std::uint64_t rest = lines; address_sanitizer && rest != 0; rest &= rest - 1) {
-                Address line =
-                    word_begin + static_cast<std::size_t>(std::countr_zero(rest)) * LineBytes;
-                allow_access({line, line + LineBytes});
+            if constexpr (Config::checked || address_sanitizer) {
+                for (std::uint64_t rest = lines; rest != 0; rest &= rest + (rest & -rest)) {
+                    const int first = std::countr_zero(rest);
+                    Address hole = word_begin + static_cast<std::size_t>(first) * LineBytes;
+                    const auto count = static_cast<std::size_t>(std::countr_one(rest >> first));
+                    world_.space.dead().reuse({hole, hole + count * LineBytes});
+                }
             }
             if constexpr (Config::concurrent_marking) {
                 if (world_.records_new_objects) {

@@ -18,7 +18,9 @@ template <class Layout, std::size_t LineBytes, class Os>
 class HoleIndex {
 public:
     HoleIndex(const Layout& layout, const Os& os)
-        : lines(layout.heap(), os), layout_(layout), entries_(layout.regions(), Use::sparse, os) {}
+        : lines(WholeHeap{layout.heap()}, os),
+          layout_(layout),
+          entries_(per_region(layout), Use::sparse, os) {}
 
     /// The longest run of free lines in the region, in bytes.
     [[nodiscard]] std::size_t longest_run(RegionIndex region) const {

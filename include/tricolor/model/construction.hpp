@@ -1,0 +1,129 @@
+// Which types can be heap objects, and how their constructors run without harm to the header.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+
+#include <tricolor/base/stationary.hpp>
+#include <tricolor/model/header.hpp>
+
+namespace tricolor::detail {
+
+// `T` may end in a flexible array. And unlike the standard's trait, the built-in one also holds for
+// a default constructor that is trivial but deleted or private.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#ifdef __clang__
+#pragma GCC diagnostic ignored "-Wunknown-warning-option"
+#pragma GCC diagnostic ignored "-Wdeprecated-builtins"
+#endif
+
+/// Two subobjects of one type cannot share an address, so this is larger than a `T` that starts
+/// with a `Header`, and no larger than any other.
+template <class T>
+struct AfterHeaderBase : HeaderBase {
+    T object;
+};
+
+template <class T>
+concept HasNothingToInitialize = std::is_void_v<T> || __has_trivial_constructor(T);
+
+#pragma GCC diagnostic pop
+
+template <class T>
+concept IsClass = (std::is_class_v<T> || std::is_union_v<T>)&&sizeof(T) != 0;
+
+template <class T>
+concept StartsWithHeader = IsClass<T> && !std::is_polymorphic_v<T> &&
+                           sizeof(AfterHeaderBase<T>) > sizeof(T);
+
+/// `void`, a scalar, and a class with no room for fields all stand for bytes of unstated layout.
+template <class T, std::size_t Alignment>
+constexpr void check_object_type() {
+    if constexpr (IsClass<T>) {
+        static_assert(!std::is_polymorphic_v<T>,
+                      "a heap object cannot have virtual functions, because the pointer to its "
+                      "vtable would lie where the tricolor::Header must; dispatch on the header");
+        static_assert(
+            std::is_polymorphic_v<T> || StartsWithHeader<T> || sizeof(T) <= sizeof(Header),
+            "a heap object must start with a tricolor::Header, before any other member "
+            "or base, and can have no virtual base");
+        static_assert(std::is_polymorphic_v<T> || std::is_trivially_destructible_v<T>,
+                      "no destructor is run on a heap object; use register_finalizer");
+    }
+    if constexpr (!std::is_void_v<T>) {
+        static_assert(alignof(T) <= Alignment, "the type needs more than the model's alignment");
+    }
+}
+
+/// Volatile, or g++ drops the store when a constructor runs on the object next.
+[[gnu::always_inline]] inline void write_header(void* object, std::uint64_t header) {
+    *static_cast<volatile std::uint64_t*>(object) = header;
+}
+
+/// Lives while a constructor runs. `T()` and `T{}` zero the header, so it puts that back. It also
+/// keeps the compiler from taking the members that the constructor skipped for indeterminate: they
+/// are zero.
+class HeaderGuard : Stationary {
+public:
+    HeaderGuard() = default;
+    ~HeaderGuard() {
+        __asm__ __volatile__("" : : "r"(word_) : "memory");
+        if (word_ != nullptr && *word_ == 0) *word_ = header_;
+    }
+
+    void* watch(void* object) {
+        word_ = static_cast<volatile std::uint64_t*>(object);
+        if (word_ != nullptr) header_ = *word_;
+        return object;
+    }
+
+private:
+    volatile std::uint64_t* word_ = nullptr;
+    std::uint64_t header_ = 0;
+};
+
+/// What `allocate<T>` gives for a `T` that cannot be made without arguments: only good for
+/// placement `new`. Compilers quote the name.
+template <class T>
+struct NotConstructedYetUseMutatorConstruct {
+    void* memory;
+
+    operator void*() const { return memory; }  // NOLINT(google-explicit-constructor)
+    operator T*() const { return refuse(); }   // NOLINT(google-explicit-constructor)
+    T* operator->() const { return refuse(); }
+
+private:
+    static T* refuse() {
+        static_assert(std::is_void_v<T>,
+                      "allocate<T> cannot run this type's constructor, which needs arguments; use "
+                      "construct<T>(header, arguments...)");
+        return nullptr;
+    }
+};
+
+template <class T>
+using Allocated =
+    std::conditional_t<HasNothingToInitialize<T> || std::is_default_constructible_v<T>, T*,
+                       NotConstructedYetUseMutatorConstruct<T>>;
+
+}  // namespace tricolor::detail
+
+// `new (mutator.allocate<T>(header)) T(arguments)` finds these. The guard is a temporary of that
+// expression, and so ends after the constructor.
+// NOLINTBEGIN(misc-new-delete-overloads): there is nothing to give back
+template <tricolor::detail::StartsWithHeader T>
+void* operator new (std::size_t /*bytes*/, T* object,
+                    tricolor::detail::HeaderGuard&& guard = {}) noexcept {
+    return guard.watch(object);
+}
+
+template <class T>
+void* operator new (std::size_t /*bytes*/,
+                    tricolor::detail::NotConstructedYetUseMutatorConstruct<T> object,
+                    tricolor::detail::HeaderGuard&& guard = {}) noexcept {
+    return guard.watch(object.memory);
+}
+// NOLINTEND(misc-new-delete-overloads)
