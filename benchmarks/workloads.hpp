@@ -1,4 +1,5 @@
-// The reference workloads, written once over a small runtime interface. See docs/benchmarks.md.
+// Workloads, written once over a small runtime interface. See docs/benchmarks.md.
+// Five of the eight reference workloads are here, and three in language_workloads.hpp.
 #pragma once
 
 #include <algorithm>

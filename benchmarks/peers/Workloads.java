@@ -49,7 +49,7 @@ public final class Workloads {
     }
     static final class Labelled extends Vertex { Label label; }
 
-    private final int scale;
+    final int scale;
     private final long seed;
     private long state, begin, last, maxStall, stalled, ticks, checksum, cleared;
     private long[] listed = new long[256];  // when each stall began, and its length
@@ -373,6 +373,9 @@ public final class Workloads {
             case "ring" -> ring();
             case "cache" -> cache();
             case "graph" -> graph();
+            case "persistent" -> new LanguageWorkloads(this).persistent();
+            case "vectors" -> new LanguageWorkloads(this).vectors();
+            case "script" -> new LanguageWorkloads(this).script();
             case "mark-tree" -> markTree();
             case "mark-graph" -> markGraph();
             case "weak" -> weak();

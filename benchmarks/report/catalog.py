@@ -3,8 +3,10 @@
 from itertools import product
 
 LIVE_MIB = {"trees": 160, "splay": 160, "ring": 160, "cache": 160, "graph": 160,
+            "persistent": 160, "vectors": 160, "script": 8,
             "mark-tree": 400, "mark-graph": 400, "weak": 160, "fragment": 64}
-REFERENCE_WORKLOADS = ["trees", "splay", "ring", "cache", "graph"]
+REFERENCE_WORKLOADS = ["trees", "splay", "ring", "cache", "graph",
+                       "persistent", "vectors", "script"]
 
 AXES = [("card", "tams"), ("finger", "queue"), ("sweep", "paused", "concurrent")]
 COMBINATIONS = ["-".join(choice) for choice in product(*AXES)]

@@ -48,7 +48,8 @@ def parse_options() -> argparse.Namespace:
         "on two workloads and two heap sizes")
     add("--compose", type=composition, action="append", default=[], metavar="NAME=POLICIES",
         help="a heap of your own: 'mine=TamsLiveness<>, FingerTraversal<>, Sweep<128>'")
-    add("--workloads", nargs="+", choices=LIVE_MIB)
+    add("--workloads", nargs="+", choices=LIVE_MIB,
+        help=f"by default the reference workloads: {', '.join(REFERENCE_WORKLOADS)}")
     add("--heap-factors", nargs="+", type=heap_factor, metavar="FACTOR",
         help="heap sizes, as multiples of what is live; collectors are compared at the first, "
         "and with 0 ours size themselves (3 1.75 5)")

@@ -36,8 +36,8 @@ def style_of(results: Results, name: str) -> dict[str, str]:
 
 def panels(results: Results, draw: Draw, height: float, x_label: str, y_label: str = "") -> str:
     workloads = results.plan.workloads
-    columns = min(len(workloads), 5)
-    rows = math.ceil(len(workloads) / columns)
+    rows = math.ceil(len(workloads) / 5)
+    columns = math.ceil(len(workloads) / rows)  # so that the rows come out even
     figure = Figure(figsize=(2 + 2.2 * columns, height * rows + 0.9), layout="constrained")
     legend: dict[str, Any] = {}
     first = None

@@ -62,7 +62,7 @@ class Runners:
         if not shutil.which(f"{self.java}c"):
             self.missing |= dict.fromkeys(jvms, GET_JAVA)
             return
-        output_of(f"{self.java}c", "-d", self.build, ROOT / "benchmarks/peers/Workloads.java")
+        output_of(f"{self.java}c", "-d", self.build, *ROOT.glob("benchmarks/peers/*.java"))
         self.versions["Java"] = output_of(self.java, "--version").splitlines()[0]
         for name in jvms:
             probe = subprocess.run([self.java, *JVM_FLAGS[name], "--version"], capture_output=True)

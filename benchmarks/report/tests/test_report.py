@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,8 +12,9 @@ import unittest
 from pathlib import Path
 
 import page
+import plots
 import stalls
-from catalog import COMBINATIONS
+from catalog import COMBINATIONS, LIVE_MIB, REFERENCE_WORKLOADS
 from results import Results
 from runs import Plan, measure, run_once
 
@@ -31,8 +33,8 @@ class MadeUpRunners:
         return self.programs.get(name, ["echo", json.dumps(result)])
 
 
-def compare(collectors, runners=MadeUpRunners(), missing=None):
-    plan = Plan(collectors, ["trees", "ring"], [3, 2, 0], 1, 1, 1, 1, 10)
+def compare(collectors, runners=MadeUpRunners(), missing=None, workloads=("trees", "ring")):
+    plan = Plan(collectors, list(workloads), [3, 2, 0], 1, 1, 1, 1, 10)
     with contextlib.redirect_stderr(io.StringIO()):
         return Results({"Processors": "2"}, plan, missing or {}, measure(plan, runners))
 
@@ -52,7 +54,23 @@ class Stalls(unittest.TestCase):
         self.assertEqual([stalls.percentile(mutators, p) for p in (99, 99.9, 100)], [0.1, 2, 7])
 
 
+class Catalog(unittest.TestCase):
+    def test_the_runners_know_its_workloads(self):
+        benchmarks = Path(page.__file__).parents[1]
+        native = re.search(r"names\{(.*?)\}", (benchmarks / "driver.hpp").read_text(), re.DOTALL)
+        self.assertCountEqual(re.findall(r'"(.*?)"', native[1]), LIVE_MIB)
+        java = re.findall(r'case "(.*?)"', (benchmarks / "peers/Workloads.java").read_text())
+        self.assertCountEqual([*java, "fragment"], LIVE_MIB)
+
+
 class Report(unittest.TestCase):
+    def test_all_eight_reference_workloads_count(self):
+        results = compare(["mark-region", "boehm"], workloads=REFERENCE_WORKLOADS)
+        self.assertEqual(results.beside_peers()[1][3:6], ["0.75", "0.75", "8 of 8"])
+        svg = plots.bars(results, results.headliners, "wall_ms", "wall seconds")
+        for workload in ("persistent", "vectors", "script"):
+            self.assertIn(f">{workload}<", svg)
+
     def test_ratios_and_plots(self):
         results = compare(["mark-region", "boehm", *COMBINATIONS])
         self.assertEqual(results.beside_peers()[1],
