@@ -1,4 +1,4 @@
-// Every value of the public enums. Only add to this file.
+// Every value of the public enums.
 #include <doctest/doctest.h>
 
 #include <set>

@@ -1,4 +1,4 @@
-// Every public name that has to do with a heap, used as a runtime would. Only add to this file.
+// Every public name that has to do with a heap, used as a runtime would.
 #include <doctest/doctest.h>
 #include <sys/wait.h>
 #include <sstream>
@@ -178,6 +178,19 @@ TEST_CASE_FIXTURE(Runtime, "allocation and strong slots") {
         CHECK(error.requested_bytes() > error.live_bytes());
         CHECK(!std::string_view(error.what()).empty());
     }
+}
+
+TEST_CASE_FIXTURE(Runtime, "constructors, and marks on the root stack") {
+    struct Child : Node {
+        Child(Heap::Mutator& mutator, Node* parent) { mutator.init(slots[0], parent); }
+    };
+    const Heap::RootMark mark(m);
+    root.set(m.construct<Child>(0, m, root.get()));
+    const tc::Allocation allocation{.header = 8, .bytes = sizeof(Child), .options = {}};
+    Child* child = m.construct<Child>(allocation, m, root.get());
+    CHECK(m.load(child->slots[0]) == root.get());
+    CHECK(child->header.get() == 8);
+    mark.restore();
 }
 
 TEST_CASE_FIXTURE(Runtime, "weak references") {

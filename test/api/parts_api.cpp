@@ -1,4 +1,4 @@
-// Every public name that needs no heap, used as a runtime would. Only add to this file.
+// Every public name that needs no heap, used as a runtime would.
 #include <doctest/doctest.h>
 
 #include <tricolor/tricolor.hpp>
@@ -58,6 +58,7 @@ TEST_CASE("encodings and strides") {
 TEST_CASE("the system") {
     using Os = tc::SystemOs;
     const std::size_t page = Os::page_bytes();
+    CHECK(Os::huge_page_bytes() >= page);
     CHECK(std::min(Os::memory_limit(), Os::address_limit()) > page * Os::processors());
     auto* id = static_cast<long*>(Os::reserve(page, page));
     Os::prefer_huge_pages(id, page, false);
@@ -204,7 +205,7 @@ TEST_CASE("events") {
     observer.on(tc::HandshakeEvent{.begin = begin, .end = end, .thread = thread});
     observer.on(
         tc::AssistEvent{.begin = begin, .end = end, .out_of_room = false, .thread = thread});
-    observer.on(tc::StuckThreadEvent{.thread = thread, .waited = end});
+    observer.on(tc::StuckThreadEvent{.thread = thread, .waited = end, .holds_up_mutators = false});
     observer.on(tc::CollectionEvent{.number = 1,
                                     .kind = tc::CollectionKind::concurrent,
                                     .cause = tc::CollectionCause::idle,

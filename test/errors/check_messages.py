@@ -54,6 +54,10 @@ def parts(definition: str) -> dict[str, str]:
     return {HEAP: f"struct Parts {definition}; using Heap = tc::G1Heap<Model, Parts>;"}
 
 
+def allocating(definition: str) -> dict[str, str]:
+    return {COLLECT: f"{definition} T* made = mutator.allocate<T>(0);"}
+
+
 SIZE = "the model needs std::size_t size("
 TRACE = "the model needs template <class Visitor> void trace("
 FIELD = "trace() may visit only a Slot"
@@ -63,6 +67,8 @@ LIVENESS = "must be a liveness policy"
 TRAVERSAL = "must be a traversal policy"
 RECLAMATION = "must be a reclamation policy"
 COPY = "use a Mutator's load and store"
+HEADER_FIRST = "must start with a tricolor::Header"
+CONSTRUCT = "use construct<T>(header, arguments...)"
 
 CASES = [
     Case("no Encoding", {ENCODING: ""}, "the model needs a public member type Encoding"),
@@ -123,6 +129,16 @@ CASES = [
     Case("loading a phantom slot",
          {"long key;": "tc::WeakSlot<Pointers, tc::Strength::phantom> ghost;",
           COLLECT: "(void)mutator.load(child->ghost);"}, "a phantom slot cannot be loaded"),
+    Case("an object with a vtable", allocating("struct T : Node { virtual void f(); };"),
+         "cannot have virtual functions"),
+    Case("a Header that is not first", allocating("struct T { long id; tc::Header header; };"),
+         HEADER_FIRST),
+    Case("a base before the Header", allocating("struct B { long id; }; struct T : B, Node {};"),
+         HEADER_FIRST),
+    Case("a virtual base", allocating("struct T : virtual Node {};"), HEADER_FIRST),
+    Case("a constructor that was not run", allocating("struct T : Node { T(int) {} };"), CONSTRUCT),
+    Case("placement new on a finished object",
+         {COLLECT: "new (mutator.allocate<Node>(0)) Node();"}, CONSTRUCT),
     Case("copying a slot", {COLLECT: "auto copy = child->left;"}, COPY, is_quoted=True),
     Case("assigning a slot", {COLLECT: "child->left = child->right;"}, COPY, is_quoted=True),
 ]

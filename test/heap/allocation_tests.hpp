@@ -172,15 +172,45 @@ TEST_CASE("a full heap says what was asked for and what is live, and works after
     CHECK(rig.m.is_list(rig.m.list(length / 2), length / 2));
 }
 
-TEST_CASE_FIXTURE(Rig, "a refusal by the system is told apart from a full heap") {
+TEST_CASE("a refusal by the system is told apart from a full heap") {
+    Rig rig(committing(2 * mib, with_workers(8 * mib, 3, 2)));
+    Thread& m = rig.m;
     const Root kept(m, m.list(100));
-    os.commits_left = 0;
+    rig.os.commits_left = 0;
     CHECK(failure_of([&] { m.bytes(4 * mib); }).cause() == tc::OutOfMemory::Cause::os_refused);
     m.churn(6 * mib);  // by collecting within what is committed
-    CHECK(heap.stats().committed_bytes == 2 * mib);
-    os.commits_left = OsControl::unlimited;
+    CHECK(rig.heap.stats().committed_bytes == 2 * mib);
+    rig.os.commits_left = OsControl::unlimited;
     CHECK(items<char>(m.bytes(4 * mib)).size() == 4 * mib);
     CHECK(m.is_list(kept.get(), 100));
+}
+
+TEST_CASE("memory is committed in the system's huge pages, once there is more than one") {
+    for (const std::size_t huge_page : {mib, 8 * mib}) {
+        OsControl os{.huge_page_bytes = huge_page};
+        Heap heap(with_workers(64 * mib, 1, 0), {}, TestOs(os));
+        Thread m(heap);
+        const Root small(m, m.node(1));
+        CHECK(heap.stats().committed_bytes < huge_page);
+        const Root large(m, m.bytes(huge_page));
+        CHECK(heap.stats().committed_bytes == 2 * huge_page);
+    }
+}
+
+TEST_CASE("pages that the system will not take back count as committed, and are zeroed for reuse") {
+    Stepped rig(64 * mib);
+    rig.os.keeps_pages = true;
+    for (int round = 0; round < 2; ++round) {
+        const std::span bytes = items<char>(rig.m.bytes(20 * mib));
+        CHECK(std::memcmp(bytes.data(), std::string(bytes.size(), 0).data(), bytes.size()) == 0);
+        std::memset(bytes.data(), 1, bytes.size());
+        rig.m.collect();
+        for (int second = 0; second < 15; ++second) {
+            rig.os.advance_clock(1s);
+            rig.m.finish_cycle();
+        }
+        CHECK(rig.heap.stats().committed_bytes >= 20 * mib);
+    }
 }
 
 TEST_CASE("a heap that cannot get its mappings says so, and leaves nothing behind") {

@@ -188,6 +188,11 @@ inline tc::HeapOptions with_workers(std::size_t max_bytes, unsigned pause, unsig
             .concurrent_workers = concurrent ? background : 0};
 }
 
+inline tc::HeapOptions committing(std::size_t min_bytes, tc::HeapOptions options) {
+    options.min_bytes = min_bytes;
+    return options;
+}
+
 struct Rig {
     explicit Rig(const tc::HeapOptions& options = with_workers(8 * mib, 3, 2), bool ticking = false)
         : os{.ticking = ticking}, heap(options, {}, TestOs(os)) {}

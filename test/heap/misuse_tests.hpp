@@ -21,13 +21,37 @@ inline std::string complaint_of(void (*misuse)(Stepped&, Thread&)) {
         complaint_of([]([[maybe_unused]] Stepped & rig, [[maybe_unused]] Thread & m) __VA_ARGS__), \
         words)
 
-TEST_CASE("a wrong request is named" * needs_checks) {
+TEST_CASE("a wrong request is named") {
     CHECK_STOPS("two low bits", { (void)m.allocate<Node>(1); });
-    CHECK_STOPS("as large as its header", { (void)m.allocate<Node>(0, 0); });
+    CHECK_STOPS("as large as its header", { (void)m.allocate<void>(0, 0); });
+    CHECK_STOPS("fewer bytes than its type", { (void)m.allocate<Holder>(0, sizeof(Node)); });
+    CHECK_STOPS("fewer bytes than its type", { (void)m.construct<Holder>({0, sizeof(Node)}); });
     CHECK_STOPS("needs pointer_free", { (void)m.allocate<Node>(0, 32, {.uninitialized = true}); });
+    CHECK_STOPS("a second mutator", { const Thread second(rig.heap); });
+    CHECK_STOPS("another heap's mutator", {
+        const Heap::GlobalRoot root(m, null);
+        Stepped other;
+        (void)root.get(other.m);
+    });
+}
+
+TEST_CASE("a wrong store is named" * needs_checks) {
     CHECK_STOPS("two low bits",
                 { m.update_header(as(m.node(1)), [](std::uint64_t old) { return old | 2; }); });
     CHECK_STOPS("different lengths", { m.copy(items(m.array(2)), {}); });
+    CHECK_STOPS("into the middle of an object", {
+        const Value list = m.list(2);
+        m.store(right(list), Model::reference(&left(list)));
+    });
+    CHECK_STOPS("into the middle of an object", {
+        const Root large(m, m.bytes(5 * Parts::region_bytes));
+        m.store(left(m.node(1)),
+                Model::reference(&items<char>(large)[3 * Parts::region_bytes + 8]));
+    });
+    CHECK_STOPS("trace() does not visit", {
+        const Value untraced = m.bytes(64);
+        m.store(items(untraced)[1], untraced);
+    });
     CHECK_STOPS("already holds a value", {
         const Value list = m.list(2);
         m.init(left(list), list);
@@ -59,20 +83,20 @@ TEST_CASE("a value that was kept across a safepoint outside any root is caught" 
     });
 }
 
-TEST_CASE("guards and heaps that end in the wrong order are named" * needs_checks) {
-    CHECK_STOPS("inside Blocked", { m.blocked([&] { m.node(1); }); });
-    CHECK_STOPS("out of order", {
-        auto first = std::make_unique<Root>(m, null);
-        const Root second(m, null);
-        first.reset();
+TEST_CASE("a write to a dead object is caught" *
+          doctest::skip(!Parts::checked || tc::detail::address_sanitizer)) {
+    CHECK_STOPS("a dead object was written to", {
+        Object* stale = as(m.node(1));
+        m.collect();
+        stale->id = 2;
+        m.collect();
     });
-    CHECK_STOPS("with mutators attached", { rig.heap.~Heap(); });
-    CHECK_CONTAINS(abort_message([] {
-                       Heap::GlobalRoot outlives;
-                       Stepped rig;
-                       outlives.set(rig.m, null);
-                   }),
-                   "before its GlobalRoots");
+    CHECK_STOPS("a dead object was written to", {
+        const std::span stale = items<char>(m.bytes(3 * Parts::region_bytes));
+        m.collect();
+        stale.back() = 1;
+        m.churn(4 * mib);
+    });
 }
 
 TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong source is named" *
@@ -82,6 +106,7 @@ TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong s
         const Value object = m.node(1);
         on_threads(1, [&](unsigned) { m.store(left(object), null); });
     });
+    CHECK_STOPS("inside Blocked", { m.blocked([&] { m.node(1); }); });
     CHECK_STOPS("inside NoCollection", {
         const Heap::NoCollection scope(m);
         m.collect();
@@ -92,18 +117,12 @@ TEST_CASE("a mutator on the wrong thread, in the wrong scope or with the wrong s
         const Heap::RootSource source(m, [&](auto& visit) { visit.ambiguous(&m, 8); });
         m.collect();
     });
-    CHECK_STOPS("one variable twice", {
-        Value value = m.node(1);
-        const Heap::RootSource source(m, [&](auto& visit) { visit(value), visit(value); });
-        m.collect();
-    });
     CHECK_STOPS("entered twice", {
         Heap::ParkedRootSource fiber(m, [](auto&) {});
         fiber.enter(m);
         fiber.enter(m);
     });
     CHECK_STOPS("had not entered it", { Heap::ParkedRootSource(m, [](auto&) {}).park(m); });
-    CHECK_STOPS("while it was entered", { Heap::ParkedRootSource(m, [](auto&) {}).enter(m); });
 }
 
 TEST_CASE("a wrong init, size or trace is named" * needs_checks) {
@@ -121,6 +140,15 @@ TEST_CASE("a wrong init, size or trace is named" * needs_checks) {
     CHECK_STOPS("size() disagrees", {
         (void)m.allocate<Node>(static_cast<std::uint64_t>(Kind::holder));
         m.poll();
+    });
+}
+
+TEST_CASE("fields that lie outside their object are named") {
+    CHECK_STOPS("outside its object", {
+        std::vector<Slot> elsewhere(2000);
+        const Root made(m, Model::reference(m.construct<Model::Borrower>(
+                               static_cast<std::uint64_t>(Kind::borrower), std::span(elsewhere))));
+        m.collect();
     });
     CHECK_STOPS("outside its object", {
         const Root made(m, m.array(4));

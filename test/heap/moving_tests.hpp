@@ -20,7 +20,7 @@ inline Value scattered_old_nodes(Thread& m, std::size_t length) {
 }
 
 TEST_CASE("when copying is refused memory, each object keeps one identity") {
-    Rig rig(with_workers(8 * mib, 3, 1));
+    Rig rig(committing(2 * mib, with_workers(8 * mib, 3, 1)));
     constexpr std::size_t length = 2000;
     const Heap::GlobalRoot all(rig.m, rig.m.nodes(length));
     rig.os.commits_left = 0;

@@ -250,7 +250,7 @@ TEST_CASE("an object with no room to go to stays, at any moment, and can move la
     at_every_moment(
         [](Stepped& rig, const auto& wait) {
             Thread& m = rig.m;
-            // The first 2 MiB are committed together, and nothing beyond them will be.
+            // These two fill what is committed, and nothing beyond that will be.
             const Root filling(m, m.bytes(2 * mib - Parts::region_bytes - 100));
             const Heap::GlobalRoot list(m, m.list(10));
             const Value before = list.get(m);

@@ -11,6 +11,7 @@
 #include "reference_tests.hpp"
 #include "root_tests.hpp"
 #include "scale_tests.hpp"
+#include "scope_tests.hpp"
 #include "shadow_tests.hpp"
 #include "sizing_tests.hpp"
 #include "thread_tests.hpp"

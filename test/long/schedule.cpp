@@ -117,6 +117,8 @@ public:
         swapcontext(&last.context, &best.context);
     }
 
+    [[nodiscard]] unsigned running() const { return static_cast<unsigned>(running_); }
+
     ScheduleResult result;
     std::int64_t now = 0;
 
@@ -197,6 +199,10 @@ void join_scheduled(unsigned thread) {
     current->join(thread);
 }
 
+unsigned running_scheduled() {
+    return current->running();
+}
+
 }  // namespace test
 
 using test::current;
@@ -210,6 +216,12 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
     while (test::is_held(mutex) != 0) current->wait(mutex, test::never);
     test::is_held(mutex) = 1;
     return 0;
+}
+
+int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+    if (current == nullptr) return 0;
+    current->step(test::site_of(__builtin_return_address(0)));
+    return std::exchange(test::is_held(mutex), 1) != 0 ? EBUSY : 0;
 }
 
 int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {

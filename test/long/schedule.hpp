@@ -21,5 +21,6 @@ ScheduleResult run_schedule(std::uint64_t seed, const std::function<void()>& mai
 // Inside a schedule.
 unsigned start_scheduled(std::function<void()> body);
 void join_scheduled(unsigned thread);
+unsigned running_scheduled();
 
 }  // namespace test

@@ -18,6 +18,7 @@ struct ScheduledOs : TestOs {
         return start_scheduled([=] { entry(argument); });
     }
     static void join_thread(Thread thread) { join_scheduled(thread); }
+    static long thread_id() { return running_scheduled(); }
     /// Zeroing them would take longer than the schedule.
     static void prefer_huge_pages(void* memory, std::size_t bytes, bool /*prefer*/) {
         SystemOs::prefer_huge_pages(memory, bytes, false);

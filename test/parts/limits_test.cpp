@@ -164,6 +164,12 @@ TEST_CASE_FIXTURE(Tree, "what is not a number is not a limit") {
     }
 }
 
+TEST_CASE_FIXTURE(Tree, "the size of a huge page is the kernel's") {
+    CHECK(limits().huge_page_bytes() == no_limit);
+    write("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size", "536870912\n");
+    CHECK(limits().huge_page_bytes() == 512 * mib);
+}
+
 TEST_CASE_FIXTURE(Tree, "what is mapped already is taken off the resource limits") {
     CHECK(limits().addresses_left(5000, RLIM_INFINITY, 10) == 5000);
     write("/proc/self/statm", "100 50 40 5 0 30 0\n");

@@ -175,6 +175,23 @@ TEST_CASE_FIXTURE(Log,
     }
 }
 
+TEST_CASE("a 16-bit tag cannot come round while an operation on a lock-free stack is stalled") {
+    using tricolor::detail::TagGuard;
+    TagGuard guard;
+    std::atomic<std::uint64_t> overlapping = 0;
+    std::optional<TagGuard::Operation> stalled(std::in_place, guard);
+    std::jthread other([&] {
+        for (; overlapping < 100'000; ++overlapping) const TagGuard::Operation operation(guard);
+    });
+    test::spin_until([&] { return overlapping >= TagGuard::round - 1; });
+    for (int chance = 0; chance < 1000; ++chance) std::this_thread::yield();
+    CHECK(overlapping == TagGuard::round - 1);
+    static_assert(TagGuard::round < 1 << 16);
+    stalled.reset();
+    other.join();
+    CHECK(overlapping == 100'000);
+}
+
 TEST_CASE("every SATB entry arrives once when threads race") {
     using Set = tricolor::SATBQueueSetT<16, 8>;
     constexpr std::size_t each = 50'000;

@@ -21,9 +21,9 @@ enum class Kind : std::uint64_t {
     entries = 28,
     instance = 32,
     weak_map = 36,
-    throwing = 44,     ///< a node whose `trace` throws
-    overreaching = 40  ///< slots, of which `trace` visits one beyond the end
-
+    throwing = 44,      ///< a node whose `trace` throws
+    overreaching = 40,  ///< slots, of which `trace` visits one beyond the end
+    borrower = 48       ///< its `trace` visits slots that lie elsewhere
 };
 
 struct Object {
@@ -72,6 +72,11 @@ struct ObjectsIn {
         const Object* shape;
     };
 
+    struct Borrower : Object {
+        explicit Borrower(std::span<Slot> lent) : slots(lent) {}
+        std::span<Slot> slots;
+    };
+
     static std::size_t size(const void* object, std::uint64_t header) {
         const auto length = [object] { return static_cast<const Array<char>*>(object)->length; };
         switch (Kind{header & 0xff}) {
@@ -85,6 +90,7 @@ struct ObjectsIn {
         case Kind::bytes: return Array<char>::bytes_for(length());
         case Kind::entries: return Array<Entry>::bytes_for(length());
         case Kind::instance: return static_cast<const Instance*>(object)->shape->id;
+        case Kind::borrower: return sizeof(Borrower);
         case Kind::weak_map: return tc::WeakMap<Encoding>::size(object);
         }
         std::abort();  // size() was called on a dead object
@@ -110,6 +116,7 @@ struct ObjectsIn {
         case Kind::bytes: return;
         case Kind::entries: return visit(tc::Strided(items<Entry>(object), &Entry::key));
         case Kind::instance: return visit.immovable(static_cast<Instance*>(object)->shape);
+        case Kind::borrower: return visit(static_cast<Borrower*>(object)->slots);
         case Kind::weak_map: return tc::WeakMap<Encoding>::trace(object, visit);
         }
         std::abort();  // trace() was called on a dead object

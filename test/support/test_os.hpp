@@ -29,6 +29,10 @@ struct OsControl {
     std::size_t page_bytes = 0;
     std::size_t memory_limit = 0;
 
+    std::size_t huge_page_bytes = std::size_t{2} << 20;
+    /// As after `mlockall`.
+    bool keeps_pages = false;
+
     /// If set, each look at the clock takes a millisecond, so every turn of work is one quantum.
     std::atomic<bool> ticking = false;
     std::atomic<tricolor::Duration::rep> clock_offset = 0;
@@ -60,12 +64,14 @@ public:
         return grant(control_->commits_left) && SystemOs::commit(memory, bytes);
     }
     /// As a kernel with larger pages would, it takes every page that the range touches.
-    void decommit(void* memory, std::size_t bytes) const {
+    [[nodiscard]] bool decommit(void* memory, std::size_t bytes) const {
+        if (control_->keeps_pages) return false;
         auto* const begin = tricolor::detail::to_address(memory);
         const tricolor::AddressRange pages{tricolor::detail::align_down(begin, page_bytes()),
                                            tricolor::detail::align_up(begin + bytes, page_bytes())};
-        SystemOs::decommit(pages.begin, pages.size());
+        return SystemOs::decommit(pages.begin, pages.size());
     }
+    [[nodiscard]] std::size_t huge_page_bytes() const { return control_->huge_page_bytes; }
     [[nodiscard]] std::size_t page_bytes() const {
         return std::max(control_->page_bytes, SystemOs::page_bytes());
     }

@@ -6,6 +6,10 @@
 #include <cstdint>
 #include <span>
 
+/// For a constant that is bound to a reference. g++ would export it as a unique symbol, and then
+/// `dlclose` never unloads the plug-in.
+#define TRICOLOR_DETAIL_HIDDEN [[gnu::visibility("hidden")]]
+
 namespace tricolor {
 
 /// A pointer, so that the compiler keeps addresses apart from byte counts.
@@ -53,6 +57,11 @@ AddressRange bytes_of(const T& object) {
 /// Wraps around for a pointer below `base`, so one comparison tests both ends of a range.
 inline std::size_t offset_from(const void* base, const void* pointer) {
     return to_integer(pointer) - to_integer(base);
+}
+
+/// A span's own conversion uses `std::ranges::data`, which is a unique symbol too.
+auto span_of(const auto& elements) {
+    return std::span(elements.data(), elements.size());
 }
 
 inline bool any_contains(std::span<const AddressRange> ranges, const void* address) {

@@ -1,4 +1,4 @@
-// Keeps the workings of a public type out of its members, which are promised for good.
+// Keeps the workings of a public type out of its members, which programs may count on.
 #pragma once
 
 #include <type_traits>

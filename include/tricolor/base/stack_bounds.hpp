@@ -57,6 +57,8 @@ inline constexpr std::size_t collector_stack_bytes = 24 * kib;
         message.data(), message.size(),
         "a mutator needs %zu KiB of stack for collections, and this thread has %zu KiB left",
         std::size_t{collector_stack_bytes / kib}, room / kib);
+    // The first `throw` binds symbols, for which the loader saves every register on the stack.
+    require(room >= getauxval(AT_MINSIGSTKSZ) + 6 * kib, message.data());
     raise(std::runtime_error(message.data()));
 }
 

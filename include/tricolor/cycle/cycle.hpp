@@ -108,9 +108,11 @@ public:
     }
 
 private:
-    static constexpr auto stages = list_stages<typename Config::References>();
+    TRICOLOR_DETAIL_HIDDEN static constexpr auto stages =
+        list_stages<typename Config::References>();
     /// The closing pause gives up after this long, and marking goes on beside the mutators.
-    static constexpr Duration closing_budget = std::chrono::microseconds(500);
+    TRICOLOR_DETAIL_HIDDEN static constexpr Duration closing_budget =
+        std::chrono::microseconds(500);
     /// Mutators that keep logging new objects must not put off the closing pause for ever.
     static constexpr unsigned max_flushes = 4;
 

@@ -69,8 +69,8 @@ public:
         event_.used_bytes_after = now.used;
         event_.live_bytes = live_bytes;
         event_.capacity_bytes = world_.space.capacity();
-        event_.queues = queues_;
-        event_.references = references_;
+        event_.queues = span_of(queues_);
+        event_.references = span_of(references_);
         world_.reporter.report(event_);
     }
 

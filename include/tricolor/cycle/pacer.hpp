@@ -113,7 +113,7 @@ private:
     static constexpr double background_grace = 0.25;
     static constexpr double deadline = 0.85;
     static constexpr double max_unusable = 0.9;
-    static constexpr double min_marking_share = 0.3;
+    TRICOLOR_DETAIL_HIDDEN static constexpr double min_marking_share = 0.3;
     // As shares of what a cycle leaves free.
     static constexpr double min_runway = 0.1;
     static constexpr double max_runway = 0.8;

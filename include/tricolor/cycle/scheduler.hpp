@@ -198,7 +198,7 @@ public:
     }
 
 private:
-    static constexpr Duration assist_turn = std::chrono::microseconds(250);
+    TRICOLOR_DETAIL_HIDDEN static constexpr Duration assist_turn = std::chrono::microseconds(250);
 
     /// Accounts for the time that a mutator spends in its scope.
     class Assist : Stationary {

@@ -5,6 +5,7 @@
 #include <tricolor/cycle/external_bytes.hpp>
 #include <tricolor/cycle/heap_options.hpp>
 #include <tricolor/mark/marker.hpp>
+#include <tricolor/model/construction.hpp>
 #include <tricolor/space/region_space.hpp>
 #include <tricolor/threads/root_set.hpp>
 #include <tricolor/work/worker_pool.hpp>
@@ -29,6 +30,7 @@ struct MutatorThread : Config::Roots::Thread {
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     unsigned no_collection_scopes = 0;
+    HeaderWatch placed_header;
     EnteredSource<Config>* innermost_entered = nullptr;
     /// For `checked`: the last object allocated, until the next safepoint.
     AddressRange newest_object;

@@ -53,7 +53,7 @@ struct Composition {
     static constexpr bool concurrent_marking = Parts::concurrent_marking;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
     static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;
-    static constexpr HeapLimits limits{
+    TRICOLOR_DETAIL_HIDDEN static constexpr HeapLimits limits{
         Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
         concurrent_marking, checked, moves_objects ? 1 : 2};
 

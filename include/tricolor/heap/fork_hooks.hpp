@@ -53,9 +53,9 @@ struct ForkHooks {
             core.drop_entered_sources(thread);
         });
         world.safepoints.forget_other_threads();
-        world.roots.forget_threads(*core.other_stacks);
+        world.roots.forget_threads(span_of(*core.other_stacks));
         if constexpr (Config::moves_objects) {
-            core.reclaimer.code_roots().forget_within(*core.other_stacks);
+            core.reclaimer.code_roots().forget_within(span_of(*core.other_stacks));
         }
         world.pool.forget_threads();
         core.scheduler.forget_threads();

@@ -62,6 +62,7 @@ public:
     void poll(Thread& self) {
         check_newest_object(self);
         if (self.needs_attention() && self.no_collection_scopes == 0) [[unlikely]] {
+            self.placed_header.verify();
             world.safepoints.poll(self);
         }
         if (Config::checked && self.no_collection_scopes == 0) reach_safepoint(self);
@@ -70,6 +71,7 @@ public:
     void check_safepoint(Thread& self) const {
         require(self.no_collection_scopes == 0,
                 "a mutator collected or blocked inside NoCollection");
+        self.placed_header.verify();
         check_newest_object(self);
     }
 
@@ -163,6 +165,7 @@ private:
     Address allocate_slowly(Thread& self, std::size_t requested, AllocationOptions options,
                             OnFailure on_failure) {
         poll(self);
+        self.placed_header.verify();
         if constexpr (Config::is_generational)
             self.local.may_be_old &= self.no_collection_scopes != 0;
         if (world.external.calls_for_cycle() && self.no_collection_scopes == 0) [[unlikely]] {

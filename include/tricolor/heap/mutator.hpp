@@ -24,7 +24,7 @@ public:
     using typename WeakAccess<Config>::Value;
 
     /// The log uses `name` when this thread holds up a pause. Throws `std::runtime_error` if the
-    /// thread has less than 24 KiB of stack left.
+    /// thread has less than 24 KiB of stack left, or stops if that is too little even to throw.
     explicit Mutator(HeapBase<Config>& heap, std::string name = {})
         : WeakAccess<Config>(Access::core(heap), std::move(name)) {
         this->core_.attach(this->thread_);
@@ -46,7 +46,7 @@ public:
                                                                 std::size_t bytes = sizeof(T),
                                                                 AllocationOptions options = {}) {
         Address object = create<T, Core::OnFailure::return_null>(header, bytes, options);
-        return object != nullptr ? initialize<T>(object, bytes) : Allocated<T>{};
+        return initialize<T>(object, bytes);
     }
 
     /// Allocates, which is a safepoint, and then runs `T(arguments...)` inside `NoCollection`.
@@ -154,11 +154,11 @@ private:
     template <class T>
     [[gnu::always_inline]] Allocated<T> initialize(Address object, std::size_t bytes) {
         if constexpr (!HasNothingToInitialize<T> && std::is_default_constructible_v<T>) {
-            return run_constructor<T>(object, bytes);
+            return object != nullptr ? run_constructor<T>(object, bytes) : nullptr;
         } else if constexpr (std::is_pointer_v<Allocated<T>>) {
             return static_cast<T*>(static_cast<void*>(object));
         } else {
-            return {object};
+            return {object, &this->thread_.placed_header};
         }
     }
 
@@ -175,17 +175,22 @@ private:
     T* run_constructor(Address object, std::size_t bytes, Arguments&&... arguments) {
         struct Building {
             Mutator& self;
-            AddressRange unfinished;
+            Address object;
+            std::uint64_t header;
+            std::size_t unfinished_bytes;
             ~Building() {
+                keep_contents(object);
+                // `T()` and initializers such as `header{}` have zeroed it.
+                if (header_word(object) == 0) write_header(object, header);
                 --self.thread_.no_collection_scopes;
-                require(unfinished.empty() ||
-                            self.core_.world.objects.size(unfinished.begin) == unfinished.size(),
+                require(unfinished_bytes == 0 ||
+                            self.core_.world.objects.size(object) == unfinished_bytes,
                         "a constructor threw before it had written the fields that size() reads");
             }
-        } building{*this, {object, object + align_up(bytes, Objects::alignment)}};
+        } building{*this, object, header_word(object), align_up(bytes, Objects::alignment)};
         ++this->thread_.no_collection_scopes;
-        T* built = ::new (HeaderGuard().watch(object)) T(std::forward<Arguments>(arguments)...);
-        building.unfinished = {};
+        T* built = ::new (static_cast<void*>(object)) T(std::forward<Arguments>(arguments)...);
+        building.unfinished_bytes = 0;
         return built;
     }
 

@@ -66,7 +66,7 @@ private:
     /// Open addressing with linear probing, at most three quarters full. It lists the tags of its
     /// recent entries, so that a young pause need not go through the old ones.
     struct alignas(detail::cache_line_bytes) Shard {
-        static constexpr std::size_t min_capacity = 8;
+        TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_capacity = 8;
 
         template <class Matches>
         std::optional<Value> find(Mutator& mutator, Tag tag, Matches& matches) const {

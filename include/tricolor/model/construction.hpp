@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <new>
 #include <type_traits>
+#include <utility>
 
-#include <tricolor/base/stationary.hpp>
+#include <tricolor/base/contract.hpp>
 #include <tricolor/model/header.hpp>
 
 namespace tricolor::detail {
@@ -63,26 +64,41 @@ constexpr void check_object_type() {
     *static_cast<volatile std::uint64_t*>(object) = header;
 }
 
-/// Lives while a constructor runs. `T()` and `T{}` zero the header, so it puts that back. It also
-/// keeps the compiler from taking the members that the constructor skipped for indeterminate: they
+/// Keeps the compiler from taking the members that a constructor skipped for indeterminate: they
 /// are zero.
-class HeaderGuard : Stationary {
-public:
-    HeaderGuard() = default;
-    ~HeaderGuard() {
-        __asm__ __volatile__("" : : "r"(word_) : "memory");
-        if (word_ != nullptr && *word_ == 0) *word_ = header_;
-    }
+[[gnu::always_inline]] inline void keep_contents(const void* object) {
+    __asm__ __volatile__("" : : "r"(object) : "memory");
+}
 
+/// An initializer such as `header{}` or `Base()` zeroes the header. After a placement `new` that
+/// cannot be mended, since the same expression may have used the object already.
+class HeaderWatch {
+public:
     void* watch(void* object) {
-        word_ = static_cast<volatile std::uint64_t*>(object);
-        if (word_ != nullptr) header_ = *word_;
+        verify();
+        object_ = object != nullptr && header_word(object) != 0 ? object : nullptr;
         return object;
     }
 
+    /// At the end of that expression, or at a safepoint before that.
+    void verify() {
+        if (object_ == nullptr) return;
+        keep_contents(object_);
+        require(as_atomic(header_word(std::exchange(object_, nullptr))).load(relaxed) != 0,
+                "a constructor that was run by placement new has zeroed the object's header; use "
+                "construct<T>(header, arguments...)");
+    }
+
 private:
-    volatile std::uint64_t* word_ = nullptr;
-    std::uint64_t header_ = 0;
+    void* object_ = nullptr;
+};
+
+/// A temporary of the placement `new`'s expression.
+struct PlacementEnd {
+    HeaderWatch* header = nullptr;
+    ~PlacementEnd() {
+        if (header != nullptr) header->verify();
+    }
 };
 
 /// What `allocate<T>` gives for a `T` that cannot be made without arguments: only good for
@@ -90,6 +106,7 @@ private:
 template <class T>
 struct NotConstructedYetUseMutatorConstruct {
     void* memory;
+    HeaderWatch* header;
 
     operator void*() const { return memory; }  // NOLINT(google-explicit-constructor)
     operator T*() const { return refuse(); }   // NOLINT(google-explicit-constructor)
@@ -111,19 +128,21 @@ using Allocated =
 
 }  // namespace tricolor::detail
 
-// `new (mutator.allocate<T>(header)) T(arguments)` finds these. The guard is a temporary of that
-// expression, and so ends after the constructor.
+// `new (mutator.allocate<T>(header)) T(arguments)` finds one of these.
 // NOLINTBEGIN(misc-new-delete-overloads): there is nothing to give back
-template <tricolor::detail::StartsWithHeader T>
-void* operator new (std::size_t /*bytes*/, T* object,
-                    tricolor::detail::HeaderGuard&& guard = {}) noexcept {
-    return guard.watch(object);
-}
-
 template <class T>
 void* operator new (std::size_t /*bytes*/,
                     tricolor::detail::NotConstructedYetUseMutatorConstruct<T> object,
-                    tricolor::detail::HeaderGuard&& guard = {}) noexcept {
-    return guard.watch(object.memory);
+                    tricolor::detail::PlacementEnd&& end = {}) noexcept {
+    end.header = object.header;
+    return object.header->watch(object.memory);
+}
+
+template <tricolor::detail::StartsWithHeader T>
+void* operator new(std::size_t /*bytes*/, T* object) noexcept {
+    static_assert(std::is_void_v<T>,
+                  "placement new on a heap object that allocate<T> has made already can wipe its "
+                  "header; use construct<T>(header, arguments...)");
+    return object;
 }
 // NOLINTEND(misc-new-delete-overloads)

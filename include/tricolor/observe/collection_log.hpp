@@ -41,7 +41,7 @@ public:
     }
 
 private:
-    static constexpr Duration noteworthy_wait = std::chrono::milliseconds(1);
+    TRICOLOR_DETAIL_HIDDEN static constexpr Duration noteworthy_wait = std::chrono::milliseconds(1);
 
     static double millis(Duration time) {
         return std::chrono::duration<double, std::milli>(time).count();

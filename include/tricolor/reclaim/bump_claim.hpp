@@ -11,7 +11,7 @@ namespace tricolor::detail {
 
 /// What it leaves unused becomes a filler, so that the region can be walked.
 struct BumpClaim {
-    static constexpr std::size_t piece_bytes = 32 * kib;
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t piece_bytes = 32 * kib;
 
     AllocationBuffer buffer;     // the zeroed start of what is left of its piece of a region
     Address end = nullptr;       // of that piece

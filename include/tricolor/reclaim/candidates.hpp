@@ -63,7 +63,7 @@ public:
 
     [[nodiscard]] bool empty() const { return list_.empty(); }
     /// The worst first.
-    [[nodiscard]] std::span<const Candidate> all() const { return list_; }
+    [[nodiscard]] std::span<const Candidate> all() const { return span_of(list_); }
     [[nodiscard]] const Candidate& best() const { return list_.end()[-1]; }
     void drop_best() { list_.end_at(list_.end() - 1); }
     void clear() { list_.clear(); }

@@ -166,7 +166,8 @@ public:
         const std::uint64_t roots = relocate_roots<typename Config::Encoding>(
             [&](auto& visit) { entry.source_.scan(visit, 0); },
             [&](void* object) { return note(locate(object)); }, note_ambiguous);
-        std::sort(regions.begin(), regions.end());
+        // Ordering a vector's iterators takes a unique symbol, which would pin a plug-in.
+        std::sort(regions.data(), regions.data() + regions.size());
         regions.erase(std::unique(regions.begin(), regions.end()), regions.end());
 
         lock.lock();

@@ -21,7 +21,7 @@ public:
 
     /// The steps of processing. The caller finishes its marking after `reviving`; that can discover
     /// more, so the first three come twice.
-    static constexpr std::array steps{
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::array steps{
         Activity::soft,     Activity::weak,      Activity::ephemerons, Activity::finalizers,
         Activity::reviving, Activity::soft,      Activity::weak,       Activity::ephemerons,
         Activity::phantom,  Activity::enqueueing};

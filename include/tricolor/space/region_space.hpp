@@ -171,7 +171,8 @@ public:
 
 private:
     static constexpr std::size_t first_capacity = 8 * mib;
-    static constexpr std::size_t most_at_once = 8 * mib;  // of what is given back under the lock
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t most_at_once =
+        8 * mib;  // of what is given back under the lock
 
     [[nodiscard]] AddressRange find_free(std::size_t bytes, Address from) const {
         Address end = layout_.heap().end;

@@ -212,7 +212,6 @@ private:
     std::atomic<Block*> remembered_unscanned_ = nullptr;
     std::size_t blocks_ = 0;
     std::size_t empty_blocks_ = 0;
-
     std::atomic<Block*> unscanned_ = nullptr;
 };
 

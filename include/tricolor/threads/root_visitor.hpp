@@ -86,6 +86,8 @@ private:
 template <class Encoding>
 struct detail::Inside<RootVisitor<Encoding>> : RootVisitor<Encoding> {
     explicit Inside(auto&&... functions) : RootVisitor<Encoding>(functions...) {}
+    Inside(auto&& visit, std::nullopt_t /*derived*/, auto&& visit_ambiguous)
+        : RootVisitor<Encoding>(visit, {}, visit_ambiguous) {}
 };
 
 template <class Encoding>

@@ -105,7 +105,6 @@ public:
     /// In the child of a fork, between scans.
     void forget_threads(std::span<const AddressRange> stacks) {
         renew(scan_ended_);
-
         scanned_.remove_if([&](const Source& source) { return any_contains(stacks, &source); });
     }
 
@@ -143,7 +142,6 @@ private:
     boost::intrusive::list<Source> unscanned_;
     boost::intrusive::list<Source> scanned_;
     std::uint64_t scan_ = 0;
-
     std::atomic<bool> has_unscanned_ = false;
 };
 

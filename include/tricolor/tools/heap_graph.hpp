@@ -36,16 +36,17 @@ enum class LinkKind {
 namespace detail {
 
 template <>
-inline constexpr std::array names<RootKind>{"scoped roots",
-                                            "pins",
-                                            "global roots",
-                                            "root sources",
-                                            "stable root sources",
-                                            "queued finalizables",
-                                            "queued holders of cleared slots"};
+TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<RootKind>{
+    "scoped roots",
+    "pins",
+    "global roots",
+    "root sources",
+    "stable root sources",
+    "queued finalizables",
+    "queued holders of cleared slots"};
 template <>
-inline constexpr std::array names<LinkKind>{"root",      "slot",      "soft slot",
-                                            "immovable", "ephemeron", "key of ephemeron"};
+TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<LinkKind>{
+    "root", "slot", "soft slot", "immovable", "ephemeron", "key of ephemeron"};
 
 /// Its memory comes from a resource that throws `OutOfMemory`. It never follows an address.
 class HeapGraph {

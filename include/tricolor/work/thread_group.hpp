@@ -16,7 +16,7 @@ namespace tricolor::detail {
 
 /// A process ends only with its last thread. So the first of each group looks this often whether
 /// the program's threads have left the heap, and then dismisses the group.
-inline constexpr Duration desertion_interval = std::chrono::seconds(1);
+TRICOLOR_DETAIL_HIDDEN inline constexpr Duration desertion_interval = std::chrono::seconds(1);
 
 /// The function returns once it sees `is_dismissed`. Whoever sets that has to wake the threads.
 template <class Os>
@@ -61,7 +61,7 @@ public:
     void join() {
         const NoCancellation no_cancellation;
         for (Member& member : members_) {
-            if (member.thread) os_.join_thread(*std::exchange(member.thread, std::nullopt));
+            if (member.thread) os_.join_thread(*std::exchange(member.thread, {}));
         }
     }
 

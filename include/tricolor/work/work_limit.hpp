@@ -15,7 +15,7 @@ enum class WhenIdle { wait, leave };
 template <class Os>
 class WorkLimit {
 public:
-    static constexpr Duration unlimited = Duration::max();
+    TRICOLOR_DETAIL_HIDDEN static constexpr Duration unlimited = Duration::max();
 
     WorkLimit(Duration budget, WhenIdle when_idle, const std::atomic<bool>& must_yield,
               const Os& os)

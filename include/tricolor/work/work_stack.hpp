@@ -15,7 +15,8 @@ namespace tricolor::detail {
 template <class Task, class Queues>
 struct WorkStack : Stationary {
     static constexpr std::size_t capacity = std::min<std::size_t>(Queues::capacity, 1024);
-    static constexpr std::size_t batch = std::min<std::size_t>(capacity / 2, 64);
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t batch =
+        std::min<std::size_t>(capacity / 2, 64);
 
     unsigned id = 0;
     std::array<Task, capacity> tasks{};

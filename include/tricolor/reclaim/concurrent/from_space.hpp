@@ -28,7 +28,7 @@ public:
           regions_(per_region(pool.layout), world_.os) {}
 
     [[nodiscard]] const Copies& old_copies() const { return old_copies_; }
-    [[nodiscard]] std::span<const RegionIndex> regions() const { return regions_; }
+    [[nodiscard]] std::span<const RegionIndex> regions() const { return span_of(regions_); }
     [[nodiscard]] bool has(RegionIndex region) const {
         return fates_[to_position(region)] != Fate::kept;
     }

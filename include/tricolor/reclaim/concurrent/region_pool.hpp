@@ -14,7 +14,7 @@ namespace tricolor::detail {
 template <class Config>
 class RegionPool {
     using Layout = typename Config::Layout;
-    static constexpr std::size_t region_bytes = Layout::region_bytes;
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t region_bytes = Layout::region_bytes;
 
 public:
     enum class Kind : std::uint8_t {

@@ -14,7 +14,8 @@ namespace tricolor::detail {
 template <class Config>
 class CardScan {
     using Cards = typename Generations<Config>::Cards;
-    static constexpr std::size_t block_cards = std::min<std::size_t>(1024, Cards::cards_per_region);
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t block_cards =
+        std::min<std::size_t>(1024, Cards::cards_per_region);
 
 public:
     explicit CardScan(Generations<Config>& regions)
@@ -101,7 +102,8 @@ private:
         }
     }
 
-    static constexpr std::size_t max_run = 8;  // so that one run cannot flood the copy queue
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t max_run =
+        8;  // so that one run cannot flood the copy queue
     static constexpr std::size_t regions_per_claim = 64;
 
     Generations<Config>& regions_;

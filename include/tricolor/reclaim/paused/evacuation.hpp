@@ -119,7 +119,7 @@ private:
     }
 
     void prepare(SoftRule soft_rule) {
-        const auto old = std::span<const RegionIndex>(set.evacuated).subspan(set.young_count);
+        const auto old = span_of(set.evacuated).subspan(set.young_count);
         std::atomic<std::size_t> merged = 0;
         for (const RegionIndex region : set.large) merged += scan_.merge(region);
         next_.store(0, relaxed);
@@ -194,7 +194,7 @@ private:
     void promote_in_place(unsigned worker) {
         if (set.promoted.empty()) return;
         std::uint64_t promoted = 0;
-        claim_each(set.promoted, [&](RegionIndex region) {
+        claim_each(span_of(set.promoted), [&](RegionIndex region) {
             copiers[worker].adopt(set.used(region));
             drain_partly(worker, Activity::promoting);
             ++promoted;
@@ -213,7 +213,7 @@ private:
     void scan_staying_objects() {
         while (state.needs_rescan.exchange(false, relaxed)) {
             in_parallel([this](unsigned worker) {
-                claim_each(set.evacuated, [&](RegionIndex region) {
+                claim_each(span_of(set.evacuated), [&](RegionIndex region) {
                     if (!as_atomic(regions_[region].retained).load(relaxed)) return;
                     state.staying().for_each_marked(set.used(region), [&](Address object) {
                         copiers[worker].scan_in_place(object);

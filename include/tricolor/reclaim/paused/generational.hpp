@@ -354,8 +354,8 @@ private:
             set.evacuated.size() > set.young_count ? CollectionKind::mixed : CollectionKind::young;
         event.end = evacuation_.clocks[0].last();
         event.used_bytes_after = occupancy().used;
-        event.queues = queue_stats_;
-        event.references = reference_stats_;
+        event.queues = span_of(queue_stats_);
+        event.references = span_of(reference_stats_);
         event.evacuation.young_regions = set.young_count;
         event.evacuation.old_regions = set.evacuated.size() - set.young_count;
         event.evacuation.promoted_regions = set.promoted.size();
@@ -364,13 +364,13 @@ private:
         event.evacuation.candidates = old_.candidates.all().size();
         event.evacuation.remembered_set_bytes = regions_.remembered.set_bytes();
         event.evacuation.cards_refined = refined_.exchange(0, relaxed);
-        event.evacuation.cards = evacuation_.cards;
+        event.evacuation.cards = span_of(evacuation_.cards);
         world_.reporter.report(PhaseEvent{Phase::evacuation_pause, event.begin, event.end});
         return event;
     }
 
     /// Below this the fixed costs of pauses take over, whatever the goal.
-    static constexpr std::size_t min_eden_bytes = mib;
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
 
     World<Config>& world_;
     Generations<Config> regions_;

@@ -15,7 +15,7 @@ template <class Config>
 class OldSpace {
     using Layout = typename Config::Layout;
     using Role = typename Compactor<Config>::Role;
-    static constexpr std::size_t region_bytes = Layout::region_bytes;
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t region_bytes = Layout::region_bytes;
 
 public:
     explicit OldSpace(Generations<Config>& regions)

@@ -10,7 +10,7 @@
 namespace tricolor::detail {
 
 /// Survivors of this many pauses are promoted by the next at the latest.
-inline constexpr unsigned max_age = 3;
+TRICOLOR_DETAIL_HIDDEN inline constexpr unsigned max_age = 3;
 
 /// What a pause did. The three times are its own time, divided up as the workers spent theirs.
 struct PauseWork {

@@ -19,7 +19,8 @@ class FreeSpace {
     static_assert(region_bytes >= Cursor::word_span, "a region must hold at least 64 lines");
 
 public:
-    static constexpr std::size_t claim_bytes = Cursor::words * Cursor::word_span;
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t claim_bytes =
+        Cursor::words * Cursor::word_span;
 
     explicit FreeSpace(World<Config>& world)
         : world_(world),

@@ -1,0 +1,150 @@
+// The ordinary ways in which threads and processes end, or fork.
+#pragma once
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+#include <thread>
+
+#include "runtime.hpp"
+
+namespace process {
+
+inline Heap& static_heap() {
+    static Heap heap;
+    return heap;
+}
+
+CASE(exit_while_attached) {
+    Mutator m(static_heap());
+    const Root kept(m, list(m, 10));
+    work(m);
+    std::exit(0);
+}
+
+CASE(exit_inside_blocked_with_a_thread_local_mutator) {
+    thread_local Mutator m(static_heap());
+    const Root kept(m, list(m, 10));
+    work(m);
+    const Heap::Blocked blocked(m);
+    std::exit(0);
+}
+
+CASE(exit_while_other_threads_allocate) {
+    Mutator m(static_heap());
+    for (int i = 0; i < 2; ++i) {
+        std::thread([] {
+            for (Mutator own(static_heap());;) work(own);
+        }).detach();
+    }
+    work(m);
+    std::exit(0);
+}
+
+CASE(exit_from_another_thread_than_that_of_a_static_mutator) {
+    static Mutator m(static_heap());
+    work(m);
+    const Heap::Blocked blocked(m);
+    std::thread([] { std::exit(0); }).join();
+}
+
+CASE(static_handles_outlive_a_static_heap) {
+    static Heap::GlobalRoot strong;
+    static Heap::WeakRoot weak;
+    static Heap::Pin pin;
+    static std::optional<Heap::RootSource> source;
+    Mutator m(static_heap());
+    strong.set(m, list(m, 10));
+    weak.set(m, strong.get(m));
+    pin = Heap::Pin(m, strong.get(m));
+    source.emplace(m, [](auto& /*visit*/) {});
+    work(m);
+}
+
+CASE(main_thread_leaves) {
+    {
+        Mutator m(static_heap());
+        work(m);
+    }
+    pthread_exit(nullptr);
+}
+
+CASE(main_thread_leaves_a_static_mutator_behind) {
+    static Mutator m(static_heap());
+    work(m);
+    std::thread([] {
+        Mutator own(static_heap());
+        work(own);
+    }).detach();
+    pthread_exit(nullptr);
+}
+
+CASE(thread_is_cancelled_while_it_collects) {
+    Heap heap;
+    Mutator m(heap);
+    const Root kept(m, list(m, 200'000));
+    std::atomic<bool> has_collected = false;
+    std::thread victim([&] {
+        Mutator own(heap);
+        pthread_cancel(pthread_self());
+        own.collect();
+        has_collected = true;
+        const Heap::Blocked blocked(own);
+        pause();
+    });
+    while (!has_collected) m.poll(), usleep(1000);
+    victim.join();
+    work(m);
+    EXPECT(is_list(m, kept.get(), 200'000));
+}
+
+CASE(child_exits_after_a_failed_exec) {
+    thread_local Mutator m(static_heap());
+    static const Heap::GlobalRoot kept(m, list(m, 10));
+    for (int round = 0; round < 5; ++round) {
+        work(m);
+        const pid_t child = fork();
+        if (child == 0) {
+            execl("/no/such/program", "program", nullptr);
+            std::exit(127);
+        }
+        const Heap::Blocked blocked(m);
+        EXPECT(status_of(child) == 127 << 8);
+    }
+}
+
+CASE(child_that_had_no_hooks_stops_rather_than_hang) {
+    Heap heap({.pause_workers = 2});
+    Mutator m(heap);
+    work(m);
+    const pid_t child = fork();
+    if (child == 0) return work(m);
+    const Heap::Blocked blocked(m);
+    EXPECT(WTERMSIG(status_of(child)) == SIGABRT);
+}
+
+CASE(fork_through_an_inner_mutator) {
+    Heap heap({.max_bytes = 16 * mib});
+    Mutator outer(heap);
+    const Root outer_list(outer, list(outer, 30));
+    pid_t child = 0;
+    {
+        const Heap::Blocked outer_waits(outer);
+        Mutator m(heap);
+        Link* held = nullptr;
+        const Heap::RootSource source(m, [&](auto& visit) { visit(held); });
+        held = list(m, 40);
+        m.before_fork();
+        child = fork();
+        child == 0 ? m.after_fork_in_child() : m.after_fork_in_parent();
+        work(m);
+        EXPECT(is_list(m, held, 40));
+    }
+    work(outer);
+    EXPECT(is_list(outer, outer_list.get(), 30));
+    if (child != 0) EXPECT(status_of(child) == 0);
+}
+
+}  // namespace process
