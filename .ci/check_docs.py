@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")),
+         *ROOT.glob("examples/*/README.md")]
 SHOWN = re.compile(r"(<!-- (\S+\.cpp) -->\n```cpp\n).*?(```\n)", re.DOTALL)
 
 

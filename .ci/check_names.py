@@ -13,9 +13,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 # They are declared in detail, and offered as members of a heap or passed to a user's functions.
-OFFERED = {"StrongAccess", "WeakAccess", "Mutator", "Root", "CellRoot", "Pin", "RootSource",
-           "StableRootSource", "ParkedRootSource", "WeakRootSource", "Visitor", "MarkedObjects",
-           "RetainingPath"}
+OFFERED = {"StrongAccess", "WeakAccess", "Mutator", "Root", "RootMark", "CellRoot", "Pin",
+           "RootSource", "StableRootSource", "ParkedRootSource", "WeakRootSource", "Visitor",
+           "MarkedObjects", "RetainingPath"}
 SCOPES = {"CXXRecordDecl", "EnumDecl"}
 NOT_NEW = {"ClassTemplateSpecializationDecl", "ClassTemplatePartialSpecializationDecl",
            "FriendDecl", "NamespaceDecl"}
