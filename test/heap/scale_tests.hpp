@@ -125,7 +125,7 @@ TEST_CASE("zeroing a huge object does not hold up a pause" * doctest::skip(emula
         spin_until([] { return stage == 2; });
     };
     sigaction(SIGSEGV, &wait_there, &before);
-    mprotect(page, 1, PROT_NONE);
+    mprotect(page, 1, PROT_READ);
     rig.on_mutators(2, [&](Thread& m, unsigned index) {
         if (index == 0) {
             CHECK(items<char>(m.bytes(length)).back() == 0);

@@ -129,6 +129,41 @@ TEST_CASE_FIXTURE(Stepped, "root sources may overlap, even when the heap is comp
     for (std::size_t i = 0; i < values.size(); ++i) REQUIRE(id_of(values[i]) == i + 1);
 }
 
+TEST_CASE_FIXTURE(Stepped, "a source may change its order, and pass a derived pointer twice") {
+    std::vector<Value> values;
+    Value base = null;
+    char* inside = nullptr;
+    const Heap::RootSource source(m, [&](Heap::RootVisitor& visit) {
+        for (Value& value : values) visit(value);
+        std::ranges::rotate(values, values.begin() + std::ssize(values) / 3);
+        visit.derived(base, inside);
+        visit.derived(base, inside);
+    });
+    base = m.bytes(100);
+    inside = &items<char>(base)[60];
+    for (std::uint64_t id = 1; id <= 200; ++id) {
+        values.push_back(m.node(id));
+        m.churn(20'000);
+    }
+    CHECK(m.try_allocate<Node>(0, 2 * mib) == nullptr);
+    CHECK(inside == &items<char>(base)[60]);
+    std::ranges::sort(values, {}, id_of);
+    for (std::size_t i = 0; i < values.size(); ++i) REQUIRE(id_of(values[i]) == i + 1);
+}
+
+TEST_CASE("a source that visits copies of its values is named" *
+          doctest::skip(!Heap::moves_objects)) {
+    CHECK_STOPS("visits copies", {
+        m.churn(mib / 2);
+        const Value held = m.node(1);
+        const Heap::RootSource source(m, [&](Heap::RootVisitor& visit) {
+            Value copy = held;
+            visit(copy);
+        });
+        (void)m.try_allocate<Node>(0, 2 * mib);
+    });
+}
+
 TEST_CASE("stress collects at every so many safepoints" * needs_checks) {
     tc::HeapOptions options = with_workers(mib, 1, 0);
     options.stress = 10;

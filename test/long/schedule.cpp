@@ -219,8 +219,7 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
 }
 
 int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
-    if (current == nullptr) return 0;
-    current->step(test::site_of(__builtin_return_address(0)));
+    if (current != nullptr) current->step(test::site_of(__builtin_return_address(0)));
     return std::exchange(test::is_held(mutex), 1) != 0 ? EBUSY : 0;
 }
 

@@ -38,6 +38,7 @@ done
 
 # Unoptimised, because then every constant that is bound to a reference gets a symbol.
 build -fPIC -shared test/process/plugin.cpp -o "$out/plugin.so"
-build test/process/host.cpp -o "$out/host" -ldl
+# A C++ library that came in with the plug-in would bind to its copies of std::string's members.
+build test/process/host.cpp -o "$out/host" -ldl -Wl,--no-as-needed
 passes "unloading a plug-in; look for UNIQUE in its relocations" "$out/host" "$out/plugin.so"
 echo "ok: a plug-in is unloaded"

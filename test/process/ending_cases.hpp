@@ -50,6 +50,16 @@ CASE(exit_from_another_thread_than_that_of_a_static_mutator) {
     std::thread([] { std::exit(0); }).join();
 }
 
+CASE(exit_inside_a_fibers_turn) {
+    static Mutator m(static_heap());
+    static const Root outside(m, list(m, 10));
+    Heap::ParkedRootSource fiber(m, [](auto& /*visit*/) {});
+    fiber.enter(m);
+    const Root inside(m, list(m, 10));
+    work(m);
+    std::exit(0);
+}
+
 CASE(static_handles_outlive_a_static_heap) {
     static Heap::GlobalRoot strong;
     static Heap::WeakRoot weak;
@@ -113,6 +123,50 @@ CASE(child_exits_after_a_failed_exec) {
         const Heap::Blocked blocked(m);
         EXPECT(status_of(child) == 127 << 8);
     }
+}
+
+CASE(child_exits_although_the_heaps_only_thread_has_vanished) {
+    static Heap heap({.pause_workers = 1, .concurrent_workers = 0});
+    static Heap::GlobalRoot kept;
+    std::atomic<bool> is_busy = false;
+    const std::jthread user([&](const std::stop_token& stop) {
+        Mutator m(heap);
+        kept.set(m, nullptr);
+        for (is_busy = true; !stop.stop_requested();) const Heap::GlobalRoot brief(m, nullptr);
+    });
+    while (!is_busy) std::this_thread::yield();
+    for (int round = 0; round < 50; ++round) {
+        const pid_t child = fork();
+        if (child == 0) std::exit(0);
+        EXPECT(status_of(child) == 0);
+    }
+}
+
+CASE(child_of_a_process_without_threads_starts_its_own) {
+    Heap heap({.pause_workers = 2});
+    Mutator m(heap);
+    const Root kept(m, list(m, 10));
+    const pid_t child = fork();
+    if (child != 0) return EXPECT(status_of(child) == 0);
+    {
+        const Heap::Blocked blocked(m);
+        std::thread([&] {
+            Mutator own(heap);
+            work(own);
+        }).join();
+    }
+    EXPECT(is_list(m, kept.get(), 10));
+}
+
+CASE(main_thread_of_a_child_leaves) {
+    static Mutator m(static_heap());
+    work(m);
+    m.before_fork();
+    const pid_t child = fork();
+    child == 0 ? m.after_fork_in_child() : m.after_fork_in_parent();
+    work(m);
+    if (child == 0) pthread_exit(nullptr);
+    EXPECT(status_of(child) == 0);
 }
 
 CASE(child_that_had_no_hooks_stops_rather_than_hang) {

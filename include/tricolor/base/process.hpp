@@ -2,15 +2,14 @@
 #pragma once
 
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 
 #include <tricolor/base/atomic.hpp>
+#include <tricolor/base/contract.hpp>
 #include <tricolor/base/stationary.hpp>
-#include <tricolor/base/system_limits.hpp>
 
 namespace tricolor::detail {
 
@@ -24,28 +23,61 @@ private:
     int before_ = 0;
 };
 
-/// The thread that made it, as the kernel knows that.
-class ThreadIdentity {
+/// Tells whether the thread that made it has ended, without a system call: the kernel marks a
+/// robust mutex whose owner is gone.
+class ThreadWatch : Stationary {
 public:
-    [[nodiscard]] bool is_main() const { return thread_ == process_; }
+    ThreadWatch() : mutex_(new pthread_mutex_t) { restart(); }
 
-    /// False if it cannot tell, as in the child of a fork, where threads have new numbers.
+    /// A thread that lives on has the mutex in its list, so then that is left behind.
+    ~ThreadWatch() {
+        if (!has_ended()) {
+            if (pthread_equal(owner_, pthread_self()) == 0) return;
+            pthread_mutex_unlock(mutex_);
+        }
+        delete mutex_;
+    }
+
+    /// Also for the child of a fork, where threads have new numbers and empty lists.
+    void restart() {
+        pthread_mutexattr_t attributes;
+        pthread_mutexattr_init(&attributes);
+        pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+        pthread_mutex_init(mutex_, &attributes);
+        pthread_mutexattr_destroy(&attributes);
+        // Trying gives it no place in a sanitizer's order of locks.
+        require(pthread_mutex_trylock(mutex_) == 0, "the system has no robust mutexes");
+    }
+
+    /// For one thread at a time.
     [[nodiscard]] bool has_ended() const {
-        if (process_ != getpid()) return false;
-        // The main thread stays behind as a zombie, which still takes signals.
-        if (is_main()) return SystemLimits().main_thread_has_ended();
-        return syscall(SYS_tgkill, process_, thread_, 0) != 0 && errno == ESRCH;
+        if (!has_ended_ && pthread_mutex_trylock(mutex_) == EOWNERDEAD) {
+            has_ended_ = true;
+            pthread_mutex_unlock(mutex_);
+        }
+        return has_ended_;
     }
 
 private:
-    pid_t process_ = getpid();
-    pid_t thread_ = gettid();
+    pthread_mutex_t* mutex_;
+    const pthread_t owner_ = pthread_self();
+    mutable bool has_ended_ = false;
 };
 
+inline bool is_main_thread() {
+    return gettid() == getpid();
+}
+
 /// Tells a heap that it is in the child of a fork which it was not prepared for, and that threads
-/// which may have held its locks are gone. A heap that has only known one thread loses nothing.
+/// which may have held its locks are gone. A heap that only the forking thread uses loses nothing.
 class ForkWatch {
 public:
+    /// When the calling thread attaches.
+    void note_user() {
+        user_.store(pthread_self(), relaxed);
+        users_process_.store(getpid(), relaxed);
+    }
+
     /// Before a second thread comes to use the heap.
     void expect_threads() {
         pid_t none = 0;
@@ -53,15 +85,24 @@ public:
     }
 
     /// In a child that has put everything in order.
-    void forget_threads() { process_.store(0, relaxed); }
+    void forget_threads() {
+        process_.store(0, relaxed);
+        note_user();
+    }
 
     [[nodiscard]] bool has_lost_threads() const {
         const pid_t process = process_.load(relaxed);
-        return process != 0 && process != getpid();
+        if (process != 0) return process != getpid();
+        // The one user has vanished if another thread forked. That is the child's main thread.
+        if (pthread_equal(user_.load(relaxed), pthread_self()) != 0) return false;
+        const pid_t users_process = users_process_.load(relaxed);
+        return users_process != 0 && users_process != getpid() && is_main_thread();
     }
 
 private:
-    std::atomic<pid_t> process_ = 0;
+    std::atomic<pid_t> process_ = 0;  // in which it has had two threads
+    std::atomic<pthread_t> user_{};
+    std::atomic<pid_t> users_process_ = 0;
 };
 
 }  // namespace tricolor::detail

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -46,10 +47,10 @@ inline AddressRange stack_of(pthread_t thread) {
 inline constexpr std::size_t collector_stack_bytes = 24 * kib;
 
 /// It cannot tell for a fiber's stack.
-[[gnu::noinline]] inline void require_stack_room(bool is_main_thread) {
+[[gnu::noinline]] inline void require_stack_room() {
     Address frame = to_address(__builtin_frame_address(0));
     // Asking glibc about the main thread means parsing all the mappings.
-    const AddressRange stack = is_main_thread ? initial_stack() : stack_of(pthread_self());
+    const AddressRange stack = is_main_thread() ? initial_stack() : stack_of(pthread_self());
     const std::size_t room = offset_from(stack.begin, frame);
     if (!stack.contains(frame) || room >= collector_stack_bytes) return;
     std::array<char, 128> message{};

@@ -1,4 +1,4 @@
-// Reads what Linux says of this process: its limits on memory, addresses and processor time.
+// Reads what Linux says of huge pages, and of the limits on memory, addresses and processor time.
 #pragma once
 
 #include <fcntl.h>
@@ -13,7 +13,6 @@
 #include <string_view>
 #include <utility>
 
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
@@ -114,18 +113,6 @@ public:
     /// The size of a transparent huge page, or `no_limit` if the kernel has none.
     [[nodiscard]] std::size_t huge_page_bytes() const {
         return number_in(root_ + "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
-    }
-
-    /// The line is `number (name) state ...`, and the name can hold anything.
-    [[nodiscard]] bool main_thread_has_ended() const {
-        bool is_zombie = false;
-        finds_memory([&] {
-            LineReader file(root_ + "/proc/self/stat");
-            const std::string_view line = file.next().value_or("");
-            const std::size_t name_end = line.rfind(')');
-            is_zombie = name_end != std::string_view::npos && line.substr(name_end, 3) == ") Z";
-        });
-        return is_zombie;
     }
 
 private:

@@ -41,7 +41,7 @@ public:
     void detach(Thread& thread) {
         if (thread.is_detached() || fork_watch.has_lost_threads()) return;
         const NoCancellation no_cancellation;
-        if (thread.is_blocked()) world.safepoints.unblock_to_detach(thread);
+        world.safepoints.begin_detaching(thread);
         thread.scoped.abandon();
         drop_entered_sources(thread);
         report_mutator(thread, /*attached=*/false);

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <vector>
 
 #include <tricolor/cycle/world.hpp>
 #include <tricolor/reclaim/fields.hpp>
@@ -58,10 +57,13 @@ public:
         for_each_region([&](RegionIndex region, Role role) {
             hashes.relocate(region, [this](void* object) { return survivor(object); });
             if (role == Role::fixed) return;
-            world_.space.dead().reuse(layout_.range_of(region));
             if (world_.completed->live_bytes(region) == 0) return;
             vacated_end = layout_.range_of(region).end;
             vacate(region);
+        });
+        for_each_region([&](RegionIndex region, Role role) {
+            const AddressRange range = layout_.range_of(region);
+            if (role != Role::fixed && range.end <= vacated_end) world_.space.dead().reuse(range);
         });
         for_each_region([&](RegionIndex region, Role role) {
             if (role != Role::fixed) move(region, placed);
@@ -87,9 +89,8 @@ private:
         for (std::size_t i = 0; i < regions_; ++i) visit(RegionIndex{i}, roles_[i]);
     }
 
-    /// The bases of derived pointers count as pinned; and all that root sources hold, if there is
-    /// no
-    /// memory to update those.
+    /// A new address looks like an old one, so a variable must not be updated twice. What such a
+    /// variable holds counts as pinned, like the base of a derived pointer.
     void fix_pinned_regions() {
         const auto fix = [this](Address object) {
             if (!layout_.contains(object)) return;
@@ -98,20 +99,12 @@ private:
                                        roles_[to_position(region)] = Role::fixed;
                                    });
         };
-        std::size_t count = 0;
-        const auto count_all = [&](std::span<Value> values) { count += values.size(); };
-        const auto fix_all = [&](std::span<Value> values) {
-            for (const Value value : values) fix(address_of<Encoding>(value));
-        };
-        const auto fix_base = [&](Value& base, Address& /*pointer*/) { fix_all({&base, 1}); };
-        const auto scan_sources = [&](const auto& visit_values) {
-            Inside<RootVisitor<Encoding>> visitor(visit_values, fix_base);
-            world_.roots.sources.scan_all(visitor);
-            world_.roots.stable_sources.scan_all(visitor);
-        };
-        scan_sources(count_all);
-        sources_move_ = finds_memory([&] { targets_.reserve(count); });
-        if (!sources_move_) scan_sources(fix_all);
+        for_each_repeated_root<Encoding>(
+            [this](auto& visit) {
+                world_.roots.sources.scan_all(visit);
+                world_.roots.stable_sources.scan_all(visit);
+            },
+            fix);
         world_.roots.for_each_pinned(
             fix, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
     }
@@ -223,7 +216,7 @@ private:
         };
         auto& roots = world_.roots;
         relocate_roots<Encoding>([&](auto& visit) { roots.visit_threads(visit); }, locate);
-        if (sources_move_) update_sources();
+        update_sources();
         roots.globals.for_each(update);
         roots.weak_globals.for_each(update);
         Inside<WeakRootVisitor<Encoding>> weak(update);
@@ -231,32 +224,27 @@ private:
         world_.references.update_held(locate);
     }
 
-    /// Sources may overlap, and a new address looks like an old one. So all values are read before
-    /// any is written.
+    /// A callback may change its order, so a sum tells whether it has kept the new addresses.
     void update_sources() {
         const std::unique_lock held(world_.roots.sources.mutex());
-        const auto for_each_value = [&](FunctionRef<void(Value&, std::size_t)> visit) {
-            std::size_t index = 0;
+        const auto sum_after = [&](FunctionRef<void(Value&)> change) {
+            std::uint64_t sum = 0;
             const auto visit_all = [&](std::span<Value> values) {
-                for (Value& value : values) visit(value, index++);
+                for (Value& value : values) {
+                    if (!layout_.contains(address_of<Encoding>(value))) continue;
+                    change(value);
+                    sum += mix_bits(to_integer(address_of<Encoding>(value)));
+                }
             };
-            const auto skip_derived = [](Value& /*base*/, Address& /*pointer*/) {};
-            Inside<RootVisitor<Encoding>> visitor(visit_all, skip_derived);
+            Inside<RootVisitor<Encoding>> visitor(visit_all);
             world_.roots.sources.scan_all(visitor, held);
             world_.roots.stable_sources.scan_all(visitor);
+            return sum;
         };
-        for_each_value([this](Value& value, std::size_t /*index*/) {
-            targets_.push_back(new_address(address_of<Encoding>(value)));
+        const std::uint64_t written = sum_after([this](Value& value) {
+            value = Encoding::with_address(value, new_address(address_of<Encoding>(value)));
         });
-        for_each_value([this](Value& value, std::size_t index) {
-            Address target = targets_.at(index);
-            if (target != address_of<Encoding>(value))
-                value = Encoding::with_address(value, target);
-        });
-        for_each_value([this](Value& value, std::size_t index) {
-            require_written_back(address_of<Encoding>(value) == targets_.at(index));
-        });
-        targets_ = std::vector<Address>();
+        require_written_back(sum_after([](Value& /*value*/) {}) == written);
     }
 
     void update_fields(RegionIndex region) {
@@ -280,8 +268,7 @@ private:
     Table<Role, typename Config::Os> roles_;
     Table<std::uintptr_t, typename Config::Os> bases_;
     std::size_t regions_ = 0;
-    bool sources_move_ = false;
-    std::vector<Address> targets_;  // of the values of the root sources, in their order
+
     std::atomic<bool> has_run_ = false;
 };
 

@@ -20,7 +20,7 @@ namespace tricolor::detail {
 class Participant : Stationary {
 public:
     Participant(std::string name, long id) : name_(std::move(name)), id_(id) {
-        require_stack_room(identity_.is_main());
+        require_stack_room();
     }
 
     /// The owner's test on its fast paths. Also true while it is blocked.
@@ -62,10 +62,11 @@ private:
     std::atomic<unsigned> state_ = 0;
     bool waits_to_run_ = false;
     bool has_ended_ = false;
+    bool is_detaching_ = false;
     Hook hook_;
     std::string name_;
     long id_;
-    ThreadIdentity identity_;
+    ThreadWatch watch_;
 };
 
 }  // namespace tricolor::detail

@@ -151,6 +151,8 @@ private:
             if (chunk.released.set(chunk.index_of(entry)).all()) delete &chunk;
             return;
         }
+        // The thread's own, while a fiber has its turn: that fiber has called `exit`, say.
+        if (chunk.stack == this && identity_ != this) return chunk.release(entry);
         require(chunk.stack == identity_,
                 "a Root was destroyed outside the turn of the fiber that made it; enter its "
                 "ParkedRootSource first");

@@ -32,6 +32,7 @@ public:
     void attach(Participant& self) {
         Lock lock = lock_unless_forked();
         ++attachments_;
+        fork_watch_.note_user();
         for (const Participant& thread : threads_) {
             if (thread.id_ != self.id_) fork_watch_.expect_threads();
             require(thread.id_ != self.id_ || thread.is_blocked(),
@@ -46,10 +47,12 @@ public:
         wait_for_resume(self, lock);
     }
 
-    /// Before `detach`, for a thread that is blocked or has ended. It does not wait for a pause
-    /// that is itself still waiting for another thread.
-    void unblock_to_detach(Participant& self) {
+    /// Before `detach`: the thread runs after this, even if it was blocked or has ended. It does
+    /// not wait for a pause that is itself still waiting for another thread.
+    void begin_detaching(Participant& self) {
         Lock lock(mutex_);
+        self.is_detaching_ = true;
+        if (!self.is_blocked()) return;
         if (!stopping_ || unanswered_ == 0) return become_running(self, lock);
         self.state_.store(Participant::asked_to_stop, relaxed);
         ++unanswered_;
@@ -152,6 +155,7 @@ public:
             [](Participant* thread) {
                 thread->state_.store(Participant::blocked | Participant::detached, relaxed);
             });
+        for (Participant& thread : threads_) thread.watch_.restart();
         last_to_stop_ = nullptr;
         collecting_.store(1, relaxed);
     }
@@ -175,9 +179,8 @@ public:
     [[nodiscard]] bool is_deserted(std::uint64_t& seen) {
         const std::lock_guard lock(mutex_);
         return std::exchange(seen, attachments_) == attachments_ && arrivals_.empty() &&
-               std::all_of(threads_.begin(), threads_.end(), [](const Participant& thread) {
-                   return thread.has_ended() || thread.identity_.has_ended();
-               });
+               std::all_of(threads_.begin(), threads_.end(),
+                           [](const Participant& thread) { return thread.watch_.has_ended(); });
     }
 
 private:
@@ -256,7 +259,7 @@ private:
             held_up_before |= held_up;
             for (Participant& thread : threads_) {
                 if (!thread.needs_attention() || thread.is_blocked()) continue;
-                if (thread.identity_.has_ended()) {
+                if (!thread.is_detaching_ && thread.watch_.has_ended()) {
                     answer_for_ended(thread);
                 } else if (complains) {
                     complain({thread.label(), waited, held_up});

@@ -111,7 +111,7 @@ public:
     /// Runs every callback here, without taking part in a scan.
     void scan_all(Visitor& visitor) { scan_all(visitor, std::unique_lock(mutex_)); }
 
-    /// The same for a caller who holds the mutex, and so gets the same sources in the same order.
+    /// The same for a caller who holds the mutex, so that no source goes between two scans.
     void scan_all(Visitor& visitor, const std::unique_lock<std::mutex>& /*held*/) {
         for (const auto* list : {&scanned_, &unscanned_}) {
             for (const Source& source : *list) {
