@@ -24,6 +24,7 @@ public:
         : entry_(Access::thread(mutator).scoped, value) {
         Access::check_value(mutator, value);
     }
+    [[gnu::always_inline]] ~Root() = default;
 
     [[nodiscard]] Value get() const { return entry_.value(); }
     void set(Value value) { entry_.value() = value; }

@@ -85,12 +85,12 @@ private:
         std::uint64_t header;
         std::size_t bytes = 0;  // until they are needed
 
-        [[gnu::always_inline]] void field(auto& one) {
+        void field(auto& one) {
             if (!is_at_constant_offset(&one)) require_inside(&one);
             handler.field(one);
         }
 
-        [[gnu::always_inline]] void fields(auto array) {
+        void fields(auto array) {
             if (array.size() != 0 && !is_at_constant_offset(&array[0])) {
                 require_inside(&array[0]);
                 require_inside(&array[array.size() - 1]);
@@ -98,15 +98,15 @@ private:
             handler.fields(array);
         }
 
-        [[gnu::always_inline]] void immovable(Address named) { handler.immovable(named); }
+        void immovable(Address named) { handler.immovable(named); }
 
-        [[gnu::always_inline]] bool is_at_constant_offset(const void* field) const {
+        bool is_at_constant_offset(const void* field) const {
             const std::uintptr_t offset =
                 reinterpret_cast<std::uintptr_t>(field) - reinterpret_cast<std::uintptr_t>(object);
             return __builtin_constant_p(offset) != 0;
         }
 
-        [[gnu::always_inline]] void require_inside(const void* field) {
+        void require_inside(const void* field) {
             if (offset_from(object, field) < bytes) return;
             bytes = objects.size(object, header);
             require(offset_from(object, field) < bytes,

@@ -31,10 +31,11 @@ public:
     /// So that pushes cannot fail before the stack is deep.
     void reserve() { spare_ = new_chunk(); }
 
-    /// `root` is the address of whatever owns the entry.
+    /// `root` is whatever owns the entry. Its distance stands for it, because with its address
+    /// given away g++ would keep it in memory.
     [[gnu::always_inline]] Value* push(Value value, const void* root) {
         if (top_ == limit_) [[unlikely]] {
-            return new (grow(root)) Value(value);
+            return new (grow(to_address(root) - to_address(this))) Value(value);
         }
         return new (top_++) Value(value);
     }
@@ -93,7 +94,7 @@ private:
         Chunk* older = nullptr;
         Chunk* newer = nullptr;
         const void* stack = nullptr;       // its identity; or this chunk, once it is abandoned
-        const void* first_root = nullptr;  // known only while the second entry is released
+        std::ptrdiff_t first_root = 0;  // known only while the second entry is released
         std::bitset<chunk_entries> released;
         alignas(Value) std::array<std::byte, chunk_entries * sizeof(Value)> storage;
 
@@ -118,7 +119,7 @@ private:
         return chunk;
     }
 
-    [[gnu::noinline]] Value* grow(const void* root) {
+    [[gnu::noinline]] Value* grow(std::ptrdiff_t root) {
         trim();
         if (top_ != limit_) return top_++;
         const bool is_fresh = spare_ == nullptr;
@@ -134,7 +135,7 @@ private:
 
     /// Two live roots cannot have one address, so a program that keeps leaving roots behind is soon
     /// found out. The gap sends this one's pop through `release`, so its chunk knows if it lives.
-    void watch(const void* root) {
+    void watch(std::ptrdiff_t root) {
         unsigned left = compared_chunks;
         for (Chunk* chunk = newest_->older; chunk != nullptr && left-- != 0; chunk = chunk->older) {
             require(chunk->first_root != root || chunk->released[0],
@@ -181,7 +182,7 @@ private:
     void pop_top() {
         const std::size_t index = newest_->index_of(--top_);
         newest_->released.reset(index);
-        if (index <= 1) newest_->first_root = nullptr;
+        if (index <= 1) newest_->first_root = 0;
     }
 
     void drop_newest() {
@@ -190,7 +191,8 @@ private:
     }
 
     void recycle(Chunk& chunk) {
-        chunk.stack = chunk.first_root = nullptr;
+        chunk.stack = nullptr;
+ chunk.first_root = 0;
         chunk.released.reset();
         delete std::exchange(spare_, &chunk);
     }
