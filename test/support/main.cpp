@@ -8,7 +8,9 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <random>
+#include <vector>
 
 #include "harness.hpp"
 

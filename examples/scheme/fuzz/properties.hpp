@@ -1,6 +1,7 @@
 // What must hold of the reader and the compiler, whatever their input.
 #pragma once
 
+#include <stdexcept>
 #include <string_view>
 
 #include "front/datum.hpp"
