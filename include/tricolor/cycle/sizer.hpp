@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/cycle/world.hpp>
