@@ -52,7 +52,7 @@ int main() {
     }
     const tc::HeapStats stats = heap.stats();
     std::printf("%lu cycles, longest pause %ld us\n", stats.collections,
-                stats.pauses.longest() / 1us);
+                static_cast<long>(stats.pauses.longest() / 1us));
 
     int count = 0;
     for (Particle* at = particles.get(); at != nullptr; at = mutator.load(at->next)) ++count;
