@@ -59,9 +59,10 @@ void collect_chain(benchmark::State& state, Order order) {
     if (mutator.value(entry(places.back())) == nullptr) state.SkipWithError("the chain broke");
 }
 
-void lengths(benchmark::internal::Benchmark* chain) {
+// Generic, because the type of its argument depends on the version of Google Benchmark.
+constexpr auto lengths = [](auto* chain) {
     chain->Arg(100'000)->Arg(1'000'000)->UseRealTime()->Unit(benchmark::kMillisecond);
-}
+};
 
 BENCHMARK_CAPTURE(collect_chain, forward, Order::forward)->Apply(lengths);
 BENCHMARK_CAPTURE(collect_chain, reverse, Order::reverse)->Apply(lengths);

@@ -128,9 +128,10 @@ struct Timed : tc::DefaultParts {
     using Observer = LongestPause;
 };
 
-void with_few_and_many(benchmark::internal::Benchmark* runs) {
+// Generic, because the type of its argument depends on the version of Google Benchmark.
+constexpr auto with_few_and_many = [](auto* runs) {
     runs->Arg(100)->Arg(100'000)->UseManualTime()->Iterations(100)->Unit(benchmark::kMicrosecond);
-}
+};
 BENCHMARK_TEMPLATE(pause_with_fibers, tc::MarkRegionHeap<Model, Timed>)->Apply(with_few_and_many);
 BENCHMARK_TEMPLATE(pause_with_fibers, tc::G1Heap<Model, Timed>)->Apply(with_few_and_many);
 BENCHMARK_TEMPLATE(pause_with_fibers, tc::ShenandoahHeap<Model, Timed>)->Apply(with_few_and_many);
