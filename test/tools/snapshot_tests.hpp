@@ -113,9 +113,13 @@ TEST_CASE("a failing stream gives an error, and leaves the mutator running") {
     const Heap::Root root(f.mutator, f.make("Top"));
     FullDisk disk;
     std::ostream out(&disk);
-    CHECK_THROWS_WITH_AS(tc::write_heap_snapshot(f.mutator, out),
-                         doctest::Contains("the heap snapshot could not be written"),
-                         std::ios_base::failure);
+    std::string message;
+    try {
+        tc::write_heap_snapshot(f.mutator, out);
+    } catch (const std::ios_base::failure& failure) {
+        message = failure.what();
+    }
+    CHECK_CONTAINS(message, "the heap snapshot could not be written");
     out.clear();
     out.exceptions(std::ios::badbit);
     CHECK_THROWS_AS(tc::write_heap_snapshot(f.mutator, out), std::ios_base::failure);
