@@ -8,6 +8,13 @@
 #include <string>
 #include <thread>
 
+// From clang 22, doctest names tests by their line, which clashes between the headers of a suite.
+#if defined(__clang__) && __clang_major__ >= 22
+#pragma clang diagnostic ignored "-Wc2y-extensions"
+#undef DOCTEST_COUNTER
+#define DOCTEST_COUNTER __COUNTER__
+#endif
+
 namespace test {
 
 /// What `action` prints when it aborts, in a child process. Call it with no other thread running.
