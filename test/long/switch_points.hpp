@@ -2,6 +2,11 @@
 // its atomics from these built-ins, so this has to come before any other header.
 #pragma once
 
+#include <version>
+#ifndef __GLIBCXX__
+#error "the schedules need libstdc++"
+#endif
+
 namespace test {
 void switch_point();
 }
