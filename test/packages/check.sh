@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Builds and runs the smallest program outside the checkout, by each route of docs/installing.md.
+# With "cmake", it takes only that route.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 read -ra compiler <<<"${CXX:-g++}"
+cmake=${CMAKE:-cmake}
 
 quietly() {
     "$@" >"$work/log" 2>&1 && return
@@ -18,6 +20,7 @@ new_consumer() {
     mkdir "$1"
     [ -z "${2:-}" ] || cp "$checkout/test/packages/$2"/* "$1"
     cp "$checkout/examples/small/minimal.cpp" "$1/main.cpp"
+    cp "$checkout/test/packages/cxx23.cpp" "$1"
 }
 
 # Usage: passes ROUTE PROGRAM DEPENDENCIES HEADERS. The last two show that it was built from this
@@ -71,19 +74,42 @@ quietly meson install -C release-build
 mv installed moved
 rm -r "$release" release-build
 
+# Usage: with_cmake BUILD OPTION...
+with_cmake() {
+    quietly "$cmake" -S cmake -B "cmake/$1" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" \
+        -Dversion="${release#tricolor-}" "${@:2}" || return
+    if grep -A 8 '^CMake.*Warning' "$work/log" >&2; then
+        echo "failed: CMake gave a warning" >&2
+        return 1
+    fi
+}
+
+new_consumer cmake cmake
+with_cmake build
+quietly ninja -C cmake/build
+passes "$("$cmake" --version | head -n 1), from a moved prefix, and C++23 stays" \
+    cmake/build/program "$(ninja -C cmake/build -t deps)" moved/include
+
+mkdir -p own-boost/boost
+echo '#define BOOST_LIB_VERSION "1_73"' >own-boost/boost/version.hpp
+if with_cmake old -DBoost_INCLUDE_DIR="$work/own-boost" 2>/dev/null ||
+    ! grep -q 'tricolor needs Boost' log; then
+    echo "failed: CMake has to refuse Boost 1.73, and say why" >&2
+    exit 1
+fi
+echo '#define BOOST_LIB_VERSION "1_100"' >own-boost/boost/version.hpp
+with_cmake unpackaged -DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON -DBOOST_ROOT="$work/own-boost"
+quietly grep -e "-isystem $work/own-boost" cmake/unpackaged/build.ninja
+echo "ok: CMake, with a Boost that has no package"
+[ "${1:-}" != cmake ] || exit 0
+
 new_consumer pc
 found=$(PKG_CONFIG_PATH=$work/moved/share/pkgconfig \
     pkg-config --cflags --libs "tricolor = ${release#tricolor-}")
 read -ra flags <<<"$found"
-quietly "${compiler[@]}" pc/main.cpp "${flags[@]}" -MD -MF pc/deps -o pc/program
-passes "pkg-config, from a moved prefix" pc/program "$(cat pc/deps)" moved/include
-
-new_consumer cmake cmake
-quietly cmake -S cmake -B cmake/build -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" \
-    -Dversion="${release#tricolor-}"
-quietly ninja -C cmake/build
-passes "CMake, from a moved prefix" cmake/build/program "$(ninja -C cmake/build -t deps)" \
-    moved/include
+quietly "${compiler[@]}" -std=c++20 pc/main.cpp "${flags[@]}" -MD -MF pc/deps -o pc/program
+quietly "${compiler[@]}" -std=c++2b -c pc/cxx23.cpp "${flags[@]}" -o pc/cxx23.o
+passes "pkg-config, from a moved prefix, and C++23 stays" pc/program "$(cat pc/deps)" moved/include
 
 as_subproject git tricolor <<END
 [wrap-git]
@@ -98,6 +124,12 @@ source_url = file://$archive
 source_filename = $release.tar.gz
 source_hash = $(cut -d ' ' -f 1 "$archive.sha256sum")
 END
+
+# Older Meson has no cpp_std for C++23.
+cp git/cxx23.cpp git/main.cpp
+quietly meson setup git/cxx23 git --force-fallback-for=tricolor -Dcpp_std=none -Dcpp_args=-std=c++2b
+quietly ninja -C git/cxx23 program.p/main.cpp.o
+echo "ok: C++23 stays with a Meson subproject"
 
 new_consumer bare
 quietly "${compiler[@]}" -std=c++20 -pthread -I"$work/source/include" bare/main.cpp \

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 3.20)
 project(consumer CXX)
 
 foreach(other IN ITEMS 999 "0...<${version}")
@@ -13,3 +13,7 @@ find_package(tricolor ${version} EXACT REQUIRED)
 
 add_executable(program main.cpp)
 target_link_libraries(program PRIVATE tricolor::tricolor)
+
+add_library(cxx23 OBJECT cxx23.cpp)
+set_target_properties(cxx23 PROPERTIES CXX_STANDARD 23)
+target_link_libraries(cxx23 PRIVATE tricolor::tricolor)
