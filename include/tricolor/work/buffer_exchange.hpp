@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <span>
 
@@ -69,7 +70,9 @@ private:
         std::size_t size;
         std::array<Item, Capacity> items;
     };
-    using Stack = boost::lockfree::stack<Buffer*>;
+    // Later Boosts default to an allocator that does not link without exceptions.
+    using Stack =
+        boost::lockfree::stack<Buffer*, boost::lockfree::allocator<std::allocator<Buffer*>>>;
 
     /// Each stack has a node reserved for every buffer, so a push never allocates.
     Buffer* grow() {
