@@ -15,7 +15,8 @@ MAX_LINES = 20
 MAX_BYTES = 4000
 # A second one can follow from a deleted function, or from not knowing what a Value is.
 MAX_ERRORS = 2
-INCLUDED_FROM = re.compile(r"(In file included| +) from ")
+# Later versions of g++ quote the source at each step of an instantiation.
+CONTEXT = re.compile(r"(In file included| +) from | +\d* \|")
 
 INCLUDE = "#include <tricolor/tricolor.hpp>"
 POINTERS = "using Pointers = tc::PlainPointers<Node>;"
@@ -153,7 +154,7 @@ def edited(program: str, edits: dict[str, str]) -> str:
 
 
 def fault(case: Case, output: str) -> str | None:
-    lines = [line for line in output.splitlines() if not INCLUDED_FROM.match(line)]
+    lines = [line for line in output.splitlines() if not CONTEXT.match(line)]
     errors = [line for line in lines if "error: " in line]
     if not errors:
         return "it compiled"
@@ -178,7 +179,7 @@ def main(checkout: Path, compiler: list[str], folder: Path) -> int:
     (folder / "tricolor").symlink_to(checkout / "include" / "tricolor")
     (folder / "all.hpp").write_text(INCLUDE + "\n")
     program = edited((checkout / "examples/small/minimal.cpp").read_text(), {INCLUDE: ""})
-    for result in run("-x", "c++-header", "all.hpp", "-o", "all.hpp.gch"), check(program):
+    for result in run("-c", "-x", "c++-header", "all.hpp", "-o", "all.hpp.gch"), check(program):
         if result.returncode != 0:
             print(f"The program does not compile even without a mistake:\n{result.stdout}")
             return 1
