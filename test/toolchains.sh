@@ -34,7 +34,8 @@ configure() {
         "Boost $(grep -oP 'define BOOST_LIB_VERSION "\K[^"]*' "$prefix/include/boost/version.hpp")"
     [ ! -f "$build/build.ninja" ] || return 0
     mkdir -p "$build"
-    CXX=$prefix/bin/$compiler CPPFLAGS="-isystem $prefix/include" LDFLAGS=-Wl,-rpath,$prefix/lib \
+    # The headers go with the compiler, because test/errors runs that without Meson's flags.
+    CXX="$prefix/bin/$compiler -isystem $prefix/include" LDFLAGS=-Wl,-rpath,$prefix/lib \
         BOOST_ROOT=$prefix PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig \
         meson setup "$build" -Dauto_features=enabled -Dwerror=true "$@" >"$build/log" && return
     cat "$build/log" >&2
