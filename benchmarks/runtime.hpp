@@ -47,7 +47,9 @@ class Runtime {
 public:
     class Root : public Heap::Root {
     public:
-        Root(Runtime& runtime, Object* object) : Heap::Root(runtime.mutator_, object) {}
+        [[gnu::always_inline]] Root(Runtime& runtime, Object* object)
+            : Heap::Root(runtime.mutator_, object) {}
+        [[gnu::always_inline]] ~Root() = default;
     };
 
     explicit Runtime(Heap& heap) : mutator_(heap) {}

@@ -11,13 +11,13 @@
 namespace tricolor::detail {
 
 /// Stops the program. For broken contracts, after which going on could lose objects.
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* cause) {
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* cause) noexcept {
     // In pieces, because `fprintf` takes more stack than a small thread has.
     for (const char* piece : {"tricolor: ", cause, "\n"}) std::fputs(piece, stderr);
     std::abort();
 }
 
-inline void require(bool condition, const char* cause) {
+inline void require(bool condition, const char* cause) noexcept {
     if (!condition) [[unlikely]] {
         fail(cause);
     }

@@ -217,7 +217,7 @@ private:
             object = buffer.take(prefix + align_up(bytes, Objects::alignment)) + prefix;
             // What is zeroed next is then in the cache already.
             fetch_for_writing(from_integer(to_integer(object) + AllocationBuffer::zeroed_ahead));
-        } else {
+        } else [[unlikely]] {
             // Built anew, or g++ puts the options into memory on the fast path.
             object = this->core_.allocate(
                 this->thread_, bytes,

@@ -86,12 +86,12 @@ private:
         std::size_t bytes = 0;  // until they are needed
 
         void field(auto& one) {
-            if (!is_at_constant_offset(&one)) require_inside(&one);
+            if (!is_surely_inside(&one)) require_inside(&one);
             handler.field(one);
         }
 
         void fields(auto array) {
-            if (array.size() != 0 && !is_at_constant_offset(&array[0])) {
+            if (array.size() != 0 && !is_surely_inside(&array[0])) {
                 require_inside(&array[0]);
                 require_inside(&array[array.size() - 1]);
             }
@@ -100,10 +100,10 @@ private:
 
         void immovable(Address named) { handler.immovable(named); }
 
-        bool is_at_constant_offset(const void* field) const {
-            const std::uintptr_t offset =
-                reinterpret_cast<std::uintptr_t>(field) - reinterpret_cast<std::uintptr_t>(object);
-            return __builtin_constant_p(offset) != 0;
+        /// An object that refers to another's fields has two words, and the other has a header.
+        bool is_surely_inside(const void* field) const {
+            const auto offset = static_cast<std::size_t>(to_address(field) - object);
+            return offset < 3 * sizeof(Header) || __builtin_constant_p(offset) != 0;
         }
 
         void require_inside(const void* field) {

@@ -34,10 +34,13 @@ public:
     /// `root` is whatever owns the entry. Its distance stands for it, because with its address
     /// given away g++ would keep it in memory.
     [[gnu::always_inline]] Value* push(Value value, const void* root) {
-        if (top_ == limit_) [[unlikely]] {
-            return new (grow(to_address(root) - to_address(this))) Value(value);
+        Value* entry = top_;
+        if (entry == limit_) [[unlikely]] {
+            entry = grow(to_address(root) - to_address(this));
+        } else {
+            top_ = entry + 1;
         }
-        return new (top_++) Value(value);
+        return new (entry) Value(value);
     }
 
     [[gnu::always_inline]] void pop(Value* entry) {
@@ -93,7 +96,7 @@ private:
     struct alignas(chunk_bytes) Chunk {
         Chunk* older = nullptr;
         Chunk* newer = nullptr;
-        const void* stack = nullptr;       // its identity; or this chunk, once it is abandoned
+        const void* stack = nullptr;    // its identity; or this chunk, once it is abandoned
         std::ptrdiff_t first_root = 0;  // known only while the second entry is released
         std::bitset<chunk_entries> released;
         alignas(Value) std::array<std::byte, chunk_entries * sizeof(Value)> storage;
@@ -146,7 +149,7 @@ private:
         newest_->release(top_++);
     }
 
-    [[gnu::noinline]] void release(Value* entry) {
+    [[gnu::noinline]] void release(Value* entry) noexcept {
         Chunk& chunk = chunk_of(entry);
         if (chunk.stack == &chunk) {
             if (chunk.released.set(chunk.index_of(entry)).all()) delete &chunk;
@@ -192,7 +195,7 @@ private:
 
     void recycle(Chunk& chunk) {
         chunk.stack = nullptr;
- chunk.first_root = 0;
+        chunk.first_root = 0;
         chunk.released.reset();
         delete std::exchange(spare_, &chunk);
     }

@@ -102,8 +102,8 @@ private:
         }
     }
 
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t max_run =
-        8;  // so that one run cannot flood the copy queue
+    /// So that one run cannot flood the copy queue.
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t max_run = 8;
     static constexpr std::size_t regions_per_claim = 64;
 
     Generations<Config>& regions_;
