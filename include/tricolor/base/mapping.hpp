@@ -11,6 +11,7 @@
 #include <tricolor/base/heap_os.hpp>
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/base/stationary.hpp>
+#include <tricolor/base/system_limits.hpp>
 
 namespace tricolor::detail {
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <span>
 
+#include <tricolor/base/address.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/base/stationary.hpp>
 
