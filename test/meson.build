@@ -76,5 +76,6 @@ endif
 subdir('long')
 subdir('options')
 subdir('errors')
+subdir('process')
 subdir('tools')
 subdir('api')

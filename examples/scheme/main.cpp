@@ -77,7 +77,8 @@ int main(int argc, char** argv) try {
     app.add_option("--stack", options.stack_bytes, "The same for a stack (a quarter of memory)")
         ->transform(size)
         ->check(CLI::Range(std::size_t{1} << 20, SIZE_MAX).description(""));
-    app.add_flag("--stress", options.stress, "Collect at every safepoint (checked builds only)");
+    app.add_flag("--stress", options.stress,
+                 "Collect at every safepoint, or with =N at every Nth (checked builds only)");
     app.add_flag("--stats", wants_stats, "Report collections and pauses on stderr at exit");
     app.add_option("--trace", trace, "Write a timeline of the collector at exit, for Perfetto")
         ->type_name("FILE")

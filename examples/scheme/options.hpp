@@ -15,7 +15,7 @@ namespace scheme {
 struct Options {
     std::size_t heap_bytes = 0;  ///< with 0, the heap sizes itself
     std::size_t stack_bytes = 0;
-    bool stress = false;
+    unsigned stress = 0;
     std::unique_ptr<Report> trace;
     std::unique_ptr<Report> snapshot;
     std::vector<std::string> command_line;  ///< the program's file, then its arguments

@@ -187,7 +187,7 @@ TEST_CASE_FIXTURE(Runtime, "constructors, and marks on the root stack") {
     const Heap::RootMark mark(m);
     root.set(m.construct<Child>(0, m, root.get()));
     const tc::Allocation allocation{.header = 8, .bytes = sizeof(Child), .options = {}};
-    Child* child = m.construct<Child>(allocation, m, root.get());
+    auto* child = m.construct<Child>(allocation, m, root.get());
     CHECK(m.load(child->slots[0]) == root.get());
     CHECK(child->header.get() == 8);
     mark.restore();

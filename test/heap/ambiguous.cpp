@@ -61,7 +61,7 @@ bool is_tree(Thread& m, Value top, unsigned depth) {
 TEST_CASE("threads that use no Root lose nothing") {
     for (const bool stress : {false, Heap::moves_objects}) {
         tc::HeapOptions options = with_workers(4 * mib, 2, stress ? 0 : 1);
-        options.stress = stress;
+        options.stress = stress ? 1 : 0;
         Rig rig(options);
         const unsigned depth = stress ? 3 : 8;
         rig.on_mutators(stress ? 1 : 4, [&](Thread& m, unsigned /*index*/) {

@@ -74,7 +74,7 @@ TEST_CASE("a large request that needs compaction ends while other threads keep a
 TEST_CASE("one writer's compare_exchange never fails, though each safepoint moves the objects" *
           needs_checks) {
     tc::HeapOptions options = with_workers(mib, 2, 1);
-    options.stress = true;
+    options.stress = 1;
     Rig rig(options);
     const Root cell(rig.m, rig.m.node(1));
     Root held(rig.m, null);
@@ -89,7 +89,7 @@ TEST_CASE("one writer's compare_exchange never fails, though each safepoint move
 
 TEST_CASE("under stress every safepoint moves the objects" * needs_checks) {
     tc::HeapOptions options = with_workers(mib, 2, 1);
-    options.stress = true;
+    options.stress = 1;
     options.soft_policy = tc::SoftPolicy::always_clear;
     {
         Rig rig(options);

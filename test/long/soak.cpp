@@ -24,7 +24,7 @@ TEST_CASE("soak") {
         options.min_bytes = below(2) * options.max_bytes;
         options.pause_goal = std::chrono::microseconds(20 << below(10));
         options.idle_delay = std::chrono::milliseconds(1 << below(12));
-        options.stress = Heap::moves_objects && below(16) == 0 && Parts::checked;
+        options.stress = below(16) == 0 && Parts::checked ? 1 + below(3) : 0;
         // Reaching the limit clears every soft slot, which a shadow that keeps them does not know.
         if (below(2) == 0 && options.soft_policy == tc::SoftPolicy::always_clear) {
             options.soft_limit_bytes = std::max(options.min_bytes, mib / 4);
@@ -32,8 +32,8 @@ TEST_CASE("soak") {
                 return error.limit_bytes() + mib / 8;
             };
         }
-        const RandomRun run{1 + below(8), 1 + below(3), options.stress ? 60 : 500 + below(6000),
-                            random()};
+        const RandomRun run{1 + below(8), 1 + below(3),
+                            options.stress != 0 ? 60 : 500 + below(6000), random()};
         collections += run_random_programs(options, run).collections;
         operations += run.threads * run.rounds * run.operations;
 

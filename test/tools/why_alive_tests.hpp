@@ -142,7 +142,7 @@ TEST_CASE("why_alive follows visit.immovable") {
 }
 
 TEST_CASE("a path follows its objects as they move, and does not keep them") {
-    Fixture f({.max_bytes = 4 << 20, .pause_workers = 1, .concurrent_workers = 0, .stress = true});
+    Fixture f({.max_bytes = 4 << 20, .pause_workers = 1, .concurrent_workers = 0, .stress = 1});
     Heap::Root root(f.mutator, f.make("Top"));
     const Value before = f.make("Goal");
     f.mutator.store(at(root.get()).strong[0], before);
@@ -159,7 +159,7 @@ TEST_CASE("a path follows its objects as they move, and does not keep them") {
 }
 
 TEST_CASE("why_alive is right while another thread moves the objects and starts cycles") {
-    Fixture f({.max_bytes = 4 << 20, .pause_workers = 2, .concurrent_workers = 1, .stress = true});
+    Fixture f({.max_bytes = 4 << 20, .pause_workers = 2, .concurrent_workers = 1, .stress = 1});
     const Heap::Root root(f.mutator, f.make("Top"));
     const Value made = f.make("Goal");
     f.mutator.store(at(root.get()).strong[0], made);

@@ -24,7 +24,7 @@ requires Config::checked struct SlotChecks<Config> {
                 "safepoint outside any root?");
     }
 
-    void require_traced(Address field) const noexcept {
+    void require_traced(Address field) const {
         if (traced_.is_marked(field)) return;
         Address holder = world_.starts.start_before(field);
         Search search{{}, traced_, field};
