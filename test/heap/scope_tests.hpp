@@ -86,6 +86,14 @@ TEST_CASE("Roots that longjmp keeps skipping are named, and so is one that was r
     CHECK_STOPS("make a RootMark", {
         for (int i = 0; i < 10'000; ++i) catch_jump([&](auto& target) { jump_from(m, 6, target); });
     });
+    for (static int depth; depth < 8; ++depth) {
+        CHECK_STOPS("make a RootMark", {
+            for (int i = 0; i < 10'000; ++i) {
+                const Heap::RootMark never_restored(m);
+                catch_jump([&](auto& target) { jump_from(m, depth, target); });
+            }
+        });
+    }
     CHECK_STOPS("had been restored", {
         const Heap::RootMark mark(m);
         const Root ended(m, null);
@@ -93,11 +101,24 @@ TEST_CASE("Roots that longjmp keeps skipping are named, and so is one that was r
     });
 }
 
+TEST_CASE_FIXTURE(Rig, "Roots that outlive their mutator keep their objects until they go") {
+    std::list<Root> results;
+    on_mutators(1, [&](Thread& worker, unsigned /*index*/) {
+        for (std::uint64_t id = 1; id <= 300; ++id) results.emplace_back(worker, worker.node(id));
+    });
+    m.churn(10 * mib);
+    CHECK(live_after_collect() == 300 * node_bytes);
+    std::uint64_t id = 0;
+    for (const Root& result : results) REQUIRE(id_of(result.get()) == ++id);
+    results.clear();
+    CHECK(live_after_collect() == 0);
+}
+
 TEST_CASE("a heap's objects last until its last mutator, handle or source, and no longer") {
     std::array order{0, 1, 2, 3};
     do {
         OsControl os;
-        std::optional<Heap> heap(std::in_place, with_workers(mib, 2, 1), Model{}, TestOs(os));
+        auto heap = std::make_unique<Heap>(with_workers(mib, 2, 1), Model{}, TestOs(os));
         std::optional<Thread> m(std::in_place, *heap);
         std::optional<Heap::GlobalRoot> global(std::in_place, *m, m->list(5));
         std::optional<Heap::StableRootSource> source(std::in_place, *m, [](auto& /*visit*/) {});
@@ -135,7 +156,7 @@ TEST_CASE_FIXTURE(Stepped, "a source may change its order, and pass a derived po
     char* inside = nullptr;
     const Heap::RootSource source(m, [&](Heap::RootVisitor& visit) {
         for (Value& value : values) visit(value);
-        std::ranges::rotate(values, values.begin() + std::ssize(values) / 3);
+        std::rotate(values.begin(), values.begin() + std::ssize(values) / 3, values.end());
         visit.derived(base, inside);
         visit.derived(base, inside);
     });
@@ -172,6 +193,15 @@ TEST_CASE("stress collects at every so many safepoints" * needs_checks) {
     for (int i = 0; i < 45; ++i) rig.m.poll();
     CHECK(rig.heap.stats().collections == 9);
     CHECK(rig.m.is_list(kept.get(), 50));
+}
+
+TEST_CASE("stress does not walk through all the memory that a heap may have" * needs_checks) {
+    tc::HeapOptions options = with_workers(1024 * mib, 1, 0);
+    options.stress = 1;
+    Rig rig(options);
+    const Root kept(rig.m, rig.m.node(1));
+    for (int i = 0; i < 300; ++i) rig.m.bytes(mib / 2);
+    CHECK(rig.heap.stats().committed_bytes < 64 * mib);
 }
 
 }  // namespace test

@@ -50,7 +50,7 @@ public:
         auto& thread = Access::thread(mutator_);
         if (thread.is_blocked()) Access::core(mutator_).world.safepoints.unblock(thread);
         thread.no_collection_scopes = no_collection_scopes_;
-        entry_.pop_all_above();
+        thread.scoped.pop_all_above(&entry_.value());
     }
 
 private:

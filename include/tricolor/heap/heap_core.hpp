@@ -39,10 +39,11 @@ public:
     /// `exit` destroys a static or thread-local mutator in whatever state it is: with `Root`s,
     /// inside `Blocked`, after its thread has ended, or in the child of a fork.
     void detach(Thread& thread) {
-        if (thread.is_detached() || fork_watch.has_lost_threads()) return;
+        if (thread.is_detached() || fork_watch.has_lost_threads())
+            return void(thread.scoped.abandon());
         const NoCancellation no_cancellation;
         world.safepoints.begin_detaching(thread);
-        thread.scoped.abandon();
+        world.roots.orphans.adopt(thread.scoped.abandon());
         drop_entered_sources(thread);
         report_mutator(thread, /*attached=*/false);
         world.flush_satb(thread);

@@ -145,6 +145,12 @@ public:
         return run.empty() ? nullptr : run.begin;
     }
 
+    /// Where to go on taking after `taken`, so that addresses come round slowly but memory is
+    /// bounded.
+    [[nodiscard]] Address next_in_rotation(AddressRange taken) const {
+        return layout_.offset_of(taken.end) < 4 * capacity() ? taken.end : nullptr;
+    }
+
     /// For the owner of dead memory, who needs no lock. Returns the pages that are gone.
     AddressRange decommit_within(AddressRange dead) const {
         const AddressRange pages = memory_.pages_within(dead);

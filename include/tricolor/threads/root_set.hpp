@@ -91,6 +91,8 @@ public:
         for (Participant& thread : safepoints_.stopped_threads()) {
             static_cast<Thread&>(thread).roots_unscanned.store(true, relaxed);
         }
+        orphans.drop_unused();
+        are_orphans_unscanned_.store(!orphans.empty(), relaxed);
         sources.begin_scan();
         return safepoints_.stopped_threads().size() + sources.size();
     }
@@ -103,6 +105,9 @@ public:
                 thread.roots_unscanned.exchange(false, relaxed)) {
                 handle([&](Visitor& visit) { thread.visit_roots(visit); });
             }
+        }
+        if (are_orphans_unscanned_.exchange(false, relaxed)) {
+            handle([&](Visitor& visit) { orphans.visit_all(visit); });
         }
         while (sources.claim_one([&](const auto& source, std::size_t part) {
             handle([&](Visitor& visit) { source.scan(visit, part); });
@@ -159,6 +164,7 @@ public:
         for (Participant& thread : safepoints_.stopped_threads()) {
             static_cast<Thread&>(thread).visit_roots(visit);
         }
+        orphans.visit_all(visit);
     }
 
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
@@ -173,6 +179,7 @@ public:
         weak_sources.forget_threads(stacks);
     }
 
+    OrphanedRoots<Value> orphans;
     Blocks pins;
     Blocks globals;
     Blocks weak_globals;
@@ -194,6 +201,7 @@ private:
 
     Safepoints& safepoints_;
     const Starts& starts_;
+    std::atomic<bool> are_orphans_unscanned_ = false;
 };
 
 }  // namespace tricolor::detail

@@ -171,6 +171,8 @@ private:
             begin_group(RootKind::scoped, thread.label());
             thread.visit_roots(visit);
         });
+        if (!roots.orphans.empty()) begin_group(RootKind::scoped);
+        roots.orphans.visit_all(visit);
         begin_group(RootKind::pin);
         roots.pins.for_each(reach_cell);
         begin_group(RootKind::global);

@@ -150,7 +150,7 @@ public:
 private:
     RegionRun take(std::size_t count, Kind kind, Address from = nullptr) {
         const RegionRun run = world.space.take(count, from != nullptr ? from : next_under_stress_);
-        if (world.is_stressed()) next_under_stress_ = run.range.end;
+        if (world.is_stressed()) next_under_stress_ = world.space.next_in_rotation(run.range);
         layout.for_each_piece(run.range, [&](RegionIndex region, AddressRange /*piece*/) {
             (*this)[region].kind = kind;
         });

@@ -89,7 +89,7 @@ public:
     auto take(std::size_t count, RegionKind kind, std::uint8_t age, Address from = nullptr) {
         const auto run = world.space.take(count, from != nullptr ? from : next_under_stress_);
         if (run.outcome != Refill::done) return run;
-        if (world.is_stressed()) next_under_stress_ = run.range.end;
+        if (world.is_stressed()) next_under_stress_ = world.space.next_in_rotation(run.range);
         layout.for_each_piece(run.range, [&](RegionIndex region, AddressRange /*piece*/) {
             (*this)[region].kind = kind;
             (*this)[region].age = age;

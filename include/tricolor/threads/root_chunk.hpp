@@ -1,0 +1,105 @@
+// Where the values of scoped roots lie, and who keeps them once their mutator is gone.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bitset>
+#include <mutex>
+#include <new>
+#include <span>
+#include <utility>
+
+#include <tricolor/base/address.hpp>
+#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/stationary.hpp>
+#include <tricolor/model/cell.hpp>
+
+namespace tricolor::detail {
+
+template <class Value>
+struct RootTop {
+    Value* top = nullptr;  // the next free entry
+};
+
+/// An entry that is popped out of order is `released`: it holds zero until the top comes down to
+/// it.
+template <class Value>
+struct alignas(kib) RootChunk : RootTop<Value> {
+    static constexpr std::size_t entries = 119;
+
+    static RootChunk& of(Value* entry) {
+        static_assert(sizeof(RootChunk) == kib);
+        return *reinterpret_cast<RootChunk*>(align_down(to_address(entry), kib));
+    }
+
+    Value* begin() { return reinterpret_cast<Value*>(storage.data()); }
+    Value* end() { return begin() + entries; }
+    std::size_t index_of(Value* entry) { return static_cast<std::size_t>(entry - begin()); }
+
+    void release(Value* entry) {
+        new (entry) Value(Cell<Value>::zero());
+        released.set(index_of(entry));
+    }
+
+    [[nodiscard]] bool is_orphan() const { return owner == this; }
+    void drop_holder() {
+        if (holders.fetch_sub(1, acq_rel) == 1) delete this;
+    }
+
+    RootTop<Value>* owner = nullptr;  // its thread's stack; for an orphan, the chunk itself
+    RootChunk* older = nullptr;
+    RootChunk* newer = nullptr;
+    const void* fiber = nullptr;
+    std::ptrdiff_t first_root = 0;         // known only while the second entry is released
+    std::atomic<std::size_t> holders = 0;  // of an orphan: its roots, and the heap
+    std::bitset<entries> released;
+    alignas(Value) std::array<std::byte, entries * sizeof(Value)> storage;
+};
+
+/// Roots that outlive their mutator stay roots. Any thread may destroy them, and during a pause
+/// too, so a chunk keeps all its values until the last of them has gone.
+template <class Value>
+class OrphanedRoots : Stationary {
+    using Chunk = RootChunk<Value>;
+
+public:
+    ~OrphanedRoots() {
+        while (newest_ != nullptr) std::exchange(newest_, newest_->older)->drop_holder();
+    }
+
+    /// By a running mutator.
+    void adopt(Chunk* chunks) {
+        if (chunks == nullptr) return;
+        const std::lock_guard lock(mutex_);
+        while (chunks != nullptr) {
+            Chunk* chunk = std::exchange(chunks, chunks->older);
+            chunk->older = std::exchange(newest_, chunk);
+        }
+    }
+
+    // The rest is for pauses.
+
+    void drop_unused() {
+        for (Chunk** link = &newest_; *link != nullptr;) {
+            if ((*link)->holders.load(relaxed) == 1) {
+                std::exchange(*link, (*link)->older)->drop_holder();
+            } else {
+                link = &(*link)->older;
+            }
+        }
+    }
+
+    void visit_all(auto& visit) const {
+        for (Chunk* chunk = newest_; chunk != nullptr; chunk = chunk->older) {
+            visit(std::span(chunk->begin(), chunk->end()));
+        }
+    }
+
+    [[nodiscard]] bool empty() const { return newest_ == nullptr; }
+
+private:
+    std::mutex mutex_;
+    Chunk* newest_ = nullptr;
+};
+
+}  // namespace tricolor::detail
