@@ -68,6 +68,9 @@ TEST_CASE("a child has none of the other threads' roots and locks") {
     });
     threads.emplace_back([&] {
         for (++ready; !done; (void)rig->heap.stats()) {
+            // Attaching calls `malloc`, whose locks clang 14's AddressSanitizer does not take for a
+            // fork.
+            if (tc::detail::address_sanitizer) continue;
             Heap::GlobalRoot outlives_its_mutator;
             Thread m(rig->heap);
             outlives_its_mutator.set(m, null);
