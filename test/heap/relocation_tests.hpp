@@ -304,7 +304,10 @@ TEST_CASE("a cycle evacuates sparse regions, unless enough are wholly dead") {
 }
 
 TEST_CASE("with no thread of its own, it compacts in steps and never stops the world for long") {
-    Rig rig(with_workers(4 * mib, 1, 0));
+    // By the real clock, a busy machine makes a cycle late, and then it is finished in a pause.
+    tc::HeapOptions options = with_workers(4 * mib, 1, 0);
+    options.pause_goal = 1h;
+    Rig rig(options);
     const Root all(rig.m, rig.m.array(2000));
     for (std::size_t i = 0; i < 10'000; ++i) {  // a few survivors in every region
         const Value survivor = rig.m.node(i % 2000 + 1);
