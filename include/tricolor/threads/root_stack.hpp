@@ -30,7 +30,7 @@ public:
 
     /// `root` is whatever owns the entry. Its distance stands for it, because with its address
     /// given away g++ would keep it in memory.
-    [[gnu::always_inline]] Value* push(Value value, const void* root) {
+    [[gnu::always_inline]] Value* push(Value value, void* root) {
         Value* entry = top;
         if (entry == limit_) [[unlikely]] {
             entry = grow(to_address(root) - to_address(this));
