@@ -79,7 +79,7 @@ public:
     /// First thing in each operation that is a safepoint.
     void reach_safepoint(Thread& self) {
         check_safepoint(self);
-        if constexpr (Config::limits.can_stress) {
+        if constexpr (Config::checked) {
             if (!world.is_stressed() || ++self.safepoints_since_stress < world.options.stress)
                 return;
             self.safepoints_since_stress = 0;

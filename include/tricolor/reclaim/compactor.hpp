@@ -268,7 +268,6 @@ private:
     Table<Role, typename Config::Os> roles_;
     Table<std::uintptr_t, typename Config::Os> bases_;
     std::size_t regions_ = 0;
-
     std::atomic<bool> has_run_ = false;
 };
 

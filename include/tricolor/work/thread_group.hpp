@@ -29,8 +29,7 @@ public:
     /// Starts as many threads as the system allows, unless they run or another call is starting
     /// them.
     void start() {
-        State dismissed = State::dismissed;
-        if (!state_.compare_exchange_strong(dismissed, State::joining, acquire)) return;
+        if (!change(State::dismissed, State::joining)) return;
         join();
         if (!change(State::joining, State::starting)) return;
         for (Member& member : members_) {
