@@ -13,6 +13,8 @@ namespace test {
 template <class AnyRig>
 void check_both_sides(std::unique_ptr<AnyRig>& rig, const std::function<bool()>& check) {
     rig->m.before_fork();
+    // One that was starting could hold a lock of the allocator, and hang the child.
+    CHECK(rig->os.threads == 0);
     const pid_t child = fork();
     if (child == 0) {
         rig->m.after_fork_in_child();

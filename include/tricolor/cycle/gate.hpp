@@ -4,13 +4,12 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include <tricolor/base/atomic.hpp>
-#include <tricolor/base/function_ref.hpp>
-#include <tricolor/base/os.hpp>
 #include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
@@ -22,7 +21,8 @@ namespace tricolor::detail {
 /// A mutator must be blocked for all of this, since the driver may be waiting for it to stop.
 class Gate {
 public:
-    explicit Gate(unsigned helpers) {
+    /// `on_open()` calls the background workers.
+    Gate(unsigned helpers, std::function<void()> on_open) : on_open_(std::move(on_open)) {
         for (unsigned number = helpers; number-- != 0;) free_helpers_.push_back(number);
     }
 
@@ -30,20 +30,12 @@ public:
     [[nodiscard]] bool is_resting() const { return state_.load(relaxed) == State::resting; }
     [[nodiscard]] bool is_open() const { return state_.load(relaxed) == State::open; }
 
-    enum class Entry { entered, timed_out, dismissed };
-
     /// For a background worker.
-    Entry wait_to_enter(std::optional<Duration> patience, FunctionRef<bool()> is_dismissed) {
-        std::unique_lock lock(mutex_);
-        const auto is_over = [&] { return is_dismissed() || admits(); };
-        if (!patience) {
-            changed_.wait(lock, is_over);
-        } else if (!changed_.wait_for(lock, *patience, is_over)) {
-            return Entry::timed_out;
-        }
-        if (is_dismissed()) return Entry::dismissed;
+    [[nodiscard]] bool try_enter() {
+        const std::lock_guard lock(mutex_);
+        if (!admits() || are_workers_dismissed_) return false;
         ++inside_;
-        return Entry::entered;
+        return true;
     }
 
     /// Lends a worker number to a mutator, if a stage is open and one is free.
@@ -121,11 +113,11 @@ public:
         must_yield_.store(false, relaxed);
     }
 
-    /// For workers that have been dismissed. Those inside put their work down.
+    /// For good. Those inside put their work down.
     void send_workers_away() {
         const std::lock_guard lock(mutex_);
+        are_workers_dismissed_ = true;
         must_yield_.store(true, relaxed);
-        changed_.notify_all();
     }
 
     /// When no mutator is left: a running cycle is abandoned.
@@ -140,8 +132,11 @@ private:
     [[nodiscard]] bool admits() const { return is_open() && interrupters_ == 0; }
 
     void change_to(State state) {
-        const std::lock_guard lock(mutex_);
+        std::unique_lock lock(mutex_);
         set(state);
+        const bool is_admitting = admits();
+        lock.unlock();
+        if (is_admitting) on_open_();
     }
 
     void set(State state) {
@@ -151,6 +146,7 @@ private:
         if (state == State::open || state == State::resting) changed_.notify_all();
     }
 
+    std::function<void()> on_open_;
     std::mutex mutex_;
     std::condition_variable changed_;
     std::atomic<State> state_ = State::resting;
@@ -158,6 +154,7 @@ private:
     std::atomic<bool> must_yield_ = false;
     State interrupted_ = State::resting;
     unsigned interrupters_ = 0;
+    bool are_workers_dismissed_ = false;
     std::vector<unsigned> free_helpers_;
     std::uint64_t version_ = 0;
     unsigned inside_ = 0;

@@ -11,12 +11,14 @@
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/observe/observer.hpp>
 #include <tricolor/refs/soft_policy.hpp>
+#include <tricolor/work/worker_pool.hpp>
 
 namespace tricolor {
 
 struct HeapOptions {
-    /// Bounds the regions, and is rounded down to whole ones. Side tables come on top. With 0, it
-    /// is three quarters of the memory that the process may use, or less if addresses are short.
+    /// Bounds the pages of objects, and is rounded down to whole regions. Side tables come on top.
+    /// With 0, it is three quarters of the memory that the process may use, or less if addresses
+    /// are short.
     std::size_t max_bytes = 0;
     /// Committed at the start, and kept. Between this and `max_bytes` the heap sizes itself.
     std::size_t min_bytes = 0;
@@ -58,6 +60,10 @@ struct HeapOptions {
     /// After between one and two of these with hardly any allocation, memory is given back: by a
     /// concurrent worker, or else in `step`.
     Duration idle_delay = std::chrono::seconds(5);
+
+    /// Supplies the workers' threads, in place of threads of the heap's own: a `WorkerPool` that
+    /// heaps share, or a function that hands tasks to the host's.
+    Executor executor{};
 };
 
 namespace detail {

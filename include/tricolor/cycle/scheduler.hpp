@@ -3,7 +3,6 @@
 
 #include <tricolor/cycle/cycle.hpp>
 #include <tricolor/space/allocation_buffer.hpp>
-#include <tricolor/work/thread_group.hpp>
 
 namespace tricolor::detail {
 
@@ -17,14 +16,15 @@ public:
     Scheduler(World<Config>& world, typename Config::Reclaimer& reclaimer)
         : world_(world),
           reclaimer_(reclaimer),
-          gate_(world.pause_workers),
+          gate_(world.pause_workers, [this] { background_.call(); }),
           pacer_(reclaimer.occupancy(), world.concurrent_workers != 0),
           sizer_(world),
           cycle_(world, reclaimer, gate_, pacer_, sizer_),
-          background_(
-              world.concurrent_workers,
-              [this](unsigned index) { work_in_background(world_.pause_workers + index); },
-              world.os) {}
+          background_(world.concurrent_workers, {}, world.pool.executor,
+                      [this](unsigned index) { work_in_background(world_.pause_workers + index); }),
+          watcher_(std::min(world.concurrent_workers, 1U),
+                   std::min<Duration>(world.options.idle_delay, std::chrono::seconds(1)),
+                   world.pool.executor, [this](unsigned /*index*/) { look_for_idleness(); }) {}
 
     ~Scheduler() { end_threads(); }
 
@@ -33,17 +33,16 @@ public:
     void end_threads() {
         const bool has_mutators = world_.safepoints.has_threads();
         if (!has_mutators) gate_.cancel();
-        background_.close();
+        for (Crew* crew : crews()) crew->close();
         gate_.send_workers_away();
-        world_.pool.close();
         if (!has_mutators) {
-            background_.join();
+            for (Crew* crew : crews()) crew->wait();
             return world_.pool.join();
         }
         // What callbacks use may be destroyed next. A worker that waits for a mutator, such as the
         // one that has called `exit`, runs none and cannot be joined.
-        for (Backoff backoff;
-             background_.size() != 0 && !world_.safepoints.is_waiting_for_threads();) {
+        for (Backoff backoff; (background_.is_working() || watcher_.is_working()) &&
+                              !world_.safepoints.is_waiting_for_threads();) {
             backoff.wait();
         }
     }
@@ -51,10 +50,7 @@ public:
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
     void collect(Thread& self) {
-        between_cycles(self, [&] {
-            cycle_.collect_fully(CollectionCause::requested);
-            watch_for_idleness();
-        });
+        between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); });
     }
 
     void start_collection(Thread& self) {
@@ -131,13 +127,28 @@ public:
         const std::uint64_t ticket = gate_.take_ticket();
         help_until(Limit::unlimited, [&] { return gate_.try_drive(ticket); });
     }
-    void stop_driving() { gate_.rest(); }
 
-    /// For the driver in the child of a fork. New threads start when they are needed.
-    void forget_threads() {
-        gate_.forget_threads();
-        cycle_.forget_threads();
-        background_.forget_threads();
+    /// For the driver, before a fork. A thread that is starting or ending may hold locks of the C
+    /// library or of a sanitizer, which the child would never get.
+    void rest_workers() {
+        for (Crew* crew : crews()) crew->suspend();
+        world_.pool.join();
+    }
+
+    /// After the fork. New threads start when they are needed.
+    void stop_driving(bool in_child) {
+        if (in_child) {
+            gate_.forget_threads();
+            cycle_.forget_threads();
+        }
+        for (Crew* crew : crews()) crew->resume(in_child);
+        gate_.rest();
+        if (!in_child) watch_for_idleness();
+    }
+
+    /// Whenever the heap may have grown.
+    void watch_for_idleness() {
+        if (!watcher_.is_called() && sizer_.is_above_floor()) watcher_.call();
     }
 
     /// Before a mutator takes `bytes` more from the shared space.
@@ -191,7 +202,6 @@ public:
     Refill grow_until(std::size_t bytes, FunctionRef<Refill()> attempt) {
         Refill outcome = attempt();
         while (outcome == Refill::no_room && sizer_.grow(bytes, /*tried=*/true)) {
-            watch_for_idleness();
             outcome = attempt();
         }
         return outcome;
@@ -228,43 +238,22 @@ private:
 
     void work_in_background(unsigned worker) {
         const Limit limit = limit_of(Limit::unlimited, WhenIdle::wait);
-        std::optional<Duration> patience;
-        if (worker == world_.pause_workers) {
-            patience = std::min(world_.options.idle_delay, Duration(desertion_interval));
-        }
-        const auto is_dismissed = [this] { return background_.is_dismissed(); };
-        std::uint64_t attachments = 0;
-        for (Gate::Entry entry{};
-             (entry = gate_.wait_to_enter(patience, is_dismissed)) != Gate::Entry::dismissed;) {
-            if (entry == Gate::Entry::timed_out) {
-                if (!collect_if_idle()) end_if_deserted(attachments);
-            } else if (gate_.leave(cycle_.work(worker, limit))) {
-                cycle_.advance();
-            }
+        while (gate_.try_enter()) {
+            if (gate_.leave(cycle_.work(worker, limit))) cycle_.advance();
         }
     }
 
-    /// As the driver, so that no cycle can start and count on workers that are leaving. Nobody will
-    /// be left to notice that the heap is idle, so that is dealt with first.
-    void end_if_deserted(std::uint64_t& attachments) {
-        if (!world_.safepoints.is_deserted(attachments) || !gate_.try_drive()) return;
-        if (world_.safepoints.is_deserted(attachments)) {
-            if (sizer_.has_grown_since_idle(reclaimer_.allocated_bytes()))
-                return collect_idle_heap();
-            background_.dismiss();
+    std::array<Crew*, 3> crews() { return {&background_, &watcher_, &world_.pool.helpers}; }
+
+    /// A process ends only with its last thread. So this stops once the program's threads have left
+    /// the heap, and what they left has been given back.
+    void look_for_idleness() {
+        if (!collect_if_idle() && world_.safepoints.is_deserted(attachments_) &&
+            gate_.try_drive()) {
+            if (!sizer_.has_grown_since_idle(reclaimer_.allocated_bytes())) return gate_.rest();
+            collect_idle_heap();
         }
-        gate_.rest();
-    }
-
-    /// A heap can grow without ever running the cycle that would start its threads.
-    void watch_for_idleness() {
-        if (!sizer_.is_fixed()) background_.start();
-    }
-
-    /// For the driver.
-    void start(CollectionCause cause) {
-        background_.start();
-        cycle_.start(cause);
+        watch_for_idleness();
     }
 
     void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
@@ -272,7 +261,7 @@ private:
         help_until(assist_turn, [&] {
             if (!is_wanted()) return true;
             if (!gate_.try_drive()) return false;
-            return start(cause), true;
+            return cycle_.start(cause), true;
         });
     }
 
@@ -296,7 +285,7 @@ private:
         // A pause would stop every thread for as long as one sleeps outside `Blocked`.
         world_.handshake(Phase::idle, [](Thread& /*thread*/) {});
         if constexpr (Config::concurrent_marking) {
-            start(CollectionCause::idle);
+            cycle_.start(CollectionCause::idle);
         } else {
             cycle_.collect_fully(CollectionCause::idle);
             gate_.rest();
@@ -343,7 +332,7 @@ private:
         const CollectingScope collecting(world_.safepoints, self);
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
-        if (gate_.try_drive()) return start(cause);
+        if (gate_.try_drive()) return cycle_.start(cause);
         const Assist assist(*this, self,
                             /*out_of_room=*/cause == CollectionCause::allocation_failure);
         if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
@@ -375,7 +364,6 @@ private:
             if (!reclaimer_.wants_refinement()) return;
             const CollectingScope collecting(world_.safepoints, self);
             if (!gate_.try_drive()) return;
-            background_.start();
             cycle_.start_refinement();
         }
     }
@@ -383,7 +371,7 @@ private:
     bool start_if_due(std::size_t bytes) {
         if (!is_due(bytes) || !gate_.try_drive()) return false;
         // A whole cycle may have run since the first look.
-        is_due(bytes) ? start(CollectionCause::allocation_rate) : gate_.rest();
+        is_due(bytes) ? cycle_.start(CollectionCause::allocation_rate) : gate_.rest();
         return true;
     }
 
@@ -397,7 +385,7 @@ private:
                 return reclaimer_.is_behind(pacer_.grace());
             }
         }
-        return background_.size() == 0 ||
+        return !background_.is_working() ||
                (ledger().phase() != Phase::idle && pacer_.needs_help(allocated));
     }
 
@@ -407,7 +395,10 @@ private:
     Pacer pacer_;
     Sizer<Config> sizer_;
     Cycle<Config> cycle_;
-    ThreadGroup<typename Config::Os> background_;  // last: the threads use everything above
+    std::uint64_t attachments_ = 0;  // as the watcher last saw them
+    // Last, because their threads use everything above.
+    Crew background_;
+    Crew watcher_;
 };
 
 }  // namespace tricolor::detail

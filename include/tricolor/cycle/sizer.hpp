@@ -24,6 +24,9 @@ public:
           next_idle_check_(last_end_ + world.options.idle_delay) {}
 
     [[nodiscard]] bool is_fixed() const { return floor_ == world_.options.max_bytes; }
+    [[nodiscard]] bool is_above_floor() const {
+        return std::max(space_.capacity(), space_.committed_bytes()) > floor_;
+    }
 
     /// What one collection came to.
     struct Outcome {

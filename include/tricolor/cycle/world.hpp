@@ -8,7 +8,7 @@
 #include <tricolor/model/construction.hpp>
 #include <tricolor/space/region_space.hpp>
 #include <tricolor/threads/root_set.hpp>
-#include <tricolor/work/worker_pool.hpp>
+#include <tricolor/work/workers.hpp>
 
 namespace tricolor::detail {
 
@@ -72,10 +72,7 @@ struct World : Stationary {
           roots(lifetime, safepoints, starts, os),
           references(layout.heap(), workers, os),
           marker(layout, objects, starts, references, workers, os),
-          pool(
-              pause_workers,
-              [this, seen = std::uint64_t{0}]() mutable { return safepoints.is_deserted(seen); },
-              os) {
+          pool(pause_workers, concurrent_workers, options.executor, lifetime.fork_watch, os) {
         if (!options.pretouch) return;
         for (Record& record : records)
             record.snapshot.make_resident(options.min_bytes / Config::Layout::region_bytes);
@@ -183,7 +180,7 @@ struct World : Stationary {
     Roots roots;
     typename Config::References references;
     Marker<Config> marker;
-    WorkerPool<Os> pool;
+    Workers<Os> pool;
 
 private:
     [[nodiscard]] std::size_t address_bytes() const {

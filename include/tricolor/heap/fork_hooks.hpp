@@ -22,11 +22,12 @@ struct ForkHooks {
         auto& world = core.world;
         world.safepoints.begin_collecting(self);
         core.scheduler.become_driver();
+        core.scheduler.rest_workers();
         world.stop_for_fork();
         struct Undo {
             ForkHooks* hooks;
             ~Undo() {
-                if (hooks != nullptr) hooks->resume();
+                if (hooks != nullptr) hooks->resume(/*in_child=*/false);
             }
         } if_thrown{this};
         auto& stacks = core.other_stacks.emplace();
@@ -40,7 +41,7 @@ struct ForkHooks {
 
     void in_parent() {
         unlock();
-        resume();
+        resume(/*in_child=*/false);
     }
 
     void in_child() {
@@ -57,11 +58,10 @@ struct ForkHooks {
         if constexpr (Config::moves_objects) {
             core.reclaimer.code_roots().forget_within(span_of(*core.other_stacks));
         }
-        world.pool.forget_threads();
-        core.scheduler.forget_threads();
+
         auto& observer = world.reporter.observer();
         if constexpr (requires { observer.after_fork_in_child(); }) observer.after_fork_in_child();
-        resume();
+        resume(/*in_child=*/true);
     }
 
 private:
@@ -77,10 +77,10 @@ private:
         for_each_lock([](std::mutex& mutex) { mutex.unlock(); });
     }
 
-    void resume() {
+    void resume(bool in_child) {
         core.other_stacks.reset();
         core.world.safepoints.resume();
-        core.scheduler.stop_driving();
+        core.scheduler.stop_driving(in_child);
         core.world.safepoints.end_collecting(self);
     }
 };

@@ -1,92 +1,169 @@
-// The threads that share the work of a pause.
+// Threads that run the tasks of one heap, or of many.
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
-#include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <vector>
 
-#include <tricolor/base/function_ref.hpp>
-#include <tricolor/work/thread_group.hpp>
+#include <tricolor/base/contract.hpp>
+#include <tricolor/base/os.hpp>
+#include <tricolor/base/process.hpp>
 
-namespace tricolor::detail {
+namespace tricolor {
 
+/// Has `task` run once on another thread, after at least `delay`. Any thread may call it, and it
+/// must neither wait for the task nor use a heap. A task that is late, or dropped, only leaves more
+/// work to the mutators; one that outlives its heap does nothing.
+using Executor = std::function<void(std::function<void()> task, Duration delay)>;
+
+namespace detail {
+
+/// Its threads start when tasks wait for them. They end when there has been none for a second,
+/// because a process ends only with its last thread.
 template <class Os>
-class WorkerPool {
+class ThreadPool : Stationary {
 public:
-    using Job = FunctionRef<void(unsigned worker)>;
+    ThreadPool(unsigned threads, const Os& os) : os_(os), members_(threads) {}
+    ~ThreadPool() { stop(); }
 
-    /// The thread that calls `run` is one of the `workers`. The others end once `is_deserted()`.
-    WorkerPool(unsigned workers, std::function<bool()> is_deserted, const Os& os)
-        : is_deserted_(std::move(is_deserted)),
-          threads_(
-              workers - 1, [this](unsigned index) { serve(index + 1); }, os) {}
-    ~WorkerPool() { close(); }
-
-    /// From now on jobs run on their callers alone.
-    void close() {
+    void post(std::function<void()> task, Duration delay) {
+        if (has_lost_threads()) return;
         const std::lock_guard lock(mutex_);
-        threads_.close();
-        posted_.notify_all();
+        if (is_stopping_) return;
+        tasks_.push_back({std::move(task), Clock::now() + delay});
+        staff();
+        posted_.notify_one();
     }
 
-    /// After `close`, when no job can be posted.
-    void join() { threads_.join(); }
-
-    /// Runs `job` here as worker 0, and on each thread that wakes before that call returns. So a
-    /// job must share out its work by claiming, and a slow wake-up never lengthens a pause.
-    void run(Job job) {
-        threads_.start();
+    /// Drops the tasks that have not begun, and joins the threads. Later tasks start new ones.
+    void stop() {
+        const NoCancellation no_cancellation;
         std::unique_lock lock(mutex_);
-        job_ = &job;
-        ++jobs_posted_;
+        is_stopping_ = true;
+        tasks_.clear();
         lock.unlock();
         posted_.notify_all();
-        job(0);
+        for (Member& member : members_) join(member);
         lock.lock();
-        job_ = nullptr;
-        finished_.wait(lock, [this] { return running_ == 0; });
+        is_stopping_ = false;
+        process_.store(0, relaxed);
     }
 
-    /// In the child of a fork, between jobs.
-    void forget_threads() {
-        threads_.forget_threads();
-        renew(mutex_, posted_, finished_);
+    /// In the child of a fork that came while it had threads.
+    [[nodiscard]] bool has_lost_threads() const {
+        const pid_t process = process_.load(relaxed);
+        return process != 0 && process != getpid();
     }
 
 private:
-    void serve(unsigned worker) {
-        std::unique_lock lock(mutex_);
-        for (std::uint64_t served = 0;;) {
-            const auto is_called = [&] {
-                return threads_.is_dismissed() || (job_ != nullptr && served != jobs_posted_);
-            };
-            while (worker == 1 && !posted_.wait_for(lock, desertion_interval, is_called)) {
-                lock.unlock();
-                const bool is_deserted = is_deserted_();
-                lock.lock();
-                if (is_deserted && threads_.dismiss()) posted_.notify_all();
-            }
-            posted_.wait(lock, is_called);
-            if (threads_.is_dismissed()) return;
-            served = jobs_posted_;
-            const Job* job = job_;
-            ++running_;
-            lock.unlock();
-            (*job)(worker);
-            lock.lock();
-            if (--running_ == 0) finished_.notify_one();
-        }
+    using Clock = std::chrono::steady_clock;
+
+    struct Task {
+        std::function<void()> run;
+        Clock::time_point due;
+    };
+
+    struct Member {
+        ThreadPool* pool = nullptr;
+        std::optional<typename Os::Thread> thread;
+        bool is_serving = false;
+    };
+
+    void join(Member& member) {
+        if (member.thread) os_.join_thread(*std::exchange(member.thread, {}));
     }
 
+    /// Each new thread starts the next, so that a pause pays for one at most.
+    void staff() {
+        const auto due =
+            std::count_if(tasks_.begin(), tasks_.end(),
+                          [now = Clock::now()](Task& task) { return task.due <= now; });
+        if (is_starting_ || tasks_.empty() || waiting_ >= std::max<std::ptrdiff_t>(due, 1)) return;
+        const auto spare = std::find_if(members_.begin(), members_.end(),
+                                        [](const Member& member) { return !member.is_serving; });
+        if (spare == members_.end()) return;
+        const NoCancellation no_cancellation;
+        join(*spare);
+        process_.store(getpid(), relaxed);
+        spare->pool = this;
+        spare->thread = os_.start_thread(&run, &*spare);
+        is_starting_ = spare->is_serving = spare->thread.has_value();
+    }
+
+    static void* run(void* argument) {
+        auto* member = static_cast<Member*>(argument);
+        member->pool->serve(*member);
+        return nullptr;
+    }
+
+    void serve(Member& self) {
+        std::unique_lock lock(mutex_);
+        is_starting_ = false;
+        while (wait_for_task(lock)) {
+            const std::function<void()> task = std::move(earliest()->run);
+            tasks_.erase(earliest());
+            staff();
+            if (!tasks_.empty()) posted_.notify_one();
+            lock.unlock();
+            task();
+            lock.lock();
+        }
+        self.is_serving = false;
+    }
+
+    auto earliest() {
+        return std::min_element(tasks_.begin(), tasks_.end(),
+                                [](const Task& a, const Task& b) { return a.due < b.due; });
+    }
+
+    /// Returns false if the thread is to end.
+    bool wait_for_task(std::unique_lock<std::mutex>& lock) {
+        const Clock::time_point dismissal = Clock::now() + std::chrono::seconds(1);
+        while (!is_stopping_) {
+            const Clock::time_point until = tasks_.empty() ? dismissal : earliest()->due;
+            if (until <= Clock::now()) return !tasks_.empty();
+            ++waiting_;
+            posted_.wait_until(lock, until);
+            --waiting_;
+        }
+        return false;
+    }
+
+    [[no_unique_address]] Os os_;
+    std::atomic<pid_t> process_ = 0;
     std::mutex mutex_;
     std::condition_variable posted_;
-    std::condition_variable finished_;
-    const Job* job_ = nullptr;
-    std::uint64_t jobs_posted_ = 0;
-    unsigned running_ = 0;
-    std::function<bool()> is_deserted_;
-    ThreadGroup<Os> threads_;  // last: the threads use everything above
+    std::vector<Task> tasks_;
+    std::vector<Member> members_;
+    std::ptrdiff_t waiting_ = 0;
+    bool is_starting_ = false;
+    bool is_stopping_ = false;
 };
 
-}  // namespace tricolor::detail
+}  // namespace detail
+
+/// An `Executor` for heaps to share. Its copies are handles to the same threads, which end with
+/// the last of them. In the child of a fork it runs nothing.
+template <OsLayer Os = SystemOs>
+class WorkerPool {
+    using Threads = detail::ThreadPool<Os>;
+
+public:
+    explicit WorkerPool(unsigned threads, const Os& os = {})
+        : threads_(new Threads(threads, os), [](Threads* pool) {
+              if (!pool->has_lost_threads()) delete pool;
+          }) {}
+
+    void operator()(std::function<void()> task, Duration delay) const {
+        threads_->post(std::move(task), delay);
+    }
+
+private:
+    std::shared_ptr<Threads> threads_;
+};
+
+}  // namespace tricolor
