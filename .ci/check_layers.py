@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent / "include" / "tricolor"
 LAYERS = ["base", "model", "observe", "work", "space", "threads", "mark", "refs", "cycle",
-          "reclaim", "heap", "tools"]
+          "alloc", "reclaim", "heap", "tools"]
 
 
 def may_include(folder: Path, other: Path) -> bool:

@@ -42,7 +42,7 @@ TEST_CASE("enums") {
     {
         using enum tricolor::CollectionCause;
         CHECK(are_distinct({allocation_failure, allocation_rate, eden_full, external_bytes, idle,
-                            last_resort, marking_start, requested}));
+                            periodic, last_resort, marking_start, requested}));
     }
     {
         using enum tricolor::PauseKind;

@@ -42,7 +42,10 @@ TEST_CASE("when copying is refused memory, each object keeps one identity") {
     CHECK(rig.m.are_nodes(all.get(rig.m)));
 }
 
-TEST_CASE_FIXTURE(Stepped, "compaction makes room for a large object between large ones") {
+TEST_CASE("with no spare addresses, compaction makes room for a large object between large ones") {
+    OsControl os{.page_bytes = 4 * Parts::region_bytes};
+    Heap heap(with_workers(2 * mib, 1, 0), {}, TestOs(os));
+    Thread m(heap);
     constexpr std::size_t length = 4 * Parts::region_bytes - 100;
     const Root all(m, m.array(30));
     for (std::size_t i = 0; i < 30; ++i) {

@@ -42,7 +42,7 @@ TEST_CASE("a queue of Roots takes the memory of those that it holds" *
             queue.emplace_back(rig.m, null);
             if (queue.size() > 300) queue.pop_front();
         }
-        return process_status("VmData") - before < mib;
+        return process_status("VmData") < before + mib;
     }));
 }
 

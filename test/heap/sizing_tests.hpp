@@ -101,8 +101,12 @@ TEST_CASE("a heap that has grown without a cycle is found idle too" * doctest::s
     options.idle_delay = 20ms;
     Rig rig(options);
     SUBCASE("inside NoCollection") {
-        const Heap::NoCollection scope(rig.m);
-        rig.m.bytes(30 * mib);
+        Root kept(rig.m, null);
+        {
+            const Heap::NoCollection scope(rig.m);
+            kept.set(rig.m.bytes(30 * mib));
+        }
+        rig.m.poll();
     }
     SUBCASE("by collections on request") {
         std::deque<Heap::GlobalRoot> ballast;
@@ -114,10 +118,10 @@ TEST_CASE("a heap that has grown without a cycle is found idle too" * doctest::s
     REQUIRE(rig.os.threads == 1);
     const auto has_found_it_dead = [&] {
         const tc::HeapStats stats = rig.heap.stats();
-        return stats.collections_by_cause[tc::CollectionCause::idle] > 0 && stats.live_bytes == 0;
+        return stats.live_bytes == 0 && stats.committed_bytes < 10 * mib;
     };
     rig.m.blocked([&] { spin_until(has_found_it_dead); });
-    CHECK(rig.heap.stats().committed_bytes < 10 * mib);
+    CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] > 0);
 }
 
 TEST_CASE("worker counts follow the processors") {
@@ -218,7 +222,7 @@ TEST_CASE_FIXTURE(
         CHECK(m.is_list(unrooted, 100));
     }
     m.blocked([&] { collector.reset(); });
-    CHECK(heap.stats().collections == 1);
+    CHECK(heap.stats().collections_by_cause[tc::CollectionCause::requested] == 1);
 }
 
 TEST_CASE_FIXTURE(Stepped,

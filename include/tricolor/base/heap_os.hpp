@@ -56,6 +56,21 @@ public:
         return true;
     }
 
+    /// Gives back what describes only that part of the heap, in the tables that have more than one
+    /// element for each `unit` bytes. Zeros must be right there.
+    void discard(std::size_t from, std::size_t to, std::size_t unit) const {
+        if constexpr (requires { os_.discard(nullptr, 0); }) {
+            for (const SideTable& table : tables_) {
+                const std::size_t span = table.shape.span;
+                if (span >= unit) continue;
+                const AddressRange pages{
+                    align_up(table.begin + from / span * table.element_bytes, os_.page_bytes()),
+                    align_down(table.begin + to / span * table.element_bytes, os_.page_bytes())};
+                if (!pages.empty()) os_.discard(pages.begin, pages.size());
+            }
+        }
+    }
+
     /// For any thread that has an offset into the heap which may be that of no object.
     [[nodiscard]] bool covers(std::size_t offset) const { return offset < covered_.load(acquire); }
 

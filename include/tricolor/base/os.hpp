@@ -76,6 +76,10 @@ struct SystemOs {
         return madvise(memory, bytes, MADV_DONTNEED) == 0;
     }
 
+    /// The same for pages of a side table, which must then read as zero or as they did. A layer may
+    /// leave it out.
+    static void discard(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
+
     static void prefer_huge_pages(void* memory, std::size_t bytes, bool prefer) {
         madvise(memory, bytes, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     }

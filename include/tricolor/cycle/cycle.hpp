@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <tricolor/cycle/gate.hpp>
+#include <tricolor/cycle/idle_timer.hpp>
 #include <tricolor/cycle/ledger.hpp>
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/cycle/sizer.hpp>
@@ -25,25 +26,43 @@ public:
           gate_(gate),
           pacer_(pacer),
           sizer_(sizer),
+          idle_timer_(world.setup.os.now(), world.setup.options.idle_delay),
           ledger_(world),
           work_(world, reclaimer),
           verifier_(world, reclaimer) {}
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
 
+    /// Whether what is running is not paced by allocation. Any thread may ask these two.
+    [[nodiscard]] bool is_unhurried() const { return is_unhurried_.load(relaxed); }
+    [[nodiscard]] bool is_time_to_check_idleness() const {
+        return sizer_.is_above_floor() && idle_timer_.is_time_to_check(world_.setup.os.now());
+    }
+
+    std::optional<CollectionCause> check_idleness() { return idle_timer_.check(reading()); }
+    [[nodiscard]] bool has_grown_since_idle() const {
+        return sizer_.is_above_floor() && idle_timer_.has_grown_since_idle(reading());
+    }
+
     void forget_threads() { ledger_.forget_threads(); }
 
     /// For a worker inside the gate. Returns true if the stage is exhausted.
     // NOLINTNEXTLINE(bugprone-exception-escape): a model that throws must end the program
     bool work(unsigned worker, const Limit& limit) noexcept {
-        return work_.run(stage_, worker, limit);
+        if (stage_.phase != Phase::idle || stage_.activity != Activity::freeing) {
+            return work_.run(stage_, worker, limit);
+        }
+        while (sizer_.give_back_some()) {
+            if (limit.reached()) return false;
+        }
+        return true;
     }
 
     /// A young or mixed pause, which leaves a running cycle as it is.
     void evacuate(CollectionCause cause) requires Config::is_generational {
         CollectionEvent event;
-        world_.pause(PauseKind::evacuation, Phase::evacuation_pause,
-                     [&] { event = reclaimer_.evacuate(/*for_marking=*/false); });
+        world_.mutators.pause(PauseKind::evacuation, Phase::evacuation_pause,
+                              [&] { event = reclaimer_.evacuate(/*for_marking=*/false); });
         ledger_.record_evacuation(event, cause);
     }
 
@@ -51,6 +70,7 @@ public:
     void start_refinement() requires Config::is_generational {
         reclaimer_.begin_refinement();
         stage_ = {Phase::idle, Activity::refinement};
+        is_unhurried_.store(false, relaxed);
         gate_.open();
     }
 
@@ -58,7 +78,7 @@ public:
     void start(CollectionCause cause) {
         ledger_.begin(CollectionKind::concurrent, cause, reclaimer_.occupancy());
 
-        world_.pause(PauseKind::starting, Phase::starting, [&] {
+        world_.mutators.pause(PauseKind::starting, Phase::starting, [&] {
             begin_marking(cause);
             set_barriers(Barriers::log_old_values);
         });
@@ -72,14 +92,18 @@ public:
         if (stage_.phase == Phase::idle) return gate_.rest();
         if (go_on()) return gate_.open();
         end();
-        gate_.rest();
+        if (!sizer_.has_surplus()) return gate_.rest();
+        // A stage of its own, so that young pauses need not wait for it.
+        stage_ = {Phase::idle, Activity::freeing};
+        is_unhurried_.store(true, relaxed);
+        gate_.open();
     }
 
     /// For a cycle that is too late: does all the rest of it in one pause. `satisfy` runs before
     /// any other thread can take what was freed.
     void finish_in_pause(FunctionRef<void()> satisfy) {
         ledger_.degenerate();
-        world_.pause(PauseKind::finishing, ledger_.phase(), [&] {
+        world_.mutators.pause(PauseKind::finishing, ledger_.phase(), [&] {
             do {
                 finish_stage();
             } while (go_on());
@@ -92,7 +116,7 @@ public:
     /// the pause too, and `satisfy` runs before any other thread can take what was freed.
     void collect_fully(CollectionCause cause, const FunctionRef<void()>* satisfy = nullptr) {
         ledger_.begin(CollectionKind::full, cause, reclaimer_.occupancy());
-        world_.pause(PauseKind::full, Phase::starting, [&] {
+        world_.mutators.pause(PauseKind::full, Phase::starting, [&] {
             begin_marking(cause);
             ledger_.enter(Phase::marking);
             do {
@@ -105,11 +129,10 @@ public:
         });
         if (satisfy == nullptr) finish_stage();
         end();
+        for (bool goes_on = sizer_.has_surplus(); goes_on;) goes_on = sizer_.give_back_some();
     }
 
 private:
-    TRICOLOR_DETAIL_HIDDEN static constexpr auto stages =
-        list_stages<typename Config::References>();
     /// The closing pause gives up after this long, and marking goes on beside the mutators.
     TRICOLOR_DETAIL_HIDDEN static constexpr Duration closing_budget =
         std::chrono::microseconds(500);
@@ -118,15 +141,19 @@ private:
 
     enum class Barriers { none, log_old_values, hide_dead_referents };
 
-    void move_to(std::size_t position) { stage_ = stages[position_ = position]; }
+    [[nodiscard]] IdleTimer::Reading reading() const {
+        const auto& budget = world_.memory.budget;
+        return {world_.setup.os.now(), reclaimer_.allocated_bytes(), budget.capacity(),
+                budget.committed_bytes()};
+    }
 
     /// After a stage is exhausted. Returns false if it was the last.
     bool go_on() {
-        if (position_ == stages.size() - 1) return find_next_reclaiming_stage();
+        if (stage_.phase >= Phase::sweeping) return find_next_reclaiming_stage();
         const bool more_marking = stage_.activity == Activity::tracing && work_.has_marking_work();
         if (!more_marking && (stage_.phase != Phase::marking || try_to_close_marking()) &&
             stage_.phase != Phase::sweeping && !find_next_stage(/*paused=*/false)) {
-            world_.pause(PauseKind::publishing, Phase::references, [this] { publish(); });
+            world_.mutators.pause(PauseKind::publishing, Phase::references, [this] { publish(); });
         }
         ledger_.enter(stage_.phase);
         return true;
@@ -145,22 +172,23 @@ private:
         return false;
     }
     [[nodiscard]] Limit limit_of(Duration budget) const {
-        return Limit(budget, WhenIdle::wait, gate_.cancelled(), world_.os);
+        return Limit(budget, WhenIdle::wait, gate_.cancelled(), world_.setup.os);
     }
 
     void set_barriers(Barriers barriers) {
-        world_.marker.satb().set_active(barriers == Barriers::log_old_values);
-        world_.hide_dead_referents.store(barriers == Barriers::hide_dead_referents, relaxed);
-        world_.for_each_stopped_thread([this](Thread& thread) { world_.synchronize(thread); });
-    }
-
-    void retire_buffers() {
-        world_.for_each_stopped_thread([this](Thread& thread) { reclaimer_.retire(thread.local); });
+        world_.marking.marker.satb().set_active(barriers == Barriers::log_old_values);
+        world_.mutators.hide_dead_referents.store(barriers == Barriers::hide_dead_referents,
+                                                  relaxed);
+        world_.mutators.for_each_stopped_thread(
+            [this](Thread& thread) { world_.mutators.synchronize(thread); });
     }
 
     void begin_marking(CollectionCause cause) {
-        move_to(0);
-        retire_buffers();
+        stage_ = {Phase::marking, Activity::tracing};
+        marked_before_reviving_ = no_limit;
+        is_unhurried_.store(cause == CollectionCause::idle || cause == CollectionCause::periodic,
+                            relaxed);
+        reclaimer_.retire_buffers();
         if constexpr (Config::moves_objects) reclaimer_.before_marking(ledger_.kind());
         if constexpr (Config::is_generational) {
             if (reclaimer_.has_young()) {
@@ -171,42 +199,46 @@ private:
         verifier_.before_marking();
         const Occupancy now = reclaimer_.occupancy();
         pacer_.on_start(now);
-        world_.external.on_start();
-        world_.space.set_idle(cause == CollectionCause::idle);
-        world_.building->snapshot.open(world_.space);
-        world_.records_new_objects = true;
-        world_.marker.begin(*world_.building);
+        world_.memory.external.on_start();
+
+        world_.marking.building->snapshot.open(world_.memory.regions);
+        world_.marking.records_new_objects = true;
+        world_.marking.marker.begin(*world_.marking.building);
         const SoftPolicy policy = cause == CollectionCause::last_resort
                                       ? SoftPolicy::always_clear
-                                      : world_.options.soft_policy;
-        world_.references.begin_discovery(SoftRule::of(
-            policy, now.time, free_after_last_ + (world_.space.limit() - world_.space.capacity()),
-            world_.options.soft_lifetime_per_free_mib));
+                                      : world_.setup.options.soft_policy;
+        world_.marking.references.begin_discovery(SoftRule::of(
+            policy, now.time,
+            free_after_last_ + (world_.memory.budget.limit() - world_.memory.budget.capacity()),
+            world_.setup.options.soft_lifetime_per_free_mib));
         const auto scan_roots = [this](unsigned worker) {
-            world_.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
-                return world_.marker.grey_roots(
-                    worker, [this](auto& visit) { world_.roots.scan_thread_roots(visit); });
+            world_.setup.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
+                return world_.marking.marker.grey_roots(worker, [this](auto& visit) {
+                    world_.mutators.roots.scan_thread_roots(visit);
+                });
             });
         };
         // One thread and its VM stack are done before another worker could wake.
-        world_.roots.begin_scan() > 2 ? world_.pool.run(scan_roots) : scan_roots(0);
+        world_.workers.run_if(world_.mutators.roots.begin_scan() > 2, scan_roots);
     }
 
     /// Returns false if marking has to go on.
     bool try_to_close_marking() {
         if (flushes_ < max_flushes) {
             ++flushes_;
-            world_.handshake(Phase::marking, [this](Thread& thread) { world_.flush_satb(thread); });
+            world_.mutators.handshake(
+                Phase::marking, [this](Thread& thread) { world_.mutators.flush_satb(thread); });
             if (work_.has_marking_work()) return false;
         }
         bool closed = false;
         ledger_.enter(Phase::closing);
-        world_.pause(PauseKind::closing, Phase::closing, [&] {
-            world_.for_each_stopped_thread([this](Thread& thread) { world_.flush_satb(thread); });
+        world_.mutators.pause(PauseKind::closing, Phase::closing, [&] {
+            world_.mutators.for_each_stopped_thread(
+                [this](Thread& thread) { world_.mutators.flush_satb(thread); });
             work_.run({Phase::closing, Activity::tracing}, 0, limit_of(closing_budget));
             closed = !work_.has_marking_work();
             if (!closed) return;
-            world_.verdict = world_.building;
+            world_.marking.deciding = world_.marking.building;
             work_.has_references() ? set_barriers(Barriers::hide_dead_referents) : publish();
         });
         if (!closed) flushes_ = 0;
@@ -215,84 +247,90 @@ private:
 
     /// Moves to the next stage of the references phase that has work. Returns false if none has.
     bool find_next_stage(bool paused) {
-        const unsigned workers = paused ? world_.pause_workers : world_.workers - 1;
-        while (stages[position_ + 1].phase == Phase::references) {
-            ledger_.enter(Phase::references);
-            move_to(position_ + 1);
-            const Activity activity = stage_.activity;
-            if (!work_.prepare(activity, workers)) continue;
-            if (activity == Activity::reviving && !paused) stop_hiding_referents();
-            return true;
-        }
-        return false;
+        const unsigned workers = paused ? world_.setup.pause_workers : world_.setup.workers - 1;
+        ledger_.enter(Phase::references);
+        const std::optional<Activity> step = work_.next_reference_step(workers);
+        if (!step) return false;
+        stage_ = {Phase::references, *step};
+        if (step != Activity::reviving) return true;
+        marked_before_reviving_ = world_.marking.marker.marked_bytes();
+        if (!paused) stop_hiding_referents();
+        return true;
     }
 
     /// A mutator that has read a weak slot and has yet to test the mark would take a revived object
     /// for a live one. After the handshake none is in that state, and the slots are cleared.
     void stop_hiding_referents() {
-        world_.hide_dead_referents.store(false, release);  // pairs with `World::synchronize`
-        world_.handshake(Phase::references, [this](Thread& thread) { world_.synchronize(thread); });
+        world_.mutators.hide_dead_referents.store(false,
+                                                  release);  // pairs with `Mutators::synchronize`
+        world_.mutators.handshake(Phase::references,
+                                  [this](Thread& thread) { world_.mutators.synchronize(thread); });
     }
 
     void finish_stage() {
         const Limit limit = limit_of(Limit::unlimited);
         do {
-            world_.pool.run([&](unsigned worker) { work(worker, limit); });
+            world_.workers.run_if(world_.memory.is_worth_sharing(),
+                                  [&](unsigned worker) { work(worker, limit); });
         } while (stage_.activity == Activity::tracing && work_.has_marking_work());
     }
 
     /// In a pause: makes the record that was being built the completed one, and begins the sweep.
     void publish() {
         set_barriers(Barriers::none);
-        retire_buffers();
-        world_.references.end_discovery();
-        world_.building->liveness.complete();
-        world_.building->snapshot.seal(world_.space);
-        world_.records_new_objects = false;
-        std::swap(world_.building, world_.completed);
-        world_.verdict = world_.completed;
+        reclaimer_.retire_buffers();
+        world_.marking.references.end_discovery();
+        world_.marking.building->liveness.complete();
+        world_.marking.building->snapshot.seal(world_.memory.regions);
+        world_.marking.records_new_objects = false;
+        std::swap(world_.marking.building, world_.marking.completed);
+        world_.marking.deciding = world_.marking.completed;
         verifier_.after_marking();
-        pacer_.on_marked(world_.os.now(), world_.marker.progress());
-        move_to(stages.size() - 1);
+        pacer_.on_marked(world_.setup.os.now(), world_.marking.marker.progress());
+        stage_ = {Phase::sweeping, Activity::sweeping};
         ledger_.enter(Phase::sweeping);
-        reclaimer_.begin_sweep(ledger_.kind(), ledger_.cause(), free_after_last_);
+        const bool is_routine = ledger_.kind() == CollectionKind::concurrent &&
+                                (ledger_.cause() == CollectionCause::allocation_rate ||
+                                 ledger_.cause() == CollectionCause::external_bytes);
+        reclaimer_.begin_sweep({ledger_.kind(), ledger_.cause(), free_after_last_,
+                                !is_routine || sizer_.is_short_of_pages()});
+    }
+
+    /// What was marked only for the sake of objects that are dead, or new.
+    [[nodiscard]] std::size_t transient_bytes(std::size_t marked) const {
+        constexpr std::size_t entry_bytes = sizeof(Ephemeron<typename Config::Encoding>) + 8;
+        std::size_t entries = world_.marking.marker.vacant_ephemerons();
+        for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
+            entries += world_.marking.references.stats(worker)[ReferenceKind::ephemeron].cleared;
+        }
+        return marked - std::min(marked, marked_before_reviving_) + entries * entry_bytes;
     }
 
     void resize() {
-        if (ledger_.cause() == CollectionCause::idle) {
-            if constexpr (Config::is_generational) {
-                while (reclaimer_.has_candidates() && !gate_.cancelled().load(relaxed)) {
-                    evacuate(CollectionCause::idle);
-                }
+        const CollectionCause cause = ledger_.cause();
+        const std::size_t marked = world_.marking.marker.marked_bytes();
+        if constexpr (Config::is_generational) {
+            // No young pause may come soon to take them.
+            while (reclaimer_.has_candidates() && !gate_.cancelled().load(relaxed) &&
+                   (cause == CollectionCause::idle ||
+                    (cause == CollectionCause::periodic && sizer_.is_oversized(marked)))) {
+                evacuate(cause);
             }
-            return sizer_.after_idle_collection(reclaimer_.allocated_bytes());
         }
         const Occupancy now = reclaimer_.occupancy();
-        // What was allocated meanwhile is mostly garbage, though this cycle has had to keep it.
-        const std::size_t floating = pacer_.allocated_in_cycle(now);
-        const std::size_t capacity = world_.space.capacity();
-        const std::size_t live = reclaimer_.live_bytes();
-        sizer_.after_collection({ledger_.kind() == CollectionKind::full ? live : marked_bytes(),
-                                 capacity - std::min(capacity, now.available + floating),
-                                 reclaimer_.allocated_bytes(), pacer_.unaided_time(now.time),
-                                 now.time});
-    }
-
-    [[nodiscard]] std::size_t marked_bytes() const {
-        std::size_t sum = 0;
-        for (std::size_t i = 0; i < world_.completed->snapshot.regions(); ++i) {
-            sum += world_.completed->liveness.marked_bytes(RegionIndex{i});
-        }
-        return sum;
+        const double time_taken = pacer_.unaided_time(now.time);
+        sizer_.after_collection({cause, marked, transient_bytes(marked),
+                                 pacer_.allocated_in_cycle(now), now.available,
+                                 reclaimer_.allocated_bytes(), time_taken, now.time});
+        idle_timer_.on_collected(cause, reading(),
+                                 Duration(static_cast<Duration::rep>(time_taken)));
     }
 
     void end() {
         reclaimer_.end_sweep();
-        world_.external.on_end(reclaimer_.live_bytes());
-        if (!sizer_.is_fixed()) {
-            resize();
-            if constexpr (Config::evacuates_concurrently) reclaimer_.reserve_for_next_cycle();
-        }
+        world_.memory.external.on_end(reclaimer_.live_bytes());
+        resize();
+        if constexpr (Config::evacuates_concurrently) reclaimer_.reserve_for_next_cycle();
         const Occupancy now = reclaimer_.occupancy();
         free_after_last_ = now.available;
         if constexpr (Config::evacuates_concurrently) {
@@ -301,7 +339,7 @@ private:
         }
         pacer_.on_end(now.available);
         ledger_.end(now, reclaimer_.live_bytes());
-        world_.marker.reset_queues();
+        world_.marking.marker.reset_queues();
     }
 
     World<Config>& world_;
@@ -309,13 +347,15 @@ private:
     Gate& gate_;
     Pacer& pacer_;
     Sizer<Config>& sizer_;
+    IdleTimer idle_timer_;
     Ledger<Config> ledger_;
     StageWork<Config> work_;
     [[no_unique_address]] typename Config::Verifier verifier_;
     Stage stage_{};
-    std::size_t position_ = 0;  // in `stages`; the last for the policy's own, which follow it
+    std::atomic<bool> is_unhurried_ = false;
+    std::size_t marked_before_reviving_ = no_limit;
     unsigned flushes_ = 0;
-    std::size_t free_after_last_ = world_.space.capacity();
+    std::size_t free_after_last_ = world_.memory.budget.capacity();
 };
 
 }  // namespace tricolor::detail

@@ -16,7 +16,7 @@ template <class Config>
 class Ledger {
 public:
     explicit Ledger(World<Config>& world)
-        : world_(world), queues_(world.workers), references_(world.workers) {}
+        : world_(world), queues_(world.setup.workers), references_(world.setup.workers) {}
 
     [[nodiscard]] Phase phase() const { return phase_.load(relaxed); }
     [[nodiscard]] CollectionCause cause() const { return event_.cause; }
@@ -39,8 +39,8 @@ public:
     void enter(Phase next) {
         const Phase last = phase_.exchange(next, relaxed);
         if (last == next) return;
-        const Duration now = world_.reporter.template time_for<PhaseEvent>();
-        if (last != Phase::idle) world_.reporter.report(PhaseEvent{last, phase_began_, now});
+        const Duration now = world_.setup.reporter.template time_for<PhaseEvent>();
+        if (last != Phase::idle) world_.setup.reporter.report(PhaseEvent{last, phase_began_, now});
         phase_began_ = now;
     }
 
@@ -61,17 +61,17 @@ public:
             ended_.fetch_add(1, relaxed);
         }
         enter(Phase::idle);
-        for (unsigned worker = 0; worker < world_.workers; ++worker) {
-            queues_[worker] = world_.marker.queue_stats(worker);
-            references_[worker] = world_.references.stats(worker);
+        for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
+            queues_[worker] = world_.marking.marker.queue_stats(worker);
+            references_[worker] = world_.marking.references.stats(worker);
         }
         event_.end = now.time;
         event_.used_bytes_after = now.used;
         event_.live_bytes = live_bytes;
-        event_.capacity_bytes = world_.space.capacity();
+        event_.capacity_bytes = world_.memory.budget.capacity();
         event_.queues = span_of(queues_);
         event_.references = span_of(references_);
-        world_.reporter.report(event_);
+        world_.setup.reporter.report(event_);
     }
 
     void record_evacuation(CollectionEvent event, CollectionCause cause) {
@@ -82,8 +82,8 @@ public:
             event.number = evacuations_.fetch_add(1, relaxed) + 1 + begun();
         }
         event.cause = cause;
-        event.capacity_bytes = world_.space.capacity();
-        world_.reporter.report(event);
+        event.capacity_bytes = world_.memory.budget.capacity();
+        world_.setup.reporter.report(event);
     }
 
     /// In the child of a fork. Only readers can have held the lock.

@@ -16,33 +16,34 @@ public:
     Scheduler(World<Config>& world, typename Config::Reclaimer& reclaimer)
         : world_(world),
           reclaimer_(reclaimer),
-          gate_(world.pause_workers, [this] { background_.call(); }),
-          pacer_(reclaimer.occupancy(), world.concurrent_workers != 0),
-          sizer_(world),
+          gate_(world.setup.pause_workers, [this] { background_.call(); }),
+          pacer_(reclaimer.occupancy(), world.setup.concurrent_workers != 0),
+          sizer_(world.setup, world.memory),
           cycle_(world, reclaimer, gate_, pacer_, sizer_),
-          background_(world.concurrent_workers, {}, world.pool.executor,
-                      [this](unsigned index) { work_in_background(world_.pause_workers + index); }),
-          watcher_(std::min(world.concurrent_workers, 1U),
-                   std::min<Duration>(world.options.idle_delay, std::chrono::seconds(1)),
-                   world.pool.executor, [this](unsigned /*index*/) { look_for_idleness(); }) {}
+          background_(
+              world.setup.concurrent_workers, {}, world.workers.executor,
+              [this](unsigned index) { work_in_background(world_.setup.pause_workers + index); }),
+          watcher_(std::min(world.setup.concurrent_workers, 1U),
+                   std::min<Duration>(world.setup.options.idle_delay, std::chrono::seconds(1)),
+                   world.workers.executor, [this](unsigned /*index*/) { look_for_idleness(); }) {}
 
     ~Scheduler() { end_threads(); }
 
     /// When the heap is destroyed. Any mutators that are left collect by themselves from now on.
     /// With none, a running cycle is abandoned within one quantum of work.
     void end_threads() {
-        const bool has_mutators = world_.safepoints.has_threads();
+        const bool has_mutators = world_.mutators.safepoints.has_threads();
         if (!has_mutators) gate_.cancel();
         for (Crew* crew : crews()) crew->close();
         gate_.send_workers_away();
         if (!has_mutators) {
             for (Crew* crew : crews()) crew->wait();
-            return world_.pool.join();
+            return world_.workers.join();
         }
         // What callbacks use may be destroyed next. A worker that waits for a mutator, such as the
         // one that has called `exit`, runs none and cannot be joined.
         for (Backoff backoff; (background_.is_working() || watcher_.is_working()) &&
-                              !world_.safepoints.is_waiting_for_threads();) {
+                              !world_.mutators.safepoints.is_waiting_for_threads();) {
             backoff.wait();
         }
     }
@@ -65,7 +66,7 @@ public:
     void collect_external_bytes(Thread& self) {
         constexpr auto cause = CollectionCause::external_bytes;
         // Another thread may have answered the same call.
-        const auto is_wanted = [this] { return world_.external.calls_for_cycle(); };
+        const auto is_wanted = [this] { return world_.memory.external.calls_for_cycle(); };
         if constexpr (!Config::concurrent_marking) {
             return between_cycles(self, [&] {
                 if (is_wanted()) cycle_.collect_fully(cause);
@@ -78,7 +79,7 @@ public:
     void evacuate(Thread& self, CollectionCause cause) {
         if constexpr (Config::is_generational) {
             const std::uint64_t seen = ledger().evacuations() + ledger().begun();
-            const CollectingScope collecting(world_.safepoints, self);
+            const CollectingScope collecting(world_.mutators.safepoints, self);
             gate_.interrupt();
             if (ledger().evacuations() + ledger().begun() == seen) cycle_.evacuate(cause);
             gate_.end_interruption();
@@ -103,7 +104,7 @@ public:
 
     /// Returns whether a cycle is still running.
     bool step(Thread& self, Duration budget) {
-        const CollectingScope collecting(world_.safepoints, self);
+        const CollectingScope collecting(world_.mutators.safepoints, self);
         if (!start_if_due(0) && !collect_if_idle() && !gate_.is_resting()) {
             const Assist assist(*this, self, /*out_of_room=*/false);
             const Limit limit = limit_of(budget, WhenIdle::wait);
@@ -115,7 +116,7 @@ public:
 
     /// Helps any running cycle to its end, and then runs `action` as the driver.
     void between_cycles(Thread& self, FunctionRef<void()> action) {
-        const CollectingScope collecting(world_.safepoints, self);
+        const CollectingScope collecting(world_.mutators.safepoints, self);
         become_driver();
         action();
         gate_.rest();
@@ -132,7 +133,7 @@ public:
     /// library or of a sanitizer, which the child would never get.
     void rest_workers() {
         for (Crew* crew : crews()) crew->suspend();
-        world_.pool.join();
+        world_.workers.join();
     }
 
     /// After the fork. New threads start when they are needed.
@@ -154,13 +155,13 @@ public:
     /// Before a mutator takes `bytes` more from the shared space.
     void pace(Thread& self, std::size_t bytes) {
         if (gate_.is_resting()) {
-            if (!is_due(bytes)) return refine_if_due(self);
-            const CollectingScope collecting(world_.safepoints, self);
-            start_if_due(bytes);
+            if (!is_due(bytes) && !cycle_.is_time_to_check_idleness()) return refine_if_due(self);
+            const CollectingScope collecting(world_.mutators.safepoints, self);
+            if (!start_if_due(bytes)) collect_if_idle();
         } else if (gate_.is_open() && is_outrunning()) {
-            const CollectingScope collecting(world_.safepoints, self);
+            const CollectingScope collecting(world_.mutators.safepoints, self);
             const Assist assist(*this, self, /*out_of_room=*/false);
-            help(limit_of(assist_turn, WhenIdle::leave));
+            help(limit_of(next_turn(), WhenIdle::leave));
         }
     }
 
@@ -191,7 +192,7 @@ public:
                 collect(CollectionCause::allocation_failure, nullptr);  // the ordinary kind here
             }
             collect(CollectionCause::allocation_failure, &satisfy);
-            if (Config::moves_objects || world_.references.kept_soft_slots()) {
+            if (Config::moves_objects || world_.marking.references.kept_soft_slots()) {
                 collect(CollectionCause::last_resort, &satisfy);
             }
         });
@@ -216,12 +217,12 @@ private:
         Assist(Scheduler& scheduler, const Thread& self, bool out_of_room)
             : scheduler_(scheduler),
               self_(self),
-              begin_(scheduler.world_.os.now()),
+              begin_(scheduler.world_.setup.os.now()),
               out_of_room_(out_of_room) {}
         ~Assist() {
-            const Duration end = scheduler_.world_.os.now();
+            const Duration end = scheduler_.world_.setup.os.now();
             scheduler_.pacer_.on_help(end - begin_);
-            scheduler_.world_.reporter.report(
+            scheduler_.world_.setup.reporter.report(
                 AssistEvent{begin_, end, out_of_room_, self_.label()});
         }
 
@@ -233,7 +234,7 @@ private:
     };
 
     [[nodiscard]] Limit limit_of(Duration budget, WhenIdle when_idle) const {
-        return Limit(budget, when_idle, gate_.must_yield(), world_.os);
+        return Limit(budget, when_idle, gate_.must_yield(), world_.setup.os);
     }
 
     void work_in_background(unsigned worker) {
@@ -243,21 +244,21 @@ private:
         }
     }
 
-    std::array<Crew*, 3> crews() { return {&background_, &watcher_, &world_.pool.helpers}; }
+    std::array<Crew*, 3> crews() { return {&background_, &watcher_, &world_.workers.helpers}; }
 
     /// A process ends only with its last thread. So this stops once the program's threads have left
     /// the heap, and what they left has been given back.
     void look_for_idleness() {
-        if (!collect_if_idle() && world_.safepoints.is_deserted(attachments_) &&
+        if (!collect_if_idle() && world_.mutators.safepoints.is_deserted(attachments_) &&
             gate_.try_drive()) {
-            if (!sizer_.has_grown_since_idle(reclaimer_.allocated_bytes())) return gate_.rest();
-            collect_idle_heap();
+            if (!cycle_.has_grown_since_idle()) return gate_.rest();
+            collect_unhurriedly(CollectionCause::idle);
         }
         watch_for_idleness();
     }
 
     void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
-        const CollectingScope collecting(world_.safepoints, self);
+        const CollectingScope collecting(world_.mutators.safepoints, self);
         help_until(assist_turn, [&] {
             if (!is_wanted()) return true;
             if (!gate_.try_drive()) return false;
@@ -275,21 +276,27 @@ private:
 
     /// Returns whether it has begun a collection.
     bool collect_if_idle() {
-        if (!sizer_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
-        if (!sizer_.finds_idle(reclaimer_.allocated_bytes())) return gate_.rest(), false;
-        return collect_idle_heap(), true;
+        if (!cycle_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
+        const std::optional<CollectionCause> cause = cycle_.check_idleness();
+        cause ? collect_unhurriedly(*cause) : gate_.rest();
+        return cause.has_value();
     }
 
     /// For the driver.
-    void collect_idle_heap() {
+    void collect_unhurriedly(CollectionCause cause) {
         // A pause would stop every thread for as long as one sleeps outside `Blocked`.
-        world_.handshake(Phase::idle, [](Thread& /*thread*/) {});
-        if constexpr (Config::concurrent_marking) {
-            cycle_.start(CollectionCause::idle);
-        } else {
-            cycle_.collect_fully(CollectionCause::idle);
-            gate_.rest();
-        }
+        world_.mutators.handshake(Phase::idle, [](Thread& /*thread*/) {});
+        if constexpr (Config::concurrent_marking) return cycle_.start(cause);
+        cycle_.collect_fully(cause);
+        gate_.rest();
+    }
+
+    /// A program that allocates little would take for ever over a cycle in short turns.
+    Duration next_turn() {
+        if (!cycle_.is_unhurried()) return assist_turn;
+        const Duration now = world_.setup.os.now();
+        const Duration share = (now - last_turn_.exchange(now, relaxed)) / 8;
+        return std::max(assist_turn, std::min(share, world_.setup.options.pause_goal));
     }
 
     /// One turn of work by a blocked mutator. Returns false if it was not let in.
@@ -303,10 +310,11 @@ private:
     /// Other threads can go on meanwhile. But where a cycle frees little before its end, they are
     /// soon out of room too, and after `pause_goal` all the pause workers take over.
     bool see_a_cycle_through(Thread& self, FunctionRef<Refill()> attempt) {
-        const Duration failed = world_.os.now();
+        const Duration failed = world_.setup.os.now();
         for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
             if constexpr (Config::evacuates_concurrently) {
-                const bool is_late = world_.os.now() - failed >= world_.options.pause_goal;
+                const bool is_late =
+                    world_.setup.os.now() - failed >= world_.setup.options.pause_goal;
                 if (is_late && !sizer_.can_grow() && finish_in_pause(self, attempt)) return true;
             }
             push_cycle_on(self, goal, CollectionCause::allocation_failure);
@@ -316,7 +324,7 @@ private:
     }
 
     bool finish_in_pause(Thread& self, FunctionRef<Refill()> attempt) {
-        const CollectingScope collecting(world_.safepoints, self);
+        const CollectingScope collecting(world_.mutators.safepoints, self);
         gate_.interrupt();
         bool satisfied = attempt() == Refill::done;
         if (satisfied || ledger().phase() == Phase::idle) {
@@ -329,7 +337,7 @@ private:
     }
 
     void push_cycle_on(Thread& self, std::uint64_t goal, CollectionCause cause) {
-        const CollectingScope collecting(world_.safepoints, self);
+        const CollectingScope collecting(world_.mutators.safepoints, self);
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
         if (gate_.try_drive()) return cycle_.start(cause);
@@ -362,7 +370,7 @@ private:
     void refine_if_due(Thread& self) {
         if constexpr (Config::is_generational) {
             if (!reclaimer_.wants_refinement()) return;
-            const CollectingScope collecting(world_.safepoints, self);
+            const CollectingScope collecting(world_.mutators.safepoints, self);
             if (!gate_.try_drive()) return;
             cycle_.start_refinement();
         }
@@ -376,9 +384,10 @@ private:
     }
 
     [[nodiscard]] bool is_outrunning() const {
+        if (cycle_.is_unhurried() && !background_.is_working()) return true;
         const std::uint64_t allocated = reclaimer_.pressure();
         if (ledger().phase() == Phase::marking) {
-            return pacer_.marking_is_behind(allocated, world_.marker.progress());
+            return pacer_.marking_is_behind(allocated, world_.marking.marker.progress());
         }
         if constexpr (Config::evacuates_concurrently) {
             if (ledger().phase() == Phase::copying || ledger().phase() == Phase::updating) {
@@ -395,6 +404,7 @@ private:
     Pacer pacer_;
     Sizer<Config> sizer_;
     Cycle<Config> cycle_;
+    std::atomic<Duration> last_turn_{};
     std::uint64_t attachments_ = 0;  // as the watcher last saw them
     // Last, because their threads use everything above.
     Crew background_;

@@ -1,136 +1,151 @@
-// How large a heap lets itself grow between collections, and when it gives memory back.
+// How large a heap lets itself grow between collections, and how much memory it keeps.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
+#include <mutex>
 
-#include <tricolor/cycle/pacer.hpp>
-#include <tricolor/cycle/world.hpp>
+#include <tricolor/cycle/memory.hpp>
+#include <tricolor/observe/events.hpp>
 
 namespace tricolor::detail {
 
 /// The room beyond what is live follows the square-root rule of MemBalancer (Kirisame, Shenoy and
 /// Panchekha, 2022): it is the root of what is allocated in the time of one collection, times a
 /// constant. That spends memory where it saves the most time, among several heaps too.
+///
+/// Whatever grows with that room must not count as live, or the two would feed on each other.
 template <class Config>
 class Sizer {
-public:
-    explicit Sizer(World<Config>& world)
-        : world_(world),
-          space_(world.space),
-          floor_(space_.capacity()),
-          planned_(floor_),
-          last_end_(world.os.now()),
-          next_idle_check_(last_end_ + world.options.idle_delay) {}
+    static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
-    [[nodiscard]] bool is_fixed() const { return floor_ == world_.options.max_bytes; }
+public:
+    Sizer(const Setup<Config>& setup, Memory<Config>& memory)
+        : options_(setup.options),
+          memory_(memory),
+          budget_(memory.budget),
+          floor_(budget_.capacity()),
+          planned_(floor_),
+          last_end_(setup.os.now()) {}
+
+    [[nodiscard]] bool is_fixed() const { return floor_ == options_.max_bytes; }
+    [[nodiscard]] bool can_grow() const { return budget_.capacity() < budget_.limit(); }
     [[nodiscard]] bool is_above_floor() const {
-        return std::max(space_.capacity(), space_.committed_bytes()) > floor_;
+        return !is_fixed() && std::max(budget_.capacity(), budget_.committed_bytes()) > floor_;
     }
 
     /// What one collection came to.
     struct Outcome {
-        std::size_t marked_bytes;
-        std::size_t footprint;    // of those: what the collection could not make available
+        CollectionCause cause;
+        std::size_t marked;
+        std::size_t transient;  // of that: revived for finalizers, or weak entries with no key
+        std::size_t floating;   // allocated meanwhile: mostly garbage, but it had to be kept
+        std::size_t available;
         std::uint64_t allocated;  // since the heap was made
         double collecting;        // nanoseconds
         Duration end;
     };
 
-    /// By the driver. A heap shrinks by steps, because its next need may be as large as its last.
+    // The rest is for the driver, but for `grow`.
+
+    /// Whether the pages in use are far more than `marked` bytes call for.
+    [[nodiscard]] bool is_oversized(std::size_t marked) const {
+        return budget_.used_bytes() > marked + most_room(marked) + floor_;
+    }
+
+    /// Whether the next sweep should discharge the free pages of regions that are in use.
+    [[nodiscard]] bool is_short_of_pages() const { return is_short_of_pages_; }
+
     void after_collection(const Outcome& last) {
-        const double rate =
-            static_cast<double>(last.allocated - allocated_) /
-            static_cast<double>(std::max(last.end - last_end_, Duration(1)).count());
-        allocated_ = last.allocated;
-        last_end_ = last.end;
-        pressure_ = std::max(rate * last.collecting, (pressure_ + rate * last.collecting) / 2);
-        const auto live = static_cast<double>(last.marked_bytes);
-        const double extra =
-            std::clamp(std::sqrt(pressure_ * exchange_rate), live * min_extra, live * max_extra);
-        resize(std::max({static_cast<std::size_t>(live + extra), last.footprint / 4 * 5,
-                         space_.capacity() / 4 * 3}));
-        give_back(space_.capacity(), 2);
+        const std::lock_guard lock(memory_.mutex);
+        const std::size_t pages = less(budget_.used_bytes(), last.floating);
+        if (!is_fixed()) resize(last, pages);
+        is_short_of_pages_ = pages > std::min(wanted_, budget_.capacity()) / 4 * 3;
+        const bool is_idle = last.cause == CollectionCause::idle;
+        kept_ = is_idle ? options_.min_bytes : budget_.capacity();
+        const std::size_t discharged = memory_.regions.taken_bytes() - budget_.used_bytes();
+        budget_.prefer_huge_pages(!is_idle && discharged <= budget_.capacity() / 16);
     }
 
-    /// By the driver, after a collection for that cause.
-    void after_idle_collection(std::uint64_t allocated) {
-        allocated_at_idle_ = allocated;
-        pressure_ = 0;
-        resize(space_.used_bytes() / 4 * 5);
-        give_back(world_.options.min_bytes, std::numeric_limits<std::size_t>::max());
+    [[nodiscard]] bool has_surplus() const {
+        return !is_fixed() && budget_.committed_bytes() > kept_ + kept_ / 8;
     }
 
-    /// For an allocation that has found no room. Unless a collection has been `tried`, it only
-    /// grows a little past its plan. Returns whether it grew.
+    /// On any worker. In pieces, so that allocating threads do not wait for the lock for long.
+    /// Returns false if nothing was left.
+    bool give_back_some() {
+        const std::lock_guard lock(memory_.mutex);
+        const std::size_t surplus = less(budget_.committed_bytes(), kept_);
+        return surplus != 0 && budget_.give_back(std::min(surplus, 4 * mib));
+    }
+
+    /// For an allocation that has found no room. Far past its plan, a heap grows only if a
+    /// collection has been `tried`, and only by what is asked for. Returns whether it grew.
     bool grow(std::size_t bytes, bool tried) {
-        const std::lock_guard lock(space_.mutex);
-        const std::size_t before = space_.capacity();
-        if (!tried && before > planned_ + planned_ / 8) return false;
-        space_.resize(before + std::max(bytes, before / 16));
-        return space_.capacity() > before;
-    }
-
-    [[nodiscard]] bool can_grow() const { return space_.capacity() < space_.limit(); }
-
-    /// Any thread may ask.
-    [[nodiscard]] bool is_time_to_check_idleness() const {
-        return !is_fixed() && world_.os.now() >= next_idle_check_.load(relaxed);
-    }
-
-    /// By the driver: whether a collection for that cause may give much back.
-    [[nodiscard]] bool has_grown_since_idle(std::uint64_t allocated) const {
-        return !is_fixed() && space_.committed_bytes() > floor_ &&
-               allocated - allocated_at_idle_ >= space_.capacity() / 16;
-    }
-
-    /// By the driver: whether the program has all but stopped allocating, and may have left much.
-    bool finds_idle(std::uint64_t allocated) {
-        if (!is_time_to_check_idleness()) return false;
-        next_idle_check_.store(world_.os.now() + world_.options.idle_delay, relaxed);
-        const std::uint64_t lately = allocated - std::exchange(allocated_at_check_, allocated);
-        if (lately >= space_.capacity() / 64 || space_.committed_bytes() <= floor_) return false;
-        // A program can drop much without allocating, so an idle heap looks again, less often.
-        const bool has_allocated = has_grown_since_idle(allocated);
-        if (!has_allocated && ++idle_checks_ < checks_to_repeat_) return false;
-        checks_to_repeat_ = has_allocated ? first_repeat : 2 * checks_to_repeat_;
-        idle_checks_ = 0;
-        return true;
+        const std::lock_guard lock(memory_.mutex);
+        const std::size_t before = budget_.capacity();
+        const bool is_far_past = before > planned_ + planned_ / 16;
+        has_lacked_pages_ = true;
+        if (is_far_past && !tried) return false;
+        budget_.resize(before + std::max(bytes, is_far_past ? region_bytes : planned_ / 16));
+        return budget_.capacity() > before;
     }
 
 private:
     static constexpr double exchange_rate = 2048.0 * mib;
-    // As multiples of what is live.
-    static constexpr double min_extra = 0.5;
-    static constexpr double max_extra = 2.25;
-    static constexpr std::uint64_t first_repeat = 8;
 
-    void resize(std::size_t bytes) {
-        const std::lock_guard lock(space_.mutex);
-        space_.resize(std::max(bytes, floor_));
-        planned_ = space_.capacity();
+    static std::size_t less(std::size_t bytes, std::size_t by) {
+        return bytes - std::min(bytes, by);
     }
 
-    /// In pieces, so that allocating threads do not wait for the lock for long.
-    void give_back(std::size_t kept_bytes, std::size_t pieces) {
-        for (Address below = world_.layout.heap().end; pieces != 0 && below != nullptr; --pieces) {
-            const std::lock_guard lock(space_.mutex);
-            below = space_.decommit_some(kept_bytes, below);
-        }
+    /// With side tables and growth past the plan, a heap then stays within three times its live
+    /// size.
+    static std::size_t most_room(std::size_t live) { return live + live / 4 + 4 * mib; }
+
+    [[nodiscard]] std::size_t room_after(const Outcome& last) {
+        const double rate =
+            static_cast<double>(last.allocated - std::exchange(allocated_, last.allocated)) /
+            static_cast<double>(std::max(last.end - last_end_, Duration(1)).count());
+        last_end_ = last.end;
+        if (last.cause == CollectionCause::idle) pressure_ = 0;
+        pressure_ = std::max(rate * last.collecting, (pressure_ + rate * last.collecting) / 2);
+        const std::size_t lasting = std::max(less(last.marked, last.transient), last.marked / 8);
+        return std::clamp(static_cast<std::size_t>(std::sqrt(pressure_ * exchange_rate)),
+                          lasting / 2, most_room(lasting));
     }
 
-    World<Config>& world_;
-    typename World<Config>::Space& space_;
+    void resize(const Outcome& last, std::size_t pages) {
+        const std::size_t room = room_after(last);
+        const std::size_t occupied = less(budget_.capacity(), last.available);
+        const std::size_t footprint = less(occupied, last.floating);
+        wanted_ =
+            std::max({floor_, last.marked + room, footprint + std::max(footprint / 8, room / 4)});
+        // A busy heap shrinks by steps, because its next need may be as large as its last.
+        const bool is_busy = last.cause != CollectionCause::requested &&
+                             last.cause != CollectionCause::periodic &&
+                             last.cause != CollectionCause::idle;
+        planned_ = std::max(wanted_, is_busy ? planned_ / 4 * 3 : 0);
+        // Holes that are too small for what the program asks for are no room.
+        if (std::exchange(has_lacked_pages_, false))
+            planned_ = std::max(planned_, pages + room / 4);
+        budget_.resize(std::max(planned_, occupied + room / 8));
+    }
+
+    const HeapOptions& options_;
+    Memory<Config>& memory_;
+    typename Memory<Config>::Budget& budget_;
     const std::size_t floor_;
-    std::size_t planned_;  // under the space's lock
+    std::size_t wanted_ = floor_;
+    std::size_t kept_ = floor_;  // committed
+    bool is_short_of_pages_ = false;
     double pressure_ = 0;  // the bytes allocated in the time of one collection
     std::uint64_t allocated_ = 0;
+
+    // Under the memory's lock.
+    std::size_t planned_;
+    bool has_lacked_pages_ = false;  // since the last collection
+
     Duration last_end_;
-    std::uint64_t allocated_at_check_ = 0;
-    std::uint64_t allocated_at_idle_ = 0;
-    std::uint64_t idle_checks_ = 0;  // since the last collection for that cause
-    std::uint64_t checks_to_repeat_ = first_repeat;
-    std::atomic<Duration> next_idle_check_;
 };
 
 }  // namespace tricolor::detail

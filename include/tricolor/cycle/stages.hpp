@@ -1,7 +1,5 @@
-// The stages of a collection in their order, and what a worker does in each.
+// What a worker does in each stage of a collection.
 #pragma once
-
-#include <array>
 
 #include <tricolor/cycle/world.hpp>
 #include <tricolor/refs/referent.hpp>
@@ -13,23 +11,18 @@ struct Stage {
     Activity activity;
 };
 
-/// Marking, then the reference processor's steps with the weak roots among them, then reclaiming.
-template <class References>
-constexpr auto list_stages() {
-    std::array<Stage, References::steps.size() + 5> stages{};
-    auto* next = stages.data();
-    *next++ = {Phase::marking, Activity::tracing};
-    for (const Activity step : References::steps) {
-        if (step == Activity::finalizers) {
-            *next++ = {Phase::references, Activity::weak_roots};
-            *next++ = {Phase::references, Activity::weak_tables};
-        }
-        *next++ = {Phase::references, step};
-        if (step == Activity::reviving) *next++ = {Phase::references, Activity::tracing};
+/// What a plan is told when a marking is published.
+struct SweepOrders {
+    CollectionKind kind;
+    CollectionCause cause;
+    std::size_t left_free;  // by the last collection
+    bool trims;             // discharges the free pages of regions that are in use
+
+    [[nodiscard]] bool has_failed() const {
+        return cause == CollectionCause::allocation_failure ||
+               cause == CollectionCause::last_resort;
     }
-    *next = {Phase::sweeping, Activity::sweeping};
-    return stages;
-}
+};
 
 /// The same code runs in a pause, on a background thread, and on a mutator that helps.
 template <class Config>
@@ -41,32 +34,34 @@ public:
     StageWork(World<Config>& world, typename Config::Reclaimer& reclaimer)
         : world_(world), reclaimer_(reclaimer) {}
 
-    /// For the driver, on reaching a stage of the references phase. Returns whether it has work.
-    bool prepare(Activity activity, unsigned workers) {
-        auto& roots = world_.roots;
-        switch (activity) {
-        case Activity::tracing: return world_.marker.has_work();
-        case Activity::weak_roots:
-            roots.weak_globals.begin_scan();
-            return roots.weak_globals.has_unscanned();
-        case Activity::weak_tables:
-            roots.weak_sources.begin_scan();
-            return roots.weak_sources.has_unscanned();
-        default: break;
+    /// For the driver: the next stage of the references phase that has work, if any.
+    std::optional<Activity> next_reference_step(unsigned workers) {
+        auto& references = world_.marking.references;
+        auto& roots = world_.mutators.roots;
+        const std::optional<Activity> step = references.next_step([&](Activity own) {
+            if (own == Activity::tracing) return world_.marking.marker.has_work();
+            if (own == Activity::weak_roots) {
+                return roots.weak_globals.begin_scan(), roots.weak_globals.has_unscanned();
+            }
+            return roots.weak_sources.begin_scan(), roots.weak_sources.has_unscanned();
+        });
+        if (step && !references.is_callers(*step)) {
+            world_.setup.reporter.timed(Phase::references, Activity::balancing, 0,
+                                        [&] { return references.balance(*step, workers); });
         }
-        if (!world_.references.begin_step(activity)) return false;
-        world_.reporter.timed(Phase::references, Activity::balancing, 0,
-                              [&] { return world_.references.balance(activity, workers); });
-        return true;
+        return step;
     }
 
     [[nodiscard]] bool has_references() {
-        return world_.references.has_work() || world_.roots.weak_globals.in_use() ||
-               world_.roots.weak_sources.size() != 0;
+        return world_.marking.references.has_work() ||
+               world_.mutators.roots.weak_globals.in_use() ||
+               world_.mutators.roots.weak_sources.size() != 0;
     }
 
     /// Roots first: a thread that scans one as a guest has queued its work before it says so.
-    [[nodiscard]] bool has_marking_work() { return has_shared_roots() || world_.marker.has_work(); }
+    [[nodiscard]] bool has_marking_work() {
+        return has_shared_roots() || world_.marking.marker.has_work();
+    }
 
     /// Returns true if the stage has nothing left to give out.
     bool run(Stage stage, unsigned worker, const Limit& limit) {
@@ -78,9 +73,9 @@ public:
             return false;
         }
         bool finished = false;
-        world_.reporter.timed(stage.phase, stage.activity, worker, [&] {
+        world_.setup.reporter.timed(stage.phase, stage.activity, worker, [&] {
             std::uint64_t items = 0;
-            finished = world_.marker.drain(worker, limit, items);
+            finished = world_.marking.marker.drain(worker, limit, items);
             return items;
         });
         return finished;
@@ -94,7 +89,7 @@ private:
 
     bool repeat(Stage stage, unsigned worker, const Limit& limit, FunctionRef<Piece()> do_piece) {
         Piece piece;
-        world_.reporter.timed(stage.phase, stage.activity, worker, [&] {
+        world_.setup.reporter.timed(stage.phase, stage.activity, worker, [&] {
             std::uint64_t items = 0;
             while ((piece = do_piece())) {
                 items += *piece;
@@ -106,17 +101,18 @@ private:
     }
 
     [[nodiscard]] bool has_shared_roots() {
-        return world_.roots.has_unscanned_shared_roots() ||
-               world_.references.has_unscanned_queued();
+        return world_.mutators.roots.has_unscanned_shared_roots() ||
+               world_.marking.references.has_unscanned_queued();
     }
 
     Piece scan_some_shared_roots(unsigned worker) {
         bool found = false;
-        std::size_t roots = world_.marker.grey_roots(
-            worker, [&](auto& visit) { found = world_.roots.scan_some_shared_roots(visit); });
+        std::size_t roots = world_.marking.marker.grey_roots(worker, [&](auto& visit) {
+            found = world_.mutators.roots.scan_some_shared_roots(visit);
+        });
         if (!found) {
             keep_alive_in(worker, [&](KeepAlive keep) {
-                found = world_.references.scan_some_queued(
+                found = world_.marking.references.scan_some_queued(
                     [&](void* object) { return ++roots, keep(object); });
             });
         }
@@ -124,8 +120,8 @@ private:
     }
 
     void keep_alive_in(unsigned worker, FunctionRef<void(KeepAlive)> action) {
-        world_.marker.with_greyer(worker, [&](auto& greyer) {
-            world_.marker.in_current_form([&](auto old_copies) {
+        world_.marking.marker.with_greyer(worker, [&](auto& greyer) {
+            world_.marking.marker.in_current_form([&](auto old_copies) {
                 action([&](void* object) -> void* {
                     Address current = old_copies.resolve(to_address(object));
                     return greyer.grey(current), current;
@@ -139,8 +135,8 @@ private:
         if constexpr (Config::moves_objects) {
             if (stage.phase != Phase::references) return reclaimer_.work(stage.activity, worker);
         }
-        return world_.marker.in_current_form([&](auto old_copies) {
-            const auto marks = world_.building->snapshot.view();
+        return world_.marking.marker.in_current_form([&](auto old_copies) {
+            const auto marks = world_.marking.building->snapshot.view();
             return settle_some(stage.activity, worker, [&](void* object) -> void* {
                 Address current = old_copies.resolve(to_address(object));
                 return marks.is_live(current) ? current : nullptr;
@@ -154,7 +150,7 @@ private:
         }
         std::size_t items = 0;
         const auto step = [&](KeepAlive keep) {
-            items = world_.references.work(activity, worker, survivor, keep);
+            items = world_.marking.references.work(activity, worker, survivor, keep);
         };
         activity == Activity::reviving ? keep_alive_in(worker, step) : step(survivor);
         return unless_zero(items);
@@ -171,9 +167,9 @@ private:
         };
         Inside<WeakRootVisitor<Encoding>> visitor(keeps);
         const bool found = activity == Activity::weak_roots
-                               ? world_.roots.weak_globals.scan_one(keeps) != 0
-                               : world_.roots.weak_sources.scan_one(visitor);
-        world_.references.count_roots(worker, counts);
+                               ? world_.mutators.roots.weak_globals.scan_one(keeps) != 0
+                               : world_.mutators.roots.weak_sources.scan_one(visitor);
+        world_.marking.references.count_roots(worker, counts);
         return found ? Piece(counts.discovered) : std::nullopt;
     }
 

@@ -105,8 +105,9 @@ protected:
     StrongAccess(HeapCore<Config>& core, std::string name)
         : core_(core),
           hold_(core),
-          codec_(core.world.layout.heap()),
-          thread_(std::move(name), core.world.starts, bytes_of(*this), core.world.os) {}
+          codec_(core.world.memory.layout.heap()),
+          thread_(std::move(name), core.world.memory.starts, bytes_of(*this), core.world.setup.os) {
+    }
 
     static std::memory_order for_load(std::memory_order order) {
         return order == relaxed || order == std::memory_order_consume ? dependent : order;
@@ -164,7 +165,7 @@ protected:
         }
         if constexpr (NarrowEncoding<Encoding>) {
             Address object = address_of<Encoding>(value);
-            require(object == nullptr || core_.world.layout.contains(object),
+            require(object == nullptr || core_.world.memory.layout.contains(object),
                     "a narrow slot cannot hold an address outside the heap");
         }
         return codec_.encode(value);
@@ -174,7 +175,8 @@ protected:
         if constexpr (Config::checked) {
             core_.check_owner(thread_);
             thread_.require_running();
-            require(core_.world.layout.contains(field), "a slot lies outside this mutator's heap");
+            require(core_.world.memory.layout.contains(field),
+                    "a slot lies outside this mutator's heap");
             require(!is_poisoned(align_down(to_address(field), sizeof(poison_word))),
                     "a slot of a dead object was used; was it kept across a safepoint outside any "
                     "root?");
@@ -189,7 +191,7 @@ protected:
     void check_value(Value value) const {
         if constexpr (Config::checked) {
             Address object = address_of<Encoding>(value);
-            if (!core_.world.layout.contains(object)) return;
+            if (!core_.world.memory.layout.contains(object)) return;
             require(!is_poisoned(object),
                     "a dead object was stored; was it kept across a safepoint outside any root?");
             if constexpr (Config::evacuates_concurrently) {
@@ -237,7 +239,7 @@ private:
     [[gnu::noinline]] void log(Value value) {
         if constexpr (Config::concurrent_marking) {
             Address object = address_of<Encoding>(value);
-            if (object != nullptr) core_.world.marker.log(thread_.satb, object);
+            if (object != nullptr) core_.world.marking.marker.log(thread_.satb, object);
         }
     }
 };

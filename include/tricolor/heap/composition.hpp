@@ -52,7 +52,8 @@ struct Composition {
     static constexpr bool checked = Parts::checked;
     static constexpr bool concurrent_marking = Parts::concurrent_marking;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
-    static constexpr std::size_t hole_granule = concurrent_marking ? Reclamation::hole_granule : 0;
+    static constexpr std::size_t line_bytes = Reclamation::line_bytes;
+    static constexpr std::size_t hole_granule = concurrent_marking ? line_bytes : 0;
     TRICOLOR_DETAIL_HIDDEN static constexpr HeapLimits limits{
         Parts::region_bytes, std::min(max_heap_bytes_of<Encoding>(), MarkTask::max_heap_bytes),
         concurrent_marking, checked, moves_objects ? 1 : 2};

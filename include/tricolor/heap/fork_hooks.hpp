@@ -20,10 +20,10 @@ struct ForkHooks {
     void before() {
         const NoCancellation no_cancellation;
         auto& world = core.world;
-        world.safepoints.begin_collecting(self);
+        world.mutators.safepoints.begin_collecting(self);
         core.scheduler.become_driver();
         core.scheduler.rest_workers();
-        world.stop_for_fork();
+        world.mutators.stop_for_fork();
         struct Undo {
             ForkHooks* hooks;
             ~Undo() {
@@ -31,7 +31,7 @@ struct ForkHooks {
             }
         } if_thrown{this};
         auto& stacks = core.other_stacks.emplace();
-        world.for_each_stopped_thread([&](const Participant& thread) {
+        world.mutators.for_each_stopped_thread([&](const Participant& thread) {
             if (!thread.is_calling_thread() && !thread.has_ended())
                 stacks.push_back(stack_of(thread.owner));
         });
@@ -48,18 +48,18 @@ struct ForkHooks {
         auto& world = core.world;
         unlock();
         core.fork_watch.forget_threads();
-        world.for_each_stopped_thread([&](MutatorThread<Config>& thread) {
+        world.mutators.for_each_stopped_thread([&](MutatorThread<Config>& thread) {
             if (Safepoints::survives_fork(thread)) return;
-            core.reclaimer.retire(thread.local);
+            core.give_up_claims(thread);
             core.drop_entered_sources(thread);
         });
-        world.safepoints.forget_other_threads();
-        world.roots.forget_threads(span_of(*core.other_stacks));
+        world.mutators.safepoints.forget_other_threads();
+        world.mutators.roots.forget_threads(span_of(*core.other_stacks));
         if constexpr (Config::moves_objects) {
             core.reclaimer.code_roots().forget_within(span_of(*core.other_stacks));
         }
 
-        auto& observer = world.reporter.observer();
+        auto& observer = world.setup.reporter.observer();
         if constexpr (requires { observer.after_fork_in_child(); }) observer.after_fork_in_child();
         resume(/*in_child=*/true);
     }
@@ -67,8 +67,8 @@ struct ForkHooks {
 private:
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
         if constexpr (Config::moves_objects) visit(core.reclaimer.code_roots().mutex());
-        core.world.roots.for_each_lock(visit);
-        visit(core.world.safepoints.mutex());
+        core.world.mutators.roots.for_each_lock(visit);
+        visit(core.world.mutators.safepoints.mutex());
     }
 
     void unlock() {
@@ -79,9 +79,9 @@ private:
 
     void resume(bool in_child) {
         core.other_stacks.reset();
-        core.world.safepoints.resume();
+        core.world.mutators.safepoints.resume();
         core.scheduler.stop_driving(in_child);
-        core.world.safepoints.end_collecting(self);
+        core.world.mutators.safepoints.end_collecting(self);
     }
 };
 

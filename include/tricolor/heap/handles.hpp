@@ -48,7 +48,7 @@ public:
     /// none of those may be used or destroyed afterwards. A safepoint if it ends a `Blocked`.
     void restore() const {
         auto& thread = Access::thread(mutator_);
-        if (thread.is_blocked()) Access::core(mutator_).world.safepoints.unblock(thread);
+        if (thread.is_blocked()) Access::core(mutator_).world.mutators.safepoints.unblock(thread);
         thread.no_collection_scopes = no_collection_scopes_;
         thread.scoped.pop_all_above(&entry_.value());
     }
@@ -98,7 +98,7 @@ public:
 
 private:
     static auto& blocks_of(Mutator<Config>& mutator) {
-        auto& roots = Access::core(mutator).world.roots;
+        auto& roots = Access::core(mutator).world.mutators.roots;
         return Strong ? roots.globals : roots.weak_globals;
     }
 
@@ -107,7 +107,7 @@ private:
                 "a root was used with another heap's mutator");
     }
 
-    typename World<Config>::Roots::Blocks::Handle handle_;
+    typename Config::Roots::Blocks::Handle handle_;
 };
 
 /// `Heap::Pin`: keeps an object alive and in place. Its bytes, but not its slots, may be used
@@ -119,14 +119,14 @@ class Pin {
 public:
     Pin() = default;
     Pin(Mutator<Config>& mutator, Value value)
-        : handle_(acquire_cell(mutator, Access::core(mutator).world.roots.pins, value)) {}
+        : handle_(acquire_cell(mutator, Access::core(mutator).world.mutators.roots.pins, value)) {}
 
     [[nodiscard]] Value get() const {
         return handle_ ? handle_.cell().load() : Cell<Value>::zero();
     }
 
 private:
-    typename World<Config>::Roots::Blocks::Handle handle_;
+    typename Config::Roots::Blocks::Handle handle_;
 };
 
 /// `Heap::Blocked`: collections go on without this thread, which must leave the heap and its own
@@ -135,11 +135,12 @@ template <class Config>
 class Blocked : BlockedScope {
 public:
     explicit Blocked(Mutator<Config>& mutator)
-        : BlockedScope(Access::core(mutator).world.safepoints, at_safepoint(mutator)) {}
+        : BlockedScope(Access::core(mutator).world.mutators.safepoints, at_safepoint(mutator)) {}
 
 private:
     static Participant& at_safepoint(Mutator<Config>& mutator) {
         Access::core(mutator).reach_safepoint(Access::thread(mutator));
+        Access::core(mutator).pay_any_debt(Access::thread(mutator));
         return Access::thread(mutator);
     }
 };
@@ -152,12 +153,12 @@ public:
     explicit Unblocked(Mutator<Config>& mutator)
         : core_(Access::core(mutator)), thread_(Access::thread(mutator)) {
         require(thread_.is_blocked(), "Unblocked was used outside Blocked");
-        core_.world.safepoints.unblock(thread_);
+        core_.world.mutators.safepoints.unblock(thread_);
     }
 
     ~Unblocked() {
         core_.reach_safepoint(thread_);
-        core_.world.safepoints.block(thread_);
+        core_.world.mutators.safepoints.block(thread_);
     }
 
 private:
@@ -175,7 +176,7 @@ public:
         thread_.require_running();
         ++thread_.no_collection_scopes;
     }
-    ~NoCollection() { --thread_.no_collection_scopes; }
+    ~NoCollection() { thread_.end_no_collection(); }
 
 private:
     MutatorThread<Config>& thread_;

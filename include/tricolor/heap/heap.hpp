@@ -93,20 +93,20 @@ public:
     [[nodiscard]] HeapStats stats() const { return this->core_.stats(); }
     [[nodiscard]] Phase phase() const { return this->core_.scheduler.ledger().phase(); }
     [[nodiscard]] bool contains(const void* address) const {
-        return world().layout.contains(address);
+        return world().memory.layout.contains(address);
     }
-    [[nodiscard]] const Model& model() const { return world().model; }
+    [[nodiscard]] const Model& model() const { return world().setup.model; }
     [[nodiscard]] typename Parts::Observer& observer() {
-        return this->core_.world.reporter.observer();
+        return this->core_.world.setup.reporter.observer();
     }
 
     /// Every region that has ever been used. The result cannot change while the mutator is running.
     [[nodiscard]] std::vector<RegionLiveness> region_liveness(const Mutator& /*running*/) const {
-        const auto& record = *world().completed;
+        const auto& record = *world().marking.completed;
         std::vector<RegionLiveness> regions;
         for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
             const RegionIndex index{i};
-            RegionLiveness region{world().layout.range_of(index),
+            RegionLiveness region{world().memory.layout.range_of(index),
                                   record.snapshot.old_part(index).end,
                                   record.liveness.marked_bytes(index),
                                   record.live_bytes(index),

@@ -80,14 +80,15 @@ public:
     [[nodiscard]] std::uint64_t identity_hash(Value value) {
         Address object = address_of<Encoding>(value);
         if (object == nullptr) return mix_bits(Cell<Value>::to_bits(value));
-        const bool may_move = Config::moves_objects && this->core_.world.layout.contains(object);
+        const bool may_move =
+            Config::moves_objects && this->core_.world.memory.layout.contains(object);
         // Where objects move, many are hashed at the same address.
         const std::uint64_t of_address =
             mix_bits(to_integer(object) + (may_move ? mix_bits(++hashes_) : 0));
         if constexpr (Config::moves_objects && Objects::hash_mask == 0) {
             if (may_move) return hash_in_table(object, of_address);
         }
-        if (Objects::hash_mask == 0 || !this->core_.world.layout.contains(object)) {
+        if (Objects::hash_mask == 0 || !this->core_.world.memory.layout.contains(object)) {
             return of_address;
         }
         const std::uint64_t header = swap_header(object, [&](std::uint64_t old) {
@@ -116,13 +117,17 @@ public:
 
     /// Starts a cycle that is due, or works on the running one for about `budget`, and for at least
     /// one quantum. Returns whether a cycle is running afterwards.
-    bool step(Duration budget) { return enter(this->core_.entries.step, budget); }
+    bool step(Duration budget) {
+        this->core_.check_safepoint(this->thread_);
+        this->core_.pay_any_debt(this->thread_);
+        return enter(this->core_.entries.step, budget);
+    }
 
     /// A safepoint. For shutdown: lets `next_finalizable` give all that is still registered.
     void queue_all_finalizers() {
         this->core_.reach_safepoint(this->thread_);
         this->core_.scheduler.between_cycles(this->thread_, [this] {
-            this->core_.world.references.queue_all_finalizers();
+            this->core_.world.marking.references.queue_all_finalizers();
             if constexpr (Config::is_generational) {
                 this->core_.reclaimer.young_references().queue_all_finalizers();
             }
@@ -182,9 +187,9 @@ private:
                 keep_contents(object);
                 // `T()` and initializers such as `header{}` have zeroed it.
                 if (header_word(object) == 0) write_header(object, header);
-                --self.thread_.no_collection_scopes;
+                self.thread_.end_no_collection();
                 require(unfinished_bytes == 0 ||
-                            self.core_.world.objects.size(object) == unfinished_bytes,
+                            self.core_.world.setup.objects.size(object) == unfinished_bytes,
                         "a constructor threw before it had written the fields that size() reads");
             }
         } building{*this, object, header_word(object), align_up(bytes, Objects::alignment)};
@@ -212,7 +217,7 @@ private:
         AllocationBuffer& buffer = this->thread_.local.buffer;
         Address object = nullptr;
         if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
-            !this->core_.world.is_stressed() && buffer.fits(bytes) &&
+            !this->core_.world.setup.is_stressed() && buffer.fits(bytes) &&
             (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
             object = buffer.take(prefix + align_up(bytes, Objects::alignment)) + prefix;
             // What is zeroed next is then in the cache already.
@@ -225,7 +230,7 @@ private:
             if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
         }
         write_header(object, header & ~Objects::hash_mask);
-        this->core_.world.starts.add_small(object);
+        this->core_.world.memory.starts.add_small(object);
         if constexpr (Config::checked) {
             const AddressRange extent{object, object + align_up(bytes, Objects::alignment)};
             this->core_.slot_checks.on_allocation(extent);
@@ -239,7 +244,7 @@ private:
 
     std::uint64_t hash_in_table(Address object, std::uint64_t fresh) {
         const std::optional<std::uint64_t> hash =
-            this->core_.reclaimer.hashes().find_or_add(object, fresh);
+            this->core_.spaces.hashes.find_or_add(object, fresh);
         if (!hash) this->core_.raise_out_of_memory(OutOfMemory(sizeof fresh));
         return *hash;
     }

@@ -44,17 +44,17 @@ public:
     /// `visit_all(Heap::RootVisitor&)`.
     template <class Callback>
     RootSource(Mutator<Config>& mutator, Callback visit_all)
-        : listed_(Access::core(mutator), Access::core(mutator).world.roots.sources, 1,
+        : listed_(Access::core(mutator), Access::core(mutator).world.mutators.roots.sources, 1,
                   in_one_part(std::move(visit_all))) {}
 
 private:
-    ListedSource<typename World<Config>::Roots::Sources> listed_;
+    ListedSource<typename Config::Roots::Sources> listed_;
 };
 
 /// A source that is scanned outside pauses, and in those that move what it points to.
 template <class Config>
 class SharedSource : public Hold {
-    using Sources = typename World<Config>::Roots::Sources;
+    using Sources = typename Config::Roots::Sources;
 
 public:
     SharedSource(HeapCore<Config>& heap_core, typename Sources::Source::Callback callback,
@@ -87,7 +87,7 @@ public:
     typename Sources::Source source;
 
 private:
-    Sources& list() { return core.world.roots.stable_sources; }
+    Sources& list() { return core.world.mutators.roots.stable_sources; }
 
     void note_change() {
         if constexpr (Config::moves_objects) core.reclaimer.code_roots().note_change(code_root_);
@@ -96,7 +96,8 @@ private:
     /// A running marking has to see the values as they were when it began.
     auto scan_now() {
         return [this] {
-            core.world.marker.grey_as_guest([this](auto& visitor) { source.scan(visitor, 0); });
+            core.world.marking.marker.grey_as_guest(
+                [this](auto& visitor) { source.scan(visitor, 0); });
         };
     }
 
@@ -166,7 +167,7 @@ public:
         thread_ = &thread;
         thread.scoped.exchange_with(other_roots_);
         entered_.outer = std::exchange(thread.innermost_entered, &entered_);
-        shared_.core.world.roots.sources.add(shared_.source);
+        shared_.core.world.mutators.roots.sources.add(shared_.source);
         if constexpr (Config::ambiguous_roots) {
             Address bottom = detail::to_address(stack_.data());
             if (!stack_.empty()) thread.stack.switch_to({bottom, bottom + stack_.size()}, resumer_);
@@ -185,7 +186,7 @@ private:
         if constexpr (Config::ambiguous_roots) {
             if (!stack_.empty()) thread.stack.switch_back();
         }
-        shared_.core.world.roots.sources.remove(shared_.source, [] {});
+        shared_.core.world.mutators.roots.sources.remove(shared_.source, [] {});
         is_entered_ = false;
         thread.scoped.exchange_with(other_roots_);
         shared_.add();
@@ -223,14 +224,14 @@ private:
 /// hold that lock at a safepoint. A value must stay within one part.
 template <class Config>
 class WeakRootSource {
-    using Sources = typename World<Config>::Roots::WeakSources;
+    using Sources = typename Config::Roots::WeakSources;
 
 public:
     /// `visit_part(Heap::WeakRootVisitor&, std::size_t part)`.
     WeakRootSource(Mutator<Config>& mutator, std::size_t parts,
                    typename Sources::Source::Callback visit_part)
-        : listed_(Access::core(mutator), Access::core(mutator).world.roots.weak_sources, parts,
-                  std::move(visit_part)) {
+        : listed_(Access::core(mutator), Access::core(mutator).world.mutators.roots.weak_sources,
+                  parts, std::move(visit_part)) {
         require(parts != 0, "a WeakRootSource needs at least one part");
     }
 

@@ -13,22 +13,22 @@ struct SlotChecks {
 template <class Config>
 requires Config::checked struct SlotChecks<Config> {
     explicit SlotChecks(const World<Config>& world)
-        : world_(world), traced_(WholeHeap{world.layout.heap()}, world.os) {}
+        : world_(world), traced_(WholeHeap{world.memory.layout.heap()}, world.setup.os) {}
 
     void on_allocation(AddressRange object) const { traced_.clear_range(object); }
 
     /// For an address in the heap.
     void require_start(Address object) const {
-        require(world_.starts.start_before(object) == object,
+        require(world_.memory.starts.start_before(object) == object,
                 "a pointer into the middle of an object was stored; or was a value kept across a "
                 "safepoint outside any root?");
     }
 
     void require_traced(Address field) const {
         if (traced_.is_marked(field)) return;
-        Address holder = world_.starts.start_before(field);
+        Address holder = world_.memory.starts.start_before(field);
         Search search{{}, traced_, field};
-        if (holder != nullptr) world_.objects.trace(holder, load_header(holder), search);
+        if (holder != nullptr) world_.setup.objects.trace(holder, load_header(holder), search);
         require(traced_.is_marked(field),
                 "a slot was stored to that trace() does not visit; if that depends on a length, "
                 "write the length first");

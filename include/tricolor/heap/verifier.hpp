@@ -25,23 +25,25 @@ class Verifier {
 
 public:
     Verifier(World<Config>& world, typename Config::Reclaimer& reclaimer)
-        : world_(world), reclaimer_(reclaimer), codec_(world.layout.heap()) {}
+        : world_(world), reclaimer_(reclaimer), codec_(world.memory.layout.heap()) {}
 
     void before_marking() {
         const auto check_roots = [this](std::span<Value> values) { check_for_old_copies(values); };
         Inside<RootVisitor<Encoding>> visitor(check_roots);
-        world_.roots.visit_all_but_cells(visitor);
+        world_.mutators.roots.visit_all_but_cells(visitor);
         // Under stress that would take most of the time, and poison is also checked when it is
         // reused.
-        if (!world_.is_stressed()) world_.space.dead().verify(world_.space.touched());
-        require(world_.references.is_at_rest(),
+        if (!world_.setup.is_stressed())
+            world_.memory.budget.dead().verify(world_.memory.regions.touched_range());
+        require(world_.marking.references.is_at_rest(),
                 "verifier: references are left from the last cycle");
-        const auto& record = *world_.building;
-        for (std::size_t i = 0; i < world_.space.regions_touched(); ++i) {
+        const auto& record = *world_.marking.building;
+        for (std::size_t i = 0; i < world_.memory.regions.touched(); ++i) {
             const RegionIndex region{i};
-            require(record.snapshot.marks().count_marked(world_.layout.range_of(region)) == 0 &&
-                        record.liveness.marked_bytes(region) == 0,
-                    "verifier: marks are left from an earlier cycle");
+            require(
+                record.snapshot.marks().count_marked(world_.memory.layout.range_of(region)) == 0 &&
+                    record.liveness.marked_bytes(region) == 0,
+                "verifier: marks are left from an earlier cycle");
         }
         is_at_start_ = true;
         trace([](Address /*object*/) {});
@@ -50,9 +52,10 @@ public:
     }
 
     void after_marking() {
-        require(world_.references.is_at_rest(), "verifier: a list of references was not processed");
-        require(!world_.marker.has_work(), "verifier: the marking ended with work left");
-        const auto& record = *world_.completed;
+        require(world_.marking.references.is_at_rest(),
+                "verifier: a list of references was not processed");
+        require(!world_.marking.marker.has_work(), "verifier: the marking ended with work left");
+        const auto& record = *world_.marking.completed;
         trace([marks = record.snapshot.view()](Address object) {
             require(marks.is_live(object), "verifier: a reachable object is not marked");
         });
@@ -66,11 +69,11 @@ public:
     void after_arming() {
         const auto check = [this](std::span<Value> values) { check_for_old_copies(values); };
         Inside<RootVisitor<Encoding>> visitor(check);
-        world_.roots.visit_thread_roots(visitor);
+        world_.mutators.roots.visit_thread_roots(visitor);
         const auto check_pinned = [this](Address object) {
             require(!is_old_copy(object), "verifier: a pinned object is to be moved");
         };
-        world_.roots.for_each_pinned(check_pinned, [](auto& /*visit*/) {});
+        world_.mutators.roots.for_each_pinned(check_pinned, [](auto& /*visit*/) {});
     }
 
     void after_updating() {
@@ -90,7 +93,7 @@ public:
 
 private:
     [[nodiscard]] std::size_t position_of(Address object) const {
-        return world_.layout.offset_of(object) / alignment;
+        return world_.memory.layout.offset_of(object) / alignment;
     }
 
     [[nodiscard]] bool is_old_copy(Address object) const {
@@ -113,19 +116,19 @@ private:
     }
 
     void reach(Address object) {
-        if (!world_.layout.contains(object)) return;
+        if (!world_.memory.layout.contains(object)) return;
         if constexpr (Config::evacuates_concurrently) {
             // The last cycle may have left old copies to this marking.
             if (is_at_start_) object = reclaimer_.from_space().old_copies().resolve(object);
         }
         require(!is_old_copy(object),
                 "verifier: a root or slot refers to a region that is to be recycled");
-        require(world_.space.touched().contains(object) &&
-                    object < world_.space.top(world_.layout.region_of(object)) &&
+        require(world_.memory.regions.touched_range().contains(object) &&
+                    object < world_.memory.regions.top(world_.memory.layout.region_of(object)) &&
                     !is_poisoned(object),
                 "verifier: a root or slot refers to no live object; was a value kept across a "
                 "safepoint outside any root?");
-        require(world_.starts.start_before(object) == object,
+        require(world_.memory.starts.start_before(object) == object,
                 "verifier: a root or slot points into the middle of an object");
         if (reached_[position_of(object)]) return;
         reached_[position_of(object)] = true;
@@ -134,7 +137,7 @@ private:
 
     template <class Check>
     void trace(Check check) {
-        reached_.assign(world_.space.regions_touched() * Config::Layout::region_bytes / alignment,
+        reached_.assign(world_.memory.regions.touched() * Config::Layout::region_bytes / alignment,
                         false);
         const auto reach_values = [this](std::span<Value> values) {
             for (const Value value : values) reach(address_of<Encoding>(value));
@@ -145,17 +148,17 @@ private:
         };
         // Later on, a word that is no reference may point to what has rightly not been marked.
         const auto reach_ambiguous = [this](AddressRange words) {
-            world_.starts.for_each_object(
+            world_.memory.starts.for_each_object(
                 words, [this](Address /*object*/) { return is_at_start_; },
                 [this](Address object) { reach(object); });
         };
         Inside<RootVisitor<Encoding>> strong(reach_values, std::nullopt, reach_ambiguous);
         Inside<WeakRootVisitor<Encoding>> weak(reach_cell);
-        world_.roots.visit_all(strong);
-        world_.roots.weak_sources.scan_all(weak);
-        world_.roots.weak_globals.for_each(reach_cell);
+        world_.mutators.roots.visit_all(strong);
+        world_.mutators.roots.weak_sources.scan_all(weak);
+        world_.mutators.roots.weak_globals.for_each(reach_cell);
         const auto reach_held = [this](void* object) { return reach(to_address(object)), object; };
-        world_.references.update_held(reach_held);
+        world_.marking.references.update_held(reach_held);
         if constexpr (Config::is_generational) {
             reclaimer_.young_references().update_held(reach_held);
         }
@@ -163,14 +166,14 @@ private:
             Address object = unscanned_.back();
             unscanned_.pop_back();
             check(object);
-            scanning_ = {object, object + world_.objects.size(object)};
-            world_.objects.trace(object, load_header(object), *this);
+            scanning_ = {object, object + world_.setup.objects.size(object)};
+            world_.setup.objects.trace(object, load_header(object), *this);
         }
     }
 
     void check_region(RegionIndex region, AddressRange& reaching_in) {
-        const auto& record = *world_.completed;
-        const AddressRange whole = world_.layout.range_of(region);
+        const auto& record = *world_.marking.completed;
+        const AddressRange whole = world_.memory.layout.range_of(region);
         pieces_.clear();
         if (reaching_in.end > whole.begin) {
             pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
@@ -182,7 +185,7 @@ private:
                         reached_at_start_[position_of(object)],
                     "verifier: a marked object was not reachable when the marking began");
             require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
-            reaching_in = {object, object + world_.objects.size(object)};
+            reaching_in = {object, object + world_.setup.objects.size(object)};
             pieces_.push_back({object, std::min(reaching_in.end, whole.end)});
         });
         std::size_t bytes = 0;
@@ -201,7 +204,7 @@ private:
     }
 
     void check_cards(AddressRange whole) const {
-        const auto& liveness = world_.completed->liveness;
+        const auto& liveness = world_.marking.completed->liveness;
         std::size_t next = 0;
         for (Address card = whole.begin; card != whole.end; card += liveness.card_bytes) {
             require(liveness.is_card_live(card) ==
@@ -211,7 +214,7 @@ private:
     }
 
     void check_dead_ranges(AddressRange old) const {
-        const auto& record = *world_.completed;
+        const auto& record = *world_.marking.completed;
         std::size_t next = 0;
         record.liveness.for_each_dead_range(old, record.marked, alignment, [&](AddressRange dead) {
             require(dead.begin >= old.begin && dead.end <= old.end && !touches_live(dead, next),

@@ -96,7 +96,7 @@ public:
     /// registration. An immediate, or an address outside the heap, never dies and is ignored.
     void register_finalizer(Value object) {
         this->check_value(object);
-        if (!this->core_.world.layout.contains(address_of<Encoding>(object))) return;
+        if (!this->core_.world.memory.layout.contains(address_of<Encoding>(object))) return;
         auto* processor = &references();
         if constexpr (Config::is_generational) {
             processor = &this->core_.reclaimer.finalizers_for(address_of<Encoding>(object));
@@ -122,7 +122,8 @@ public:
         if (!queued) return std::nullopt;
         Address holder = this->new_copy_of(to_address(*queued));
         if constexpr (Config::concurrent_marking) {
-            if (this->is_marking()) this->core_.world.marker.log(this->thread_.satb, holder);
+            if (this->is_marking())
+                this->core_.world.marking.marker.log(this->thread_.satb, holder);
         }
         return holder;
     }
@@ -146,7 +147,7 @@ private:
         return Cell<Value>::to_bits(a) == Cell<Value>::to_bits(b);
     }
 
-    [[nodiscard]] auto& references() const { return this->core_.world.references; }
+    [[nodiscard]] auto& references() const { return this->core_.world.marking.references; }
     /// From the queues of either generation.
     auto take(auto next_of) {
         auto next = next_of(references());
@@ -167,8 +168,8 @@ private:
     }
 
     [[nodiscard]] bool is_dead(Value value) const {
-        return hides_dead() &&
-               !this->core_.world.building->snapshot.view().is_live(address_of<Encoding>(value));
+        return hides_dead() && !this->core_.world.marking.building->snapshot.view().is_live(
+                                   address_of<Encoding>(value));
     }
     [[nodiscard]] Value unless_dead(Value value) const {
         return is_dead(value) ? Cell<Value>::zero() : value;

@@ -25,9 +25,10 @@ struct CycleRecord {
         return liveness.marked_bytes(region) + snapshot.new_bytes(region);
     }
 
-    void clear(RegionIndex region) {
+    /// If it `is_being_built`, the region has no marks.
+    void clear(RegionIndex region, bool is_being_built = false) {
         if (snapshot.old_part(region).empty()) return;
-        snapshot.clear(region);
+        snapshot.clear(region, !is_being_built && liveness.marked_bytes(region) != 0);
         liveness.clear(region);
     }
 

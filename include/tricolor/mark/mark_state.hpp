@@ -28,6 +28,8 @@ public:
     struct alignas(cache_line_bytes) Worker : WorkStack<MarkTask, Queues> {
         AddressRange unswept;  // from its local finger to the TAMS of that region
         std::uint64_t scanned = 0;
+        std::size_t marked_bytes = 0;
+        std::size_t vacant_ephemerons = 0;   // with no key that the marking judges
         std::array<Address, 8> uncounted{};  // marked ahead of a finger, and being fetched
     };
 
@@ -72,6 +74,7 @@ public:
     /// Counts an object for the worker that marked it.
     [[gnu::noinline]] void count(unsigned worker, Address object, std::size_t bytes) {
         auto counter = record->liveness.counter(worker);
+        workers[worker].marked_bytes += bytes;
         layout.for_each_piece(
             {object, object + bytes},
             [&](RegionIndex region, AddressRange piece) { counter.add(region, piece); });

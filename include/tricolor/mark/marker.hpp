@@ -40,6 +40,7 @@ public:
         state_.frontier.reset(record.snapshot.regions());
         state_.slicing.store(true, relaxed);
         progress_.store(0, relaxed);
+        for (Worker& worker : state_.workers) worker.marked_bytes = worker.vacant_ephemerons = 0;
     }
 
     /// Outside pauses, because freeing a large overflow stack takes milliseconds.
@@ -141,6 +142,12 @@ public:
     /// The units of work done so far: one for each object, and for each few fields.
     [[nodiscard]] std::size_t progress() const { return progress_.load(relaxed); }
 
+    // These two are for when no worker is busy.
+    [[nodiscard]] std::size_t marked_bytes() const { return sum_of(&Worker::marked_bytes); }
+    [[nodiscard]] std::size_t vacant_ephemerons() const {
+        return sum_of(&Worker::vacant_ephemerons);
+    }
+
     [[nodiscard]] const QueueStats& queue_stats(unsigned id) const {
         return state_.queues.stats(id);
     }
@@ -178,6 +185,12 @@ private:
         in_current_form([&](auto old_copies) {
             for (void* entry : entries) greyer.grey(old_copies.resolve(to_address(entry)));
         });
+    }
+
+    [[nodiscard]] std::size_t sum_of(std::size_t Worker::*count) const {
+        std::size_t sum = 0;
+        for (const Worker& worker : state_.workers) sum += worker.*count;
+        return sum;
     }
 
     [[nodiscard]] unsigned guest() const { return state_.queues.workers() - 1; }

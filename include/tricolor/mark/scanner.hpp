@@ -217,12 +217,15 @@ private:
             }
         };
         const RegionIndex region = snapshot.layout().region_of(begin);
+        std::size_t total = 0;
         each_won([&, objects = state.objects,
                   counter = state.record->liveness.counter(worker.id)](Address object) {
             const std::size_t bytes = objects.size(object);
-            bytes <= Config::Layout::region_bytes ? counter.add(region, {object, object + bytes})
-                                                  : state.count(worker.id, object, bytes);
+            if (bytes > Config::Layout::region_bytes) return state.count(worker.id, object, bytes);
+            counter.add(region, {object, object + bytes});
+            total += bytes;
         });
+        worker.marked_bytes += total;
         // They may have been scanned before their marks could be seen.
         if (state.references.has_waiting_ephemerons()) {
             each_won([&](Address object) { wake_ephemerons(state, worker, object); });
@@ -330,6 +333,8 @@ private:
     void follow(Ephemeron<Encoding>& ephemeron, Address /*holder*/, Edges& /*edges*/) {
         update_weak(Access::key(ephemeron));
         update_weak(Access::value(ephemeron));
+        const auto key = codec_.decode(Access::key(ephemeron).load());
+        if (!snapshot_.is_old(address_of<Encoding>(key))) ++worker_.vacant_ephemerons;
         if (references_.discover(worker_.id, ephemeron, is_marked())) return;
         follow(Access::key(ephemeron));
         follow(Access::value(ephemeron));
@@ -354,6 +359,7 @@ private:
     void count(Address object, std::size_t bytes) {
         if (bytes <= Config::Layout::region_bytes) [[likely]] {
             counter_.add(snapshot_.layout().region_of(object), {object, object + bytes});
+            worker_.marked_bytes += bytes;
         } else {
             state_.count(worker_.id, object, bytes);
         }

@@ -75,7 +75,8 @@ enum class CollectionCause {
     eden_full,
     marking_start,  ///< a marking begins with nothing young
     external_bytes,
-    idle
+    idle,
+    periodic  ///< a large heap had gone long without a marking
 };
 
 enum class PauseKind {
@@ -135,8 +136,8 @@ TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<CollectionKind>{"concur
                                                                          "full", "young", "mixed"};
 template <>
 TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<CollectionCause>{
-    "allocation rate", "allocation failure", "last resort",    "requested",
-    "eden full",       "marking start",      "external bytes", "idle"};
+    "allocation rate", "allocation failure", "last resort", "requested", "eden full",
+    "marking start",   "external bytes",     "idle",        "periodic"};
 template <>
 TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<PauseKind>{
     "starting", "closing", "publishing", "arming", "finishing", "full", "evacuation", "inspection"};

@@ -20,7 +20,7 @@ class CodeRoots {
         boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
     template <class T>
     using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
-    using Source = typename World<Config>::Roots::Sources::Source;
+    using Source = typename Config::Roots::Sources::Source;
 
 public:
     /// Linked itself while the next pause has to scan it.
@@ -44,7 +44,9 @@ public:
     };
 
     explicit CodeRoots(const World<Config>& world)
-        : layout_(world.layout), starts_(world.starts), by_region_(per_region(layout_), world.os) {}
+        : layout_(world.memory.layout),
+          starts_(world.memory.starts),
+          by_region_(per_region(layout_), world.setup.os) {}
 
     /// Held for a whole pause, because any thread may destroy a source at any time.
     [[nodiscard]] std::unique_lock<std::mutex> exclude_changes() {
@@ -107,8 +109,12 @@ public:
         if (Listed* listed = by_region_.find(to_position(region))) want(*listed);
     }
 
-    void want_all() {
-        by_region_.for_each([this](Listed& listed) { want(listed); });
+    /// After a compaction, so that the next short pause need not.
+    void list_all_anew() {
+        want_all();
+        begin_scan(/*with_parked=*/true);
+        while (scan_one([](void* object) { return object; })) {
+        }
     }
 
     void visit_wanted(RootVisitor<typename Config::Encoding>& visit) const {
@@ -201,6 +207,10 @@ private:
     void unlist(Entry& entry) {
         for (const auto& listing : entry.listings_) --by_region_[to_position(listing.region)].count;
         entry.listings_.clear();
+    }
+
+    void want_all() {
+        by_region_.for_each([this](Listed& listed) { want(listed); });
     }
 
     void want(Listed& listed) {

@@ -4,229 +4,189 @@
 #include <atomic>
 #include <cstring>
 
-#include <tricolor/cycle/world.hpp>
+#include <tricolor/alloc/sweeper.hpp>
+#include <tricolor/reclaim/compaction_plan.hpp>
 #include <tricolor/reclaim/fields.hpp>
-#include <tricolor/reclaim/identity_hashes.hpp>
 #include <tricolor/reclaim/moving_roots.hpp>
 
 namespace tricolor::detail {
 
-/// Runs in the pause of a full collection, on the completed marks. The other record's bitmap, which
-/// is clear then, gets a bit for each live granule. An object's new address is that of its block,
-/// from a side table, plus the live bytes before it in the block. Headers are never touched.
+/// Runs in the pause of a full collection, once every region has been swept. Pages are charged as
+/// objects arrive and discharged as they leave, so it keeps within the budget.
 template <class Config>
 class Compactor {
-    using Layout = typename Config::Layout;
     using Encoding = typename Config::Encoding;
     using Value = typename Config::Value;
-    static constexpr std::size_t region_bytes = Layout::region_bytes;
-    /// Up to a block is wasted in each region.
-    static constexpr std::size_t block_bytes =
-        std::clamp<std::size_t>(region_bytes / 128, 128, 2 * kib);
+    using Role = typename CompactionPlan<Config>::Role;
+    static constexpr std::size_t prefix = Config::prefix_bytes;
 
 public:
-    enum class Role : std::uint8_t {
-        space,  ///< its marked objects move, if it has any, and others may move in
-        large,  ///< part of one object that moves as a whole
-        fixed
-    };
-
-    explicit Compactor(World<Config>& world)
+    Compactor(World<Config>& world, Spaces<Config>& spaces, Sweeper<Config>& sweeper)
         : world_(world),
-          layout_(world.layout),
-          roles_(per_region(layout_), Use::sparse, world.os),
-          bases_(per_bytes(layout_, block_bytes), Use::sparse, world.os) {}
+          layout_(world.memory.layout),
+          regions_(world.memory.regions),
+          spaces_(spaces),
+          sweeper_(sweeper),
+          plan_(world, spaces) {}
 
-    /// With the dead regions freed, and the other record clear. Unless `thoroughly`, large objects
-    /// and regions that are nearly all live stay where they are. Calls `vacate(region)` for each
-    /// region in use that is not fixed, and then `placed(extent, is_large)` for each object that
-    /// was in one.
-    void run(bool thoroughly, FunctionRef<Role(RegionIndex)> role_of,
-             IdentityHashes<Layout, typename Config::Os>& hashes,
-             FunctionRef<void(RegionIndex)> vacate, FunctionRef<void(AddressRange, bool)> placed) {
+    /// Calls `placed(extent)` for each object that it puts into a movable region.
+    void run(bool thoroughly, FunctionRef<void(AddressRange)> placed) {
         has_run_.store(true, relaxed);
-        regions_ = world_.space.regions_touched();
-        for_each_region([&](RegionIndex region, Role& role) {
-            role = role_of(region);
-            const bool is_dense = world_.completed->live_bytes(region) >= region_bytes / 16 * 15;
-            if (!thoroughly && (role == Role::large || is_dense)) role = Role::fixed;
+        spaces_.lines.forget_holes();
+        regions_.for_each([&](RegionIndex region, const RegionState& state) {
+            plan_.assign_role(region, state, thoroughly);
         });
-        fix_pinned_regions();
-        prepare();
-        Address vacated_end = nullptr;
-        for_each_region([&](RegionIndex region, Role role) {
-            hashes.relocate(region, [this](void* object) { return survivor(object); });
-            if (role == Role::fixed) return;
-            if (world_.completed->live_bytes(region) == 0) return;
-            vacated_end = layout_.range_of(region).end;
-            vacate(region);
+        keep_pinned_in_place();
+        in_parallel([this](RegionIndex region) { plan_.measure(region); });
+        plan_.decide();
+        update_roots();
+        in_parallel([this](RegionIndex region) { update_fields(region); });
+        regions_.for_each([this](RegionIndex region, const RegionState& /*state*/) {
+            spaces_.hashes.relocate(region, [this](void* object) -> void* {
+                return plan_.new_address(to_address(object));
+            });
         });
-        for_each_region([&](RegionIndex region, Role role) {
-            const AddressRange range = layout_.range_of(region);
-            if (role != Role::fixed && range.end <= vacated_end) world_.space.dead().reuse(range);
+        // In address order, so nothing is overwritten before it has moved.
+        regions_.for_each([&](RegionIndex region, const RegionState& state) {
+            if (plan_.role(region) == Role::fixed || state.kind == RegionKind::free) return;
+            state.kind == RegionKind::large ? move_large(region) : move_small(region, placed);
+            plan_.forget(region);
+            discharge_rest(region);
         });
-        for_each_region([&](RegionIndex region, Role role) {
-            if (role != Role::fixed) move(region, placed);
-        });
-        for_each_region([&](RegionIndex region, Role role) {
-            if (role == Role::fixed) return;
-            world_.completed->clear(region);
-            Address end = layout_.range_of(region).end;
-            if (end <= vacated_end) world_.space.dead().poison({world_.space.top(region), end});
+        regions_.for_each([this](RegionIndex region, const RegionState& state) {
+            if (state.kind == RegionKind::lines) sweeper_.add_gaps(region, !state.has_immovable);
         });
     }
 
     /// The tables cost nothing until they are used.
     [[nodiscard]] std::size_t table_bytes() const {
-        return has_run_.load(relaxed) ? roles_.bytes() + bases_.bytes() : 0;
+        return has_run_.load(relaxed) ? plan_.table_bytes() : 0;
     }
 
 private:
-    static constexpr std::size_t prefix = Config::prefix_bytes;
-
-    template <class Visit>
-    void for_each_region(Visit visit) {
-        for (std::size_t i = 0; i < regions_; ++i) visit(RegionIndex{i}, roles_[i]);
-    }
+    [[nodiscard]] const auto& marks() const { return world_.marking.completed->snapshot.marks(); }
+    [[nodiscard]] const auto& staying() const { return spaces_.lines.objects.starts; }
 
     /// A new address looks like an old one, so a variable must not be updated twice. What such a
     /// variable holds counts as pinned, like the base of a derived pointer.
-    void fix_pinned_regions() {
-        const auto fix = [this](Address object) {
-            if (!layout_.contains(object)) return;
-            layout_.for_each_piece(extent_of(object),
-                                   [this](RegionIndex region, AddressRange /*piece*/) {
-                                       roles_[to_position(region)] = Role::fixed;
-                                   });
-        };
+    void keep_pinned_in_place() {
+        auto& roots = world_.mutators.roots;
+        const auto keep = [this](Address object) { plan_.keep_in_place(object); };
         for_each_repeated_root<Encoding>(
-            [this](auto& visit) {
-                world_.roots.sources.scan_all(visit);
-                world_.roots.stable_sources.scan_all(visit);
+            [&](auto& visit) {
+                roots.sources.scan_all(visit);
+                roots.stable_sources.scan_all(visit);
             },
-            fix);
-        world_.roots.for_each_pinned(
-            fix, [this](auto& visit) { world_.roots.stable_sources.scan_all(visit); });
+            keep);
+        roots.for_each_pinned(keep, [&](auto& visit) { roots.stable_sources.scan_all(visit); });
     }
 
-    [[nodiscard]] Role role(RegionIndex region) const { return roles_[to_position(region)]; }
-
-    /// Decides every new address, and writes them into all roots and fields. Nothing moves yet.
-    void prepare() {
-        in_parallel([this](RegionIndex region) {
-            if (role(region) != Role::space) return;
-            marked().for_each_object(layout_.range_of(region), [this](AddressRange object) {
-                live().template set_range<Sharing::alone>({object.begin - prefix, object.end});
-            });
-        });
-        plan();
-        update_roots();
-        in_parallel([this](RegionIndex region) { update_fields(region); });
-    }
-
-    /// Between `prepare` and `move`. Null for a dead object.
-    [[nodiscard]] void* survivor(void* object) const {
-        return marks().is_marked(object) ? new_address(to_address(object)) : nullptr;
-    }
-
-    /// In address order, so nothing is overwritten before it has moved.
-    void move(RegionIndex region, FunctionRef<void(AddressRange, bool)> placed) {
-        const bool is_large = role(region) == Role::large;
-        const std::size_t lead = is_large ? 0 : prefix;
-        marked().for_each_object(layout_.range_of(region), [&](AddressRange object) {
-            Address to = new_address(object.begin);
-            if (to != object.begin)
-                std::memmove(to - lead, object.begin - lead, lead + object.size());
-            placed({to, to + object.size()}, is_large);
-            world_.starts.add({to, to + object.size()});
-        });
-        live().wipe(layout_.range_of(region));
-    }
-
-    [[nodiscard]] const auto& marked() const { return world_.completed->marked; }
-    [[nodiscard]] const auto& marks() const { return world_.completed->snapshot.marks(); }
-    [[nodiscard]] auto live() const { return Access::view(world_.building->snapshot.marks()); }
-    [[nodiscard]] AddressRange extent_of(Address object) const {
-        return {object, object + world_.objects.size(object)};
-    }
-    [[nodiscard]] std::size_t live_bytes(AddressRange range) const {
-        return live().count_marked(range) * Config::Objects::alignment;
-    }
-    [[nodiscard]] std::uintptr_t& base_of(Address address) const {
-        return bases_[layout_.offset_of(address) / block_bytes];
-    }
-
-    [[nodiscard]] Address new_address(Address object) const {
-        if (!layout_.contains(object) || role(layout_.region_of(object)) == Role::fixed) {
-            return object;
-        }
-        return from_integer(base_of(object) +
-                            live_bytes({align_down(object, block_bytes), object}));
-    }
-
+    /// For the regions that are in use.
     void in_parallel(FunctionRef<void(RegionIndex)> work) {
         std::atomic<std::size_t> next = 0;
-        world_.pool.run([&](unsigned /*worker*/) {
-            for (std::size_t i = 0; (i = next.fetch_add(1, relaxed)) < regions_;) {
-                work(RegionIndex{i});
+        world_.workers.run_if(world_.memory.is_worth_sharing(), [&](unsigned /*worker*/) {
+            for (std::size_t i = 0; (i = next.fetch_add(1, relaxed)) < regions_.touched();) {
+                if (regions_[RegionIndex{i}].kind != RegionKind::free) work(RegionIndex{i});
             }
         });
     }
 
-    /// The next `count` adjacent regions that may be moved into. The object's own always qualify.
-    AddressRange take_regions(std::size_t& next, std::size_t count) const {
-        for (std::size_t found = 0; found < count; ++next) {
-            found = roles_[next] == Role::fixed ? 0 : found + 1;
-        }
-        Address begin = layout_.range_of(RegionIndex{next - count}).begin;
-        return {begin, begin + count * region_bytes};
+    /// Its pages stay charged.
+    void vacate(RegionIndex region, RegionKind kind) {
+        regions_.make_empty(region, kind);
+        world_.memory.starts.forget(layout_.range_of(region));
+        charged_ = {};
     }
 
-    /// The objects that start in one block stay together, so they land in one region.
-    void plan() {
-        std::size_t next = 0;
-        AddressRange room;
-        for (std::size_t i = 0; i < regions_; ++i) {
-            const AddressRange region = layout_.range_of(RegionIndex{i});
-            Address first = roles_[i] == Role::fixed ? region.end : marks().find_marked(region);
-            if (roles_[i] == Role::large && first != region.end) {
-                base_of(first) = to_integer(
-                    take_regions(next, divide_up(extent_of(first).size(), region_bytes)).begin);
-                continue;
-            }
-            while (first != region.end) {
-                Address block = align_down(first, block_bytes);
-                Address following = marks().find_marked({block + block_bytes, region.end});
-                const std::size_t bytes = live_bytes(
-                    {first - prefix, following == region.end ? following : following - prefix});
-                if (bytes > room.size()) room = take_regions(next, 1);
-                base_of(first) = to_integer(room.begin + prefix) - live_bytes({block, first});
-                room.begin += bytes;
-                first = following;
-            }
+    /// Readies `range`, which lies within one region, for what moves there.
+    void receive(AddressRange range, RegionKind kind) {
+        auto& budget = world_.memory.budget;
+        const RegionIndex region = layout_.region_of(range.begin);
+        if (range.begin < charged_.begin || range.end > charged_.end) {
+            budget.charge(charged_ = budget.pages_around(range));
+            if (regions_[region].kind != RegionKind::lines) regions_.occupy(region, kind);
         }
+        budget.dead().reuse(range);
+        regions_.raise_top(region, range.end);
+    }
+
+    void move_large(RegionIndex region) {
+        const RegionState before = regions_[region];
+        const AddressRange from{layout_.range_of(region).begin, regions_.top(region)};
+        if (from.begin == before.large_object) {
+            Address head = plan_.new_address(from.begin);
+            large_ = {head, head + world_.setup.objects.size(from.begin)};
+        }
+        Address to = large_.begin + offset_from(before.large_object, from.begin);
+        vacate(region, RegionKind::movable);
+        receive({to, to + from.size()}, RegionKind::large);
+        if (to != from.begin) std::memcpy(to, from.begin, from.size());
+        if (to + from.size() == large_.end) {
+            spaces_.large.publish(large_, {.pointer_free = before.pointer_free});
+        }
+    }
+
+    void move_small(RegionIndex region, FunctionRef<void(AddressRange)> placed) {
+        const bool has_immovable = regions_[region].has_immovable;
+        const bool is_pinned = plan_.role(region) == Role::pinned;
+        if (regions_[region].kind == RegionKind::lines && !is_pinned) {
+            spaces_.lines.objects.forget(region);
+        }
+        vacate(region, is_pinned ? RegionKind::lines : RegionKind::movable);
+        if (is_pinned) {
+            regions_[region].has_immovable = has_immovable;
+            staying().for_each_marked(layout_.range_of(region), [&](Address object) {
+                regions_.raise_top(region, object + world_.setup.objects.size(object));
+                world_.memory.starts.add_small(object);
+            });
+        }
+        plan_.for_each_moving(region, [&](AddressRange object) {
+            Address to = plan_.new_address(object.begin);
+            const AddressRange block{to - prefix, to + object.size()};
+            receive(block, RegionKind::movable);
+            if (to != object.begin) std::memmove(block.begin, object.begin - prefix, block.size());
+            world_.memory.starts.add_small(to);
+            if (regions_.around(to).kind != RegionKind::lines) return placed({to, block.end});
+            staying().template mark<Sharing::alone>(to);
+        });
+    }
+
+    /// What nothing has moved into so far.
+    void discharge_rest(RegionIndex region) {
+        auto& budget = world_.memory.budget;
+        const auto discharge = [&](AddressRange gap) {
+            budget.poison(gap);
+            budget.discharge(gap);
+        };
+        charged_ = {};
+        if (regions_[region].kind == RegionKind::lines) {
+            return spaces_.lines.objects.for_each_gap(region, 1, discharge);
+        }
+        const AddressRange whole = layout_.range_of(region);
+        discharge({regions_.top(region), whole.end});
+        if (regions_.top(region) == whole.begin) regions_.release(region);
     }
 
     void update_roots() {
         const auto locate = [this](void* object) -> void* {
-            return new_address(to_address(object));
+            return plan_.new_address(to_address(object));
         };
         const auto update = [&](Cell<Value>& cell) {
             return !update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, locate);
         };
-        auto& roots = world_.roots;
+        auto& roots = world_.mutators.roots;
         relocate_roots<Encoding>([&](auto& visit) { roots.visit_threads(visit); }, locate);
         update_sources();
         roots.globals.for_each(update);
         roots.weak_globals.for_each(update);
         Inside<WeakRootVisitor<Encoding>> weak(update);
         roots.weak_sources.scan_all(weak);
-        world_.references.update_held(locate);
+        world_.marking.references.update_held(locate);
     }
 
     /// A callback may change its order, so a sum tells whether it has kept the new addresses.
     void update_sources() {
-        const std::unique_lock held(world_.roots.sources.mutex());
+        const std::unique_lock held(world_.mutators.roots.sources.mutex());
         const auto sum_after = [&](FunctionRef<void(Value&)> change) {
             std::uint64_t sum = 0;
             const auto visit_all = [&](std::span<Value> values) {
@@ -237,12 +197,12 @@ private:
                 }
             };
             Inside<RootVisitor<Encoding>> visitor(visit_all);
-            world_.roots.sources.scan_all(visitor, held);
-            world_.roots.stable_sources.scan_all(visitor);
+            world_.mutators.roots.sources.scan_all(visitor, held);
+            world_.mutators.roots.stable_sources.scan_all(visitor);
             return sum;
         };
         const std::uint64_t written = sum_after([this](Value& value) {
-            value = Encoding::with_address(value, new_address(address_of<Encoding>(value)));
+            value = Encoding::with_address(value, plan_.new_address(address_of<Encoding>(value)));
         });
         require_written_back(sum_after([](Value& /*value*/) {}) == written);
     }
@@ -253,21 +213,28 @@ private:
             [&](StoredCell<Encoding>& cell, Address /*field*/) {
                 const Value value = codec.decode(cell.load(relaxed));
                 Address object = address_of<Encoding>(value);
-                if (Address to = new_address(object); to != object) {
+                if (Address to = plan_.new_address(object); to != object) {
                     cell.store(codec.encode(Encoding::with_address(value, to)), relaxed);
                 }
             },
-            [this](Address object) { return new_address(object); });
-        marks().for_each_marked(layout_.range_of(region), [&](Address object) {
-            world_.objects.trace(object, load_header(object), update);
-        });
+            [this](Address object) { return plan_.new_address(object); });
+        const auto trace = [&](Address object) {
+            world_.setup.objects.trace(object, load_header(object), update);
+        };
+        marks().for_each_marked(layout_.range_of(region), trace);
+        if (plan_.role(region) == Role::pinned) {
+            staying().for_each_marked(layout_.range_of(region), trace);
+        }
     }
 
     World<Config>& world_;
-    Layout layout_;
-    Table<Role, typename Config::Os> roles_;
-    Table<std::uintptr_t, typename Config::Os> bases_;
-    std::size_t regions_ = 0;
+    typename Config::Layout layout_;
+    decltype(Memory<Config>::regions)& regions_;
+    Spaces<Config>& spaces_;
+    Sweeper<Config>& sweeper_;
+    CompactionPlan<Config> plan_;
+    AddressRange charged_;  // the pages that the last object moved to
+    AddressRange large_;    // where the large object that is being moved goes
     std::atomic<bool> has_run_ = false;
 };
 

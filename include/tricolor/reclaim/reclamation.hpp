@@ -13,8 +13,8 @@ struct ReclamationDefaults {
     static constexpr bool evacuates_concurrently = false;
     /// Each object that is not large has a word before it, padded to the alignment.
     static constexpr bool has_prefix = false;
-    /// The unit of the holes that it allocates into, or 0 if it only allocates at regions' tops.
-    static constexpr std::size_t hole_granule = 0;
+    /// The unit of the holes that it allocates into.
+    static constexpr std::size_t line_bytes = 64;
 
     /// How a marking gets from an old copy of an object to the new one, if it can meet any.
     template <class Config>

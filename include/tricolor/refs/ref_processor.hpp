@@ -48,14 +48,19 @@ public:
                  auto&& on_workers) {
         const auto locate = [&](void* object) { return survivor(object); };
         const auto keep = [&](void* object) { return keep_alive(object); };
-        for (const Activity step : Engine::steps) {
-            if (!this->begin_step(step)) continue;
-            this->balance(step, workers);
+        const auto is_tracing = [](Activity step) { return step == Activity::tracing; };
+        bool has_revived = false;
+        while (const std::optional<Activity> step = this->next_step(is_tracing)) {
+            if (is_tracing(*step)) {
+                if (has_revived) drain();
+                continue;
+            }
+            has_revived |= step == Activity::reviving;
+            this->balance(*step, workers);
             on_workers([&](unsigned worker) {
-                while (this->work(step, worker, locate, keep) != 0) {
+                while (this->work(*step, worker, locate, keep) != 0) {
                 }
             });
-            if (step == Activity::reviving) drain();
         }
         this->end_discovery();
     }

@@ -11,20 +11,14 @@
 
 namespace tricolor::detail {
 
-/// The heap runs its steps in pieces. `RefProcessorT` describes what the two have in common.
+/// Markings, young pauses and `RefProcessorT` all take their steps from `next_step`. That class
+/// describes the rest.
 template <class Encoding, std::size_t ChunkEntries, class Os>
 class ReferenceEngine {
     static_assert(ChunkEntries >= 1, "ChunkEntries must be at least 1");
 
 public:
     using Value = typename Encoding::Value;
-
-    /// The steps of processing. The caller finishes its marking after `reviving`; that can discover
-    /// more, so the first three come twice.
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::array steps{
-        Activity::soft,     Activity::weak,      Activity::ephemerons, Activity::finalizers,
-        Activity::reviving, Activity::soft,      Activity::weak,       Activity::ephemerons,
-        Activity::phantom,  Activity::enqueueing};
 
     ReferenceEngine(AddressRange heap, unsigned workers, const Os& os)
         : ephemerons_(heap, workers, os),
@@ -43,6 +37,7 @@ public:
 
     void begin_discovery(SoftRule rule) {
         discovering_ = true;
+        steps_taken_ = 0;
         soft_lifetime_ = rule.lifetime;
         previous_clock_ = clock_.exchange(ticks(rule.now), relaxed);
         for (Counts& worker : counts_) worker = {};
@@ -97,11 +92,22 @@ public:
 
     // Processing, once the marking is complete.
 
-    /// On one thread, when the step before has ended. Returns whether this one has anything to do.
-    bool begin_step(Activity step) {
-        if (step == Activity::ephemerons) ephemerons_.stop_waiting();
-        if (step == Activity::finalizers) finalizers_.gather_candidates();
-        return has_listed(step);
+    /// On one thread, when the step before has ended: the next that has anything to do, if any. The
+    /// caller does the work of those that are `is_callers`, and says whether they have any.
+    std::optional<Activity> next_step(FunctionRef<bool(Activity)> begin_own) {
+        while (steps_taken_ < steps.size()) {
+            const Activity step = steps[steps_taken_++];
+            if (step == Activity::ephemerons) ephemerons_.stop_waiting();
+            if (step == Activity::finalizers) finalizers_.gather_candidates();
+            if (is_callers(step) ? begin_own(step) : has_listed(step)) return step;
+        }
+        return std::nullopt;
+    }
+
+    /// Clearing weak roots, and marking all that the revived objects reach.
+    static constexpr bool is_callers(Activity step) {
+        return step == Activity::weak_roots || step == Activity::weak_tables ||
+               step == Activity::tracing;
     }
 
     /// Whether any step would have anything to do.
@@ -225,6 +231,13 @@ public:
     }
 
 private:
+    /// What is revived can lead to more, so the first three come twice.
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::array steps{
+        Activity::soft,        Activity::weak,       Activity::ephemerons, Activity::weak_roots,
+        Activity::weak_tables, Activity::finalizers, Activity::reviving,   Activity::tracing,
+        Activity::soft,        Activity::weak,       Activity::ephemerons, Activity::phantom,
+        Activity::enqueueing};
+
     struct Reference {
         StoredCell<Encoding>* cell;
         void* holder;  // if it is to be notified
@@ -267,7 +280,7 @@ private:
         case Activity::finalizers: return action(finalizers_.candidates);
         case Activity::reviving: return action(finalizers_.judged);
         case Activity::enqueueing: return action(notices_) + action(finalizers_.revived);
-        default: fail("this activity is no step of reference processing");
+        default: return 0;
         }
     }
 
@@ -322,6 +335,7 @@ private:
     EphemeronTable<Encoding, ChunkEntries, Os> ephemerons_;
     Codec<Encoding> codec_;
     bool discovering_ = false;
+    std::size_t steps_taken_ = 0;
     bool prefetches_referents_ = false;
     Duration soft_lifetime_{};
     std::uint32_t previous_clock_ = 0;

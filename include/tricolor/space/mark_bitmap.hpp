@@ -12,6 +12,7 @@ namespace detail {
 /// A range that is a whole heap, so that a bitmap over it is committed as the heap grows.
 struct WholeHeap {
     AddressRange range;
+    Use use = Use::dense;
 };
 }  // namespace detail
 
@@ -27,7 +28,7 @@ public:
     }
 
     MarkBitmapT(detail::WholeHeap heap, const Os& os)
-        : words_(detail::PerHeap{heap.range.size(), View::word_span}, detail::Use::dense, os) {
+        : words_(detail::PerHeap{heap.range.size(), View::word_span}, heap.use, os) {
         static_cast<View&>(*this) = View(heap.range.begin, words_.data());
     }
 

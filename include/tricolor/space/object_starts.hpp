@@ -12,6 +12,7 @@
 #include <tricolor/model/encoding.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
+#include <tricolor/space/snapshot.hpp>
 
 namespace tricolor::detail {
 
@@ -75,11 +76,7 @@ public:
 
     /// `range` starts at a region's bottom.
     void forget_dead(AddressRange range, const auto& marks) {
-        for (Address begin = range.begin; begin < range.end; begin += 64 * Objects::alignment) {
-            const auto word = Access::view(starts_).word_at(begin);
-            const std::uint64_t unmarked = word.load(relaxed) & ~marks.word_at(begin).load(relaxed);
-            if (unmarked != 0) word.fetch_and(~unmarked | marks.new_objects_at(begin), relaxed);
-        }
+        clear_dead(Access::view(starts_), range, marks);
     }
 
     [[nodiscard]] bool may_refer(std::uint64_t word) const {

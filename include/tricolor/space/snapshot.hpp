@@ -12,7 +12,7 @@ namespace tricolor::detail {
 /// An object is new, and so live and never scanned, if it lies at or above its region's top at
 /// mark start (TAMS), or in a hole below it that was handed out during the marking.
 ///
-/// `HoleGranule` is the unit of such holes, or 0 for a heap that only allocates at the top.
+/// `HoleGranule` is the unit of such holes, or 0 if nothing is allocated during a marking.
 template <class Layout, class Bitmap, std::size_t HoleGranule, class Os>
 class Snapshot {
     static constexpr bool has_holes = HoleGranule != 0;
@@ -112,7 +112,7 @@ public:
     /// In the pause that starts the marking.
     template <class Space>
     void open(const Space& space) {
-        regions_ = space.regions_touched();
+        regions_ = space.touched();
         for (std::size_t i = 0; i < regions_; ++i) {
             limits_[i] = to_integer(space.top(RegionIndex{i}));
         }
@@ -121,7 +121,7 @@ public:
     /// In the pause after which new objects are no longer recorded.
     template <class Space>
     void seal(const Space& space) {
-        regions_ = space.regions_touched();
+        regions_ = space.touched();
         for (std::size_t i = 0; i < regions_; ++i) tops_[i] = space.top(RegionIndex{i});
     }
 
@@ -164,9 +164,9 @@ public:
         return new_part(region).size() + holes * hole_granule;
     }
 
-    /// Readies the region for the next `open`.
-    void clear(RegionIndex region) {
-        Access::view(marks_).wipe(old_part(region));
+    /// Readies the region for the next `open`. Without marks, their pages are left untouched.
+    void clear(RegionIndex region, bool has_marks) {
+        if (has_marks) Access::view(marks_).wipe(old_part(region));
         if (has_new_holes(region)) {
             holes_->template clear_range<Sharing::alone>(layout_.range_of(region));
         }
@@ -183,5 +183,15 @@ private:
     std::optional<Holes> holes_;
     std::size_t regions_ = 0;
 };
+
+/// Clears the bits of the objects that `marks` finds dead. `range` starts at a region's bottom.
+template <std::size_t Granule>
+void clear_dead(BitmapView<Granule> objects, AddressRange range, const auto& marks) {
+    for (Address begin = range.begin; begin < range.end; begin += objects.word_span) {
+        const auto word = objects.word_at(begin);
+        const std::uint64_t unmarked = word.load(relaxed) & ~marks.word_at(begin).load(relaxed);
+        if (unmarked != 0) word.fetch_and(~unmarked | marks.new_objects_at(begin), relaxed);
+    }
+}
 
 }  // namespace tricolor::detail

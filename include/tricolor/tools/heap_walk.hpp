@@ -68,9 +68,9 @@ public:
     explicit HeapWalk(Mutator<Config>& mutator)
         : core_(Access::core(mutator)),
           self_(Access::thread(mutator)),
-          codec_(core_.world.layout.heap()),
-          memory_(core_.world.os),
-          graph_(core_.world.layout.heap().begin, memory_) {}
+          codec_(core_.world.memory.layout.heap()),
+          memory_(core_.world.setup.os),
+          graph_(core_.world.memory.layout.heap().begin, memory_) {}
 
     [[nodiscard]] HeapGraph& graph() { return graph_; }
 
@@ -78,7 +78,8 @@ public:
     void in_pause(FunctionRef<void()> work) {
         core_.check_safepoint(self_);
         core_.scheduler.between_cycles(self_, [&] {
-            core_.world.pause(PauseKind::inspection, Phase::idle, [&] { error_.attempt(work); });
+            core_.world.mutators.pause(PauseKind::inspection, Phase::idle,
+                                       [&] { error_.attempt(work); });
         });
         error_.rethrow();
     }
@@ -147,7 +148,7 @@ private:
 
     /// Every kind of root is listed here.
     void reach_roots() {
-        auto& roots = core_.world.roots;
+        auto& roots = core_.world.mutators.roots;
         // The callbacks of root sources are noexcept.
         const auto reach_values = [this](std::span<Value> values) {
             error_.attempt([&] {
@@ -161,13 +162,13 @@ private:
         };
         const auto reach_ambiguous = [&](AddressRange words) {
             error_.attempt([&] {
-                core_.world.starts.for_each_object(
+                core_.world.memory.starts.for_each_object(
                     words, [](Address /*object*/) { return true; }, reach_address);
             });
         };
         Inside<RootVisitor<Encoding>> visit(reach_values, std::nullopt, reach_ambiguous);
 
-        core_.world.for_each_stopped_thread([&](auto& thread) {
+        core_.world.mutators.for_each_stopped_thread([&](auto& thread) {
             begin_group(RootKind::scoped, thread.label());
             thread.visit_roots(visit);
         });
@@ -189,7 +190,7 @@ private:
     }
 
     void for_each_processor(auto visit) {
-        visit(core_.world.references);
+        visit(core_.world.marking.references);
         if constexpr (Config::is_generational) visit(core_.reclaimer.young_references());
     }
 
@@ -230,7 +231,7 @@ private:
 
     void scan_next() {
         Address object = scanned_object();
-        core_.world.objects.trace(object, load_header(object), *this);
+        core_.world.setup.objects.trace(object, load_header(object), *this);
         for (auto [waiter, end] = waiting_.equal_range(object); waiter != end; ++waiter) {
             Link value = waiter->second;
             value.from = scanning_;
@@ -242,7 +243,7 @@ private:
 
     /// Null for what is not in the heap.
     [[nodiscard]] Address locate(Address object) const {
-        return core_.world.layout.contains(object) ? current(object) : nullptr;
+        return core_.world.memory.layout.contains(object) ? current(object) : nullptr;
     }
 
     [[nodiscard]] Link link_to(Value value) const {
@@ -275,11 +276,12 @@ private:
                     "outside any root?");
         }
         const Index depth = link.kind == LinkKind::root ? 0 : graph_.nodes[link.from].depth + 1;
-        graph_.add({link, core_.world.objects.size(link.object), name_type(link.object), depth});
+        graph_.add(
+            {link, core_.world.setup.objects.size(link.object), name_type(link.object), depth});
     }
 
     Index name_type(const void* object) {
-        const auto& model = core_.world.model;
+        const auto& model = core_.world.setup.model;
         const std::uint64_t header = load_header(object);
         if constexpr (requires { std::string_view(model.type_name(object, header)); }) {
             return graph_.intern(std::string_view(model.type_name(object, header)));

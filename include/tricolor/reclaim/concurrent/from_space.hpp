@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
+#include <tricolor/alloc/spaces.hpp>
 #include <tricolor/reclaim/concurrent/old_copies.hpp>
-#include <tricolor/reclaim/concurrent/region_pool.hpp>
 #include <tricolor/reclaim/copy_buffer.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
@@ -20,12 +20,13 @@ class FromSpace {
     static constexpr std::size_t prefix = Config::prefix_bytes;
 
 public:
-    explicit FromSpace(RegionPool<Config>& pool)
-        : pool_(pool),
-          world_(pool.world),
-          fates_(per_region(pool.layout), Use::dense, world_.os),
-          old_copies_(pool.layout, fates_.data()),
-          regions_(per_region(pool.layout), world_.os) {}
+    FromSpace(World<Config>& world, Spaces<Config>& spaces)
+        : world_(world),
+          spaces_(spaces),
+          copies_(world.memory),
+          fates_(per_region(world_.memory.layout), Use::dense, world_.setup.os),
+          old_copies_(world_.memory.layout, fates_.data()),
+          regions_(per_region(world_.memory.layout), world_.setup.os) {}
 
     [[nodiscard]] const Copies& old_copies() const { return old_copies_; }
     [[nodiscard]] std::span<const RegionIndex> regions() const { return span_of(regions_); }
@@ -41,35 +42,33 @@ public:
     void add(RegionIndex region) {
         regions_.push_back(region);
         fates_[to_position(region)] = Fate::evacuated;
-        live_bytes_ += world_.completed->liveness.marked_bytes(region);
+        live_bytes_ += world_.marking.completed->liveness.marked_bytes(region);
     }
 
-    /// Before the barrier is armed. Takes any address.
-    void give_up_region_of(Address object) {
-        if (!old_copies_.contains(object)) return;
-        const RegionIndex region = pool_.layout.region_of(object);
-        fates_[to_position(region)] = Fate::kept;
-        live_bytes_ -= world_.completed->liveness.marked_bytes(region);
-        has_given_up_ = true;
+    /// Before the barrier is armed, on any worker. Takes any address. The neighbours still move.
+    void pin(Address object) {
+        if (!old_copies_.contains(object) || !try_to_stay(object)) return;
+        as_atomic(world_.memory.regions.around(object).pinned_bytes)
+            .fetch_add(world_.setup.objects.size(object), relaxed);
     }
 
-    /// In the pause that arms the barrier. Gives up the regions that hold pins: a pin that is made
-    /// later is on an object that has already got to its place.
-    void close(typename World<Config>::Roots::Scan stable_sources) {
-        world_.roots.for_each_pinned([this](Address object) { give_up_region_of(object); },
-                                     stable_sources);
-        if (std::exchange(has_given_up_, false)) {
-            regions_.end_at(std::remove_if(regions_.begin(), regions_.end(),
-                                           [this](RegionIndex region) { return !has(region); }));
-        }
+    /// In the pause that arms the barrier. A pin that is made later is on an object that has
+    /// already got to its place.
+    void close(typename Config::Roots::Scan stable_sources) {
+        world_.mutators.roots.for_each_pinned(
+            [this](Address object) { pin(object); }, stable_sources,
+            [this](Address object) { return old_copies_.contains(object); });
         if constexpr (Config::Objects::hash_mask == 0) {
             for (const RegionIndex region : regions_) {
-                if (pool_.hashes.has_any(region)) {
+                if (spaces_.hashes.has_any(region)) {
                     fates_[to_position(region)] = Fate::evacuated_with_hashes;
                 }
             }
         }
     }
+
+    /// In a pause, so that a marking judges the regions of copies whole.
+    void close_copies() { copies_.close(); }
 
     /// Once no barrier is armed.
     void dissolve() {
@@ -84,7 +83,7 @@ public:
         HeaderState state = Copies::state_of(object);
         if (!state.is_normal()) return state.destination(object);
         const std::uint64_t header = prefix == 0 ? state.bits() : load_header(object);
-        const std::size_t bytes = world_.objects.size(object, header);
+        const std::size_t bytes = world_.setup.objects.size(object, header);
         if (!buffer.fits(prefix + bytes) && !refill(buffer, prefix + bytes, piece_bytes))
             [[unlikely]] {
             return stay(object, bytes);
@@ -93,9 +92,9 @@ public:
         if constexpr (prefix != 0) header_word(Copies::forwarding_word(copy)) = 0;
         fetch_for_writing(copy + 4 * cache_line_bytes);
         copy_tentatively(copy, object, bytes, header);
-        world_.starts.add_small(copy);  // before another thread can have its address
+        world_.memory.starts.add_small(copy);  // before another thread can have its address
         const bool has_won = offer(object, state, copy);
-        world_.starts.remove(has_won ? object : copy);
+        world_.memory.starts.remove(has_won ? object : copy);
         if (has_won) return copy;
         buffer.undo(prefix + bytes);
         return state.destination(object);
@@ -111,13 +110,13 @@ public:
             if (fetching.exchange(object)) evacuate(object, buffer, worker_piece_bytes);
         });
         while (!fetching.empty()) evacuate(fetching.take_oldest(), buffer, worker_piece_bytes);
-        return world_.completed->liveness.marked_bytes(region);
+        return world_.marking.completed->liveness.marked_bytes(region);
     }
 
     /// By the last marks.
     template <class Visit>
     void for_each_live(RegionIndex region, Visit&& visit) const {
-        const auto& snapshot = world_.completed->snapshot;
+        const auto& snapshot = world_.marking.completed->snapshot;
         Access::view(snapshot.marks()).for_each_settled(snapshot.old_part(region), visit);
     }
 
@@ -138,7 +137,7 @@ public:
     }
     [[nodiscard]] bool is_in_old_copy(const void* field) const {
         return old_copies_.contains(field) &&
-               !as_atomic(pool_[pool_.layout.region_of(field)].retained).load(relaxed);
+               !as_atomic(world_.memory.regions.around(field).retained).load(relaxed);
     }
 
     // A mutator copies little, and there may be many of them.
@@ -173,36 +172,49 @@ private:
     }
 
     [[gnu::noinline]] bool offer_with_hash(Address object, HeaderState& state, Address copy) {
-        return pool_.hashes.move_if(object, copy, [&] {
+        return spaces_.hashes.move_if(object, copy, [&] {
             return state.try_change(Copies::forwarding_word(object),
                                     HeaderState::forwarded_to(copy));
         });
     }
 
     [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t piece_bytes) {
-        const AddressRange piece = pool_.take_for_copies(bytes, piece_bytes);
-        if (piece.empty()) return false;
-        if (!continues(pool_.layout, buffer.limit, piece)) buffer.top = piece.begin;
+        auto& budget = world_.memory.budget;
+        const std::lock_guard lock(world_.memory.mutex);
+        const auto take = [&] {
+            budget.ensure_free_region();
+            const RegionRun run =
+                world_.memory.regions.take(bytes, RegionKind::movable, budget.free_bytes());
+            budget.set_reserve(budget.reserved_bytes() -
+                               std::min(budget.reserved_bytes(), run.range.size()));
+            return run;
+        };
+        if (copies_.make_room(bytes, take) != Refill::done) return false;
+        const AddressRange piece = copies_.cut(std::max(bytes, piece_bytes));
+        if (!continues(world_.memory.layout, buffer.limit, piece)) buffer.top = piece.begin;
         buffer.limit = piece.end;
         return true;
     }
 
     [[gnu::noinline]] Address stay(Address object, std::size_t bytes) {
-        // First, so that whoever sees the object stay sees this too.
-        as_atomic(pool_[pool_.layout.region_of(object)].retained).store(true, relaxed);
-        if (HeaderState::try_to_stay(Copies::forwarding_word(object))) {
-            staying_bytes_.fetch_add(bytes, relaxed);
-        }
+        if (try_to_stay(object)) staying_bytes_.fetch_add(bytes, relaxed);
         return Copies::state_of(object).destination(object);
     }
 
-    RegionPool<Config>& pool_;
+    bool try_to_stay(Address object) {
+        // First, so that whoever sees the object stay sees this too.
+        as_atomic(world_.memory.regions.around(object).retained).store(true, relaxed);
+        return HeaderState::try_to_stay(Copies::forwarding_word(object));
+    }
+
     World<Config>& world_;
+    Spaces<Config>& spaces_;
+    BumpSpace<Config> copies_;
     Table<Fate, typename Config::Os> fates_;
     Copies old_copies_;
     TableList<RegionIndex, typename Config::Os> regions_;
     std::size_t live_bytes_ = 0;
-    bool has_given_up_ = false;
+
     std::atomic<std::size_t> staying_bytes_ = 0;
 };
 

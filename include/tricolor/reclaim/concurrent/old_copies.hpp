@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tricolor/model/encoding.hpp>
-#include <tricolor/reclaim/forwarding.hpp>
+#include <tricolor/space/forwarding.hpp>
 
 namespace tricolor::detail {
 

@@ -1,6 +1,7 @@
 // Decides what a cycle evacuates, how much room is kept for that, and whether it is on time.
 #pragma once
 
+#include <tricolor/alloc/allocator.hpp>
 #include <tricolor/reclaim/candidates.hpp>
 #include <tricolor/reclaim/concurrent/from_space.hpp>
 
@@ -11,34 +12,38 @@ class Planner {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
 public:
-    explicit Planner(RegionPool<Config>& pool)
-        : pool_(pool), world_(pool.world), candidates_(pool.layout, world_.os) {
+    Planner(World<Config>& world, const Spaces<Config>& spaces, const Allocator<Config>& allocator)
+        : world_(world),
+          budget_(world.memory.budget),
+          spaces_(spaces),
+          allocator_(allocator),
+          candidates_(world.memory.layout, world_.setup.os) {
         reserve_for_next_cycle();
     }
 
     /// On any worker, for a closed region of movable objects.
     void offer(RegionIndex region, std::size_t live_bytes) {
         const std::lock_guard lock(mutex_);
-        world_.is_stressed() ? candidates_.add(region, live_bytes)
-                             : candidates_.offer(region, live_bytes);
+        world_.setup.is_stressed() ? candidates_.add(region, live_bytes)
+                                   : candidates_.offer(region, live_bytes);
     }
 
     /// Adds the regions with the most garbage to `from_space`, as far as there is room for their
     /// objects. Adds none if that would gain little beside the `dead_bytes` that were freed whole.
     void choose(FromSpace<Config>& from_space, CollectionCause cause, std::size_t dead_bytes) {
-        const std::size_t free = pool_.free_bytes();
+        const std::size_t free = budget_.free_bytes();
         const std::size_t worth_it = least_yield(cause, free, dead_bytes);
-        if (!world_.is_stressed()) {
-            candidates_.choose(free, world_.space.capacity() / 3, worth_it);
+        if (!world_.setup.is_stressed()) {
+            candidates_.choose(free, budget_.capacity() / 3, worth_it);
         }
         std::size_t wanted = 0;
         for (const auto& candidate : candidates_.all()) wanted += candidate.live_bytes;
         wanted_ = std::max(wanted + wanted / 16, wanted_ / 2);
 
-        const std::size_t capacity = world_.space.capacity();
-        const std::size_t growth = std::min(world_.space.limit() - capacity, capacity / 32);
+        const std::size_t capacity = budget_.capacity();
+        const std::size_t growth = std::min(budget_.limit() - capacity, capacity / 32);
         const std::size_t room =
-            std::min(free, std::max(pool_.reserved_bytes(), free / 3 * 2)) + growth;
+            std::min(free, std::max(budget_.reserved_bytes(), free / 3 * 2)) + growth;
         std::size_t planned = 0;
         for (; !candidates_.empty(); candidates_.drop_best()) {
             const auto& best = candidates_.best();
@@ -47,7 +52,12 @@ public:
             from_space.add(best.region);
         }
         forget_candidates();
-        if (planned != 0) pool_.set_reserve(align_up(with_waste(planned), region_bytes));
+        if (planned != 0) set_reserve(align_up(with_waste(planned), region_bytes));
+    }
+
+    void set_reserve(std::size_t bytes) {
+        const std::lock_guard lock(world_.memory.mutex);
+        budget_.set_reserve(bytes);
     }
 
     void forget_candidates() { candidates_.clear(); }
@@ -55,14 +65,14 @@ public:
     /// What the last cycles would have liked to copy, but not all that is free. A share below that
     /// which is live in the emptiest regions would leave each cycle with less than the last.
     void reserve_for_next_cycle() {
-        pool_.set_reserve(
-            std::min(std::max(wanted_, world_.space.capacity() / 32), pool_.free_bytes() / 5 * 3));
+        set_reserve(
+            std::min(std::max(wanted_, budget_.capacity() / 32), budget_.free_bytes() / 5 * 3));
     }
 
     /// In the pause that arms the barrier. Work is counted in bytes to update.
     void begin_schedule(std::size_t bytes_to_copy, std::size_t bytes_to_update) {
-        allocated_before_ = pool_.allocated_bytes();
-        room_ = static_cast<double>(pool_.available_bytes() + 1);
+        allocated_before_ = allocator_.allocated_bytes();
+        room_ = static_cast<double>(spaces_.available_bytes() + 1);
         work_ = static_cast<double>(bytes_to_copy * copy_cost + bytes_to_update + 1);
         done_.store(0, relaxed);
     }
@@ -72,7 +82,7 @@ public:
     /// For a running mutator: whether the room left at arming is going faster than the work.
     [[nodiscard]] bool is_behind(double grace) const {
         const double spent =
-            static_cast<double>(pool_.allocated_bytes() - allocated_before_) / room_;
+            static_cast<double>(allocator_.allocated_bytes() - allocated_before_) / room_;
         return static_cast<double>(done_.load(relaxed)) / work_ <=
                    (spent - grace) / (deadline - grace) ||
                spent > deadline;
@@ -87,7 +97,8 @@ private:
                                    std::size_t dead_bytes) {
         switch (cause) {
         case CollectionCause::allocation_failure: return 0;
-        case CollectionCause::idle: return 2 * region_bytes;
+        case CollectionCause::idle:
+        case CollectionCause::periodic: return 2 * region_bytes;
         case CollectionCause::requested: return dead_bytes / 4;
         default: return free / 4;
         }
@@ -96,8 +107,10 @@ private:
     /// The ends of buffers and regions go unused.
     static std::size_t with_waste(std::size_t bytes) { return bytes + bytes / 16; }
 
-    RegionPool<Config>& pool_;
     World<Config>& world_;
+    typename Memory<Config>::Budget& budget_;
+    const Spaces<Config>& spaces_;
+    const Allocator<Config>& allocator_;
     std::mutex mutex_;
     Candidates<typename Config::Layout, typename Config::Os> candidates_;
     std::size_t wanted_ = 0;

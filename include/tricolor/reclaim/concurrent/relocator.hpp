@@ -7,13 +7,12 @@
 #include <tricolor/reclaim/compactor.hpp>
 #include <tricolor/reclaim/concurrent/planner.hpp>
 #include <tricolor/reclaim/concurrent/updater.hpp>
-#include <tricolor/reclaim/dead_objects.hpp>
 
 namespace tricolor::detail {
 
 /// A mutator's claims, and copies of all that its barrier reads.
 template <class Config>
-struct RelocatorLocal : BumpClaim {
+struct RelocatorLocal : Claims<Config> {
     bool armed = false;
     OldCopies<Config> old_copies;
     mutable CopyBuffer copies;  // a load may have to copy
@@ -24,7 +23,7 @@ class Relocator {
     using Local = RelocatorLocal<Config>;
     using Thread = MutatorThread<Config>;
     using Encoding = typename Config::Encoding;
-    using Kind = typename RegionPool<Config>::Kind;
+
     using Piece = std::optional<std::size_t>;
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
     static constexpr std::size_t prefix = Config::prefix_bytes;
@@ -36,40 +35,29 @@ class Relocator {
 public:
     using CodeRoot = typename CodeRoots<Config>::Entry;
 
-    explicit Relocator(World<Config>& world)
+    Relocator(World<Config>& world, Spaces<Config>& spaces, Allocator<Config>& allocator)
         : world_(world),
-          pool_(world),
-          from_space_(pool_),
-          updater_(pool_, from_space_),
-          planner_(pool_),
-          compactor_(world),
+          regions_(world.memory.regions),
+          spaces_(spaces),
+          allocator_(allocator),
+          sweeper_(world, spaces),
+          from_space_(world, spaces),
+          updater_(world, spaces, from_space_),
+          planner_(world, spaces, allocator),
+          compactor_(world, spaces, sweeper_),
           code_roots_(world),
-          buffers_(world.workers) {}
+          buffers_(world.setup.workers) {}
 
     // For mutators.
 
     void attach(Local& local) const { local.old_copies = from_space_.old_copies(); }
-    static void retire(Local& local) {
-        local.retire();
-        local.copies = {};
-    }
+    static void detach(Local& /*local*/) {}
 
-    static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
-        Address block = is_large(bytes) ? nullptr : local.allocate(prefix + bytes, options);
-        if (prefix == 0 || block == nullptr) return block;
-        header_word(block) = 0;
-        return block + prefix;
-    }
-    Refill refill(Local& local, std::size_t bytes, AllocationOptions options,
-                  bool /*hopes_for_pause*/) {
-        return pool_.refill(local, prefix + bytes, options);
-    }
-    static bool is_large(std::size_t bytes) { return bytes > region_bytes / 2; }
-    RegionRun claim_regions(std::size_t bytes, bool /*hopes_for_pause*/) {
-        return pool_.claim_regions(bytes);
-    }
-    void publish_large(Local& /*local*/, AddressRange object, AllocationOptions options) {
-        pool_.publish_large(object, options);
+    RegionRun take_regions(Destination destination, std::size_t bytes, bool /*may_pause*/) {
+        if (destination == Destination::large) return spaces_.large.take(bytes);
+        return regions_.take(
+            bytes, destination == Destination::lines ? RegionKind::lines : RegionKind::movable,
+            world_.memory.budget.unreserved_bytes());
     }
 
     /// The barrier's slow path, for an object in a region that is being evacuated.
@@ -79,28 +67,35 @@ public:
 
     [[nodiscard]] const FromSpace<Config>& from_space() const { return from_space_; }
     auto& code_roots() { return code_roots_; }
-    auto& hashes() { return pool_.hashes; }
 
     // For the driver.
 
+    void retire_buffers() {
+        allocator_.retire_all();
+        world_.mutators.for_each_stopped_thread([](Thread& thread) { thread.local.copies = {}; });
+    }
+
     void before_marking(CollectionKind /*kind*/) {
-        pool_.close_movable_regions();
+        spaces_.new_objects.close();
+        from_space_.close_copies();
         std::fill(buffers_.begin(), buffers_.end(), WorkerBuffer{});
     }
 
     /// In the pause that publishes a marking, which has updated whatever the last cycle left to it.
-    void begin_sweep(CollectionKind kind, CollectionCause cause, std::size_t /*left_free*/) {
-        cause_ = cause;
+    void begin_sweep(const SweepOrders& orders) {
+        cause_ = orders.cause;
         summary_ = {};
-        if (world_.arm_load_barrier.exchange(false, relaxed)) {
-            world_.for_each_stopped_thread([this](Thread& thread) { world_.synchronize(thread); });
-            world_.marker.stop_updating();
+        if (world_.mutators.arm_load_barrier.exchange(false, relaxed)) {
+            world_.mutators.for_each_stopped_thread(
+                [this](Thread& thread) { world_.mutators.synchronize(thread); });
+            world_.marking.marker.stop_updating();
             from_space_.dissolve();
         }
-        pool_.close_immovable_region_if_dead();
+        sweeper_.begin(orders);
         for (auto* count : {&next_, &live_bytes_, &dead_regions_}) count->store(0, relaxed);
-        sealed_at_ = pool_.allocated_bytes();
-        if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
+        sealed_at_ = allocator_.allocated_bytes();
+        if (orders.kind == CollectionKind::full)
+            return compact(cause_ == CollectionCause::last_resort);
         code_roots_.begin_parked_scan();  // so that only those that matter are wanted later
     }
 
@@ -115,8 +110,8 @@ public:
         next_.store(0, relaxed);
         if (done.activity == Activity::sweeping) {
             if (in_a_hurry) cause_ = CollectionCause::allocation_failure;
-            world_.reporter.timed(Phase::sweeping, Activity::choosing, 0,
-                                  [this] { return choose(); });
+            world_.setup.reporter.timed(Phase::sweeping, Activity::choosing, 0,
+                                        [this] { return choose(); });
             if (from_space_.regions().empty()) return std::nullopt;
             if constexpr (Config::ambiguous_roots) {
                 code_roots_.begin_parked_scan();
@@ -125,9 +120,10 @@ public:
         }
         if (done.phase == Phase::sweeping) return Stage{Phase::copying, Activity::object_copy};
         if (done.phase == Phase::copying) {
-            pool_.set_reserve(0);
-            if (Config::folds_updating && !in_a_hurry && !world_.is_stressed() &&
-                cause_ != CollectionCause::allocation_failure && cause_ != CollectionCause::idle) {
+            planner_.set_reserve(0);
+            if (Config::folds_updating && !in_a_hurry && !world_.setup.is_stressed() &&
+                cause_ != CollectionCause::allocation_failure && cause_ != CollectionCause::idle &&
+                cause_ != CollectionCause::periodic) {
                 leave_updating_to_marking();
                 return std::nullopt;
             }
@@ -142,7 +138,7 @@ public:
 
     void begin_stage(Stage stage, auto& verifier) {
         if (stage.phase == Phase::copying) {
-            world_.pause(PauseKind::arming, Phase::copying, [&] {
+            world_.mutators.pause(PauseKind::arming, Phase::copying, [&] {
                 arm();
                 verifier.after_arming();
             });
@@ -151,12 +147,12 @@ public:
         } else if (stage.phase == Phase::recycling) {
             // After this, no mutator is between loading an old copy and finding the new one.
             // The release is for a thread that attaches now, and so takes no part in the handshake.
-            world_.arm_load_barrier.store(false, release);
-            world_.handshake(Phase::recycling,
-                             [this](Thread& thread) { world_.synchronize(thread); });
+            world_.mutators.arm_load_barrier.store(false, release);
+            world_.mutators.handshake(
+                Phase::recycling, [this](Thread& thread) { world_.mutators.synchronize(thread); });
             if constexpr (Config::checked) {
-                world_.pause(PauseKind::inspection, Phase::recycling,
-                             [&] { verifier.after_updating(); });
+                world_.mutators.pause(PauseKind::inspection, Phase::recycling,
+                                      [&] { verifier.after_updating(); });
             }
         }
     }
@@ -180,7 +176,7 @@ public:
         if (activity == Activity::object_copy) {
             planner_.count_copied(from_space_.evacuate_all(region, buffers_[worker]));
         } else if (!end_stays(region)) {
-            pool_.free_region(region);
+            spaces_.free_region(region);
         }
         return 1;
     }
@@ -200,51 +196,40 @@ public:
     // For the pacer.
 
     [[nodiscard]] bool is_behind(double grace) const { return planner_.is_behind(grace); }
-    [[nodiscard]] std::size_t available_bytes() const { return pool_.available_bytes(); }
-    [[nodiscard]] std::uint64_t allocated_bytes() const { return pool_.allocated_bytes(); }
+    [[nodiscard]] std::size_t available_bytes() const { return spaces_.available_bytes(); }
+    [[nodiscard]] std::uint64_t allocated_bytes() const { return allocator_.allocated_bytes(); }
     [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
     [[nodiscard]] Occupancy occupancy() const {
-        return {world_.os.now(), pressure(), available_bytes(), world_.space.used_bytes()};
+        return {world_.setup.os.now(), pressure(), available_bytes(), spaces_.used_bytes()};
     }
     [[nodiscard]] std::size_t table_bytes() const {
-        return pool_.table_bytes() + from_space_.table_bytes() + updater_.table_bytes() +
-               compactor_.table_bytes();
+        return from_space_.table_bytes() + updater_.table_bytes() + compactor_.table_bytes();
     }
 
 private:
     struct alignas(cache_line_bytes) WorkerBuffer : CopyBuffer {};
 
     bool sweep_one() {
-        const RegionIndex region{next_.fetch_add(1, relaxed)};
-        if (to_position(region) >= world_.completed->snapshot.regions()) return false;
-        world_.building->clear(region);
-        sweep(region);
-        return true;
+        return sweeper_.claim([this](RegionIndex region) { sweep(region); });
     }
 
-    /// It goes by the completed record, so a region that is taken meanwhile looks empty.
     void sweep(RegionIndex region) {
-        const auto& record = *world_.completed;
-        const AddressRange marked = record.snapshot.old_part(region);
-        const AddressRange newer = record.snapshot.new_part(region);
-        if (newer.end == marked.begin) return;
-        std::size_t live = record.live_bytes(region);
-        if (live == 0) {
-            dead_regions_.fetch_add(1, relaxed);
-            return pool_.free_region(region);
-        }
-        live_bytes_.fetch_add(live, relaxed);
+        const auto& snapshot = world_.marking.completed->snapshot;
         end_stays(region);
-        if (pool_[region].large_object == nullptr) bury_dead_objects(world_, region);
-        pool_[region].marked_end = marked.end;
-        if (pool_[region].kind != Kind::movable || !newer.empty()) return;
-        if constexpr (prefix != 0) live += prefix * record.snapshot.marks().count_marked(marked);
+        regions_[region].marked_end = snapshot.old_part(region).end;
+        std::size_t live = sweeper_.sweep(region);
+        if (live == 0) return void(dead_regions_.fetch_add(1, relaxed));
+        live_bytes_.fetch_add(live, relaxed);
+        if (regions_[region].kind != RegionKind::movable || !snapshot.new_part(region).empty())
+            return;
+        if constexpr (prefix != 0)
+            live += prefix * snapshot.marks().count_marked(snapshot.old_part(region));
         planner_.offer(region, live);
     }
 
     /// Returns whether the region has to be kept for objects that were left in place.
     bool end_stays(RegionIndex region) {
-        return std::exchange(pool_[region].retained, false) && from_space_.end_stays(region);
+        return std::exchange(regions_[region].retained, false) && from_space_.end_stays(region);
     }
 
     /// Returns how many regions are to be evacuated.
@@ -262,9 +247,9 @@ private:
     Piece find_some_pins() {
         const auto skip = [](std::span<typename Config::Value> /*values*/) {};
         const auto pin = [this](AddressRange words) {
-            world_.starts.for_each_object(
+            world_.memory.starts.for_each_object(
                 words, [this](Address object) { return from_space_.old_copies().contains(object); },
-                [this](Address object) { from_space_.give_up_region_of(object); });
+                [this](Address object) { from_space_.pin(object); });
         };
         Inside<RootVisitor<Encoding>> visitor(skip, std::nullopt, pin);
         return code_roots_.preview_one_parked(visitor) ? Piece(1) : std::nullopt;
@@ -273,22 +258,21 @@ private:
     /// In a pause. What mutators read with no barrier gets the new copies here.
     void arm() {
         const auto excluded = code_roots_.exclude_changes();
-        world_.reporter.timed(Phase::copying, Activity::choosing, 0, [this] {
-            world_.arm_load_barrier.store(true, relaxed);
-            world_.for_each_stopped_thread([this](Thread& thread) {
-                retire(thread.local);
-                world_.synchronize(thread);
-            });
+        world_.setup.reporter.timed(Phase::copying, Activity::choosing, 0, [this] {
+            world_.mutators.arm_load_barrier.store(true, relaxed);
+            retire_buffers();
+            world_.mutators.for_each_stopped_thread(
+                [this](Thread& thread) { world_.mutators.synchronize(thread); });
             from_space_.close([this](auto& visit) { code_roots_.visit_wanted(visit); });
             code_roots_.begin_scan(/*with_parked=*/false);
             updater_.record_tops();
             summary_.copied_bytes = from_space_.live_bytes();
             planner_.begin_schedule(summary_.copied_bytes,
-                                    live_bytes() + (pool_.allocated_bytes() - sealed_at_));
+                                    live_bytes() + (allocator_.allocated_bytes() - sealed_at_));
             return summary_.old_regions = from_space_.regions().size();
         });
         const auto heal = [this](unsigned worker) { heal_roots(worker); };
-        world_.roots.begin_thread_scan() > 2 ? world_.pool.run(heal) : heal(0);
+        world_.workers.run_if(world_.mutators.roots.begin_thread_scan() > 2, heal);
         code_roots_.defer_parked();
     }
 
@@ -302,13 +286,13 @@ private:
 
     void heal_roots(unsigned worker) {
         const auto locate = new_copies(worker);
-        world_.reporter.timed(Phase::copying, Activity::thread_roots, worker, [&] {
+        world_.setup.reporter.timed(Phase::copying, Activity::thread_roots, worker, [&] {
             std::uint64_t roots = 0;
-            world_.roots.claim_thread_roots(
+            world_.mutators.roots.claim_thread_roots(
                 [&](auto scan) { roots += relocate_roots<Encoding>(scan, locate); });
             return roots;
         });
-        world_.reporter.timed(Phase::copying, Activity::code_roots, worker, [&] {
+        world_.setup.reporter.timed(Phase::copying, Activity::code_roots, worker, [&] {
             std::uint64_t roots = 0;
             while (const auto values = code_roots_.scan_one(locate)) roots += *values;
             return roots;
@@ -318,34 +302,28 @@ private:
     /// The barrier stays armed. The next sweep frees the regions, since only new copies get marked.
     void leave_updating_to_marking() {
         if constexpr (Config::folds_updating)
-            world_.marker.start_updating(from_space_.old_copies());
+            world_.marking.marker.start_updating(from_space_.old_copies());
         summary_.leaves_updating = true;
     }
 
     void compact(bool thoroughly) {
-        using Role = typename Compactor<Config>::Role;
         const auto excluded = code_roots_.exclude_changes();
-        world_.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
+        world_.setup.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
             while (sweep_one()) {
             }
             planner_.forget_candidates();
-            const auto role_of = [this](RegionIndex region) {
-                const Kind kind = pool_[region].kind;
-                if (kind == Kind::free || kind == Kind::movable) return Role::space;
-                return kind == Kind::large ? Role::large : Role::fixed;
-            };
-            compactor_.run(
-                thoroughly, role_of, pool_.hashes,
-                [this](RegionIndex region) { pool_.release(region); },
-                [this](AddressRange object, bool is_large) { pool_.place(object, is_large); });
-            return world_.space.regions_touched();
+            compactor_.run(thoroughly, [](AddressRange /*object*/) {});
+            return world_.memory.regions.touched();
         });
-        code_roots_.want_all();
+        code_roots_.list_all_anew();
         planner_.reserve_for_next_cycle();
     }
 
     World<Config>& world_;
-    RegionPool<Config> pool_;
+    decltype(Memory<Config>::regions)& regions_;
+    Spaces<Config>& spaces_;
+    Allocator<Config>& allocator_;
+    Sweeper<Config> sweeper_;
     FromSpace<Config> from_space_;
     Updater<Config> updater_;
     Planner<Config> planner_;

@@ -15,19 +15,23 @@ class Updater {
     using Value = typename Config::Value;
 
 public:
-    Updater(RegionPool<Config>& pool, const FromSpace<Config>& from_space)
-        : pool_(pool),
-          world_(pool.world),
+    Updater(World<Config>& world, Spaces<Config>& spaces, const FromSpace<Config>& from_space)
+        : world_(world),
+          spaces_(spaces),
           from_space_(from_space),
-          tops_(per_region(pool.layout), Use::dense, world_.os) {}
+          tops_(per_region(world_.memory.layout), Use::dense, world_.setup.os) {}
 
     /// So that `record_tops` takes hardly any page faults.
-    void touch_tops() { std::fill_n(tops_.data(), world_.completed->snapshot.regions(), nullptr); }
+    void touch_tops() {
+        std::fill_n(tops_.data(), world_.marking.completed->snapshot.regions(), nullptr);
+    }
 
     /// In the pause that arms the barrier, with buffers retired and before anything is copied.
     void record_tops() {
-        regions_ = world_.space.regions_touched();
-        for (std::size_t i = 0; i < regions_; ++i) tops_[i] = world_.space.top(RegionIndex{i});
+        spaces_.lines.objects.begin_late_claims();
+        regions_ = world_.memory.regions.touched();
+        for (std::size_t i = 0; i < regions_; ++i)
+            tops_[i] = world_.memory.regions.top(RegionIndex{i});
     }
 
     /// No region at or above this position has anything to update.
@@ -35,10 +39,10 @@ public:
     [[nodiscard]] std::size_t table_bytes() const { return tops_.bytes(); }
 
     void begin_roots() {
-        world_.roots.globals.begin_scan();
-        world_.roots.weak_globals.begin_scan();
-        world_.roots.weak_sources.begin_scan();
-        world_.references.begin_update();
+        world_.mutators.roots.globals.begin_scan();
+        world_.mutators.roots.weak_globals.begin_scan();
+        world_.mutators.roots.weak_sources.begin_scan();
+        world_.marking.references.begin_update();
     }
 
     /// Claims some of the roots that mutators read through the barrier. Returns how many it
@@ -54,20 +58,22 @@ public:
             return ++visited, old_copies.resolve(to_address(object));
         };
         Inside<WeakRootVisitor<Encoding>> weak(update);
-        auto& roots = world_.roots;
-        const bool found =
-            roots.globals.scan_one(update) != 0 || roots.weak_globals.scan_one(update) != 0 ||
-            roots.weak_sources.scan_one(weak) || world_.references.update_some_held(worker, locate);
+        auto& roots = world_.mutators.roots;
+        const bool found = roots.globals.scan_one(update) != 0 ||
+                           roots.weak_globals.scan_one(update) != 0 ||
+                           roots.weak_sources.scan_one(weak) ||
+                           world_.marking.references.update_some_held(worker, locate);
         return found ? std::optional(visited) : std::nullopt;
     }
 
     /// Returns about how many bytes of objects it went through.
     [[gnu::noinline, gnu::flatten]] std::size_t update_region(RegionIndex region) const {
-        const AddressRange used{pool_.layout.range_of(region).begin, tops_[to_position(region)]};
+        const AddressRange used{world_.memory.layout.range_of(region).begin,
+                                tops_[to_position(region)]};
         if (used.empty()) return 0;
-        const auto& state = pool_[region];
-        const auto objects = world_.objects;
-        Healer healer{from_space_.old_copies(), Codec<Encoding>(pool_.layout.heap())};
+        const auto& state = world_.memory.regions[region];
+        const auto objects = world_.setup.objects;
+        Healer healer{from_space_.old_copies(), Codec<Encoding>(world_.memory.layout.heap())};
         auto cells =
             every_cell<Encoding>([&](auto& cell, Address /*field*/) { healer.note(cell); },
                                  [&](Address object) { return healer.old_copies.resolve(object); });
@@ -76,12 +82,13 @@ public:
         };
         std::size_t bytes = used.size();
         if (state.large_object != nullptr) {
-            FieldsIn<decltype(cells)> fields{{}, used, cells};
-            objects.trace(state.large_object, load_header(state.large_object), fields);
+            trace_piece(objects, state.large_object, used, cells);
+        } else if (state.kind == RegionKind::lines) {
+            spaces_.lines.objects.for_each_early(used, trace);
         } else if (from_space_.has(region)) {
             from_space_.for_each_live(
                 region, [&](Address object) { trace(healer.old_copies.resolve(object)); });
-            bytes = world_.completed->liveness.marked_bytes(region);
+            bytes = world_.marking.completed->liveness.marked_bytes(region);
         } else {
             const AddressRange unmarked{std::max(state.marked_end, used.begin), used.end};
             if (state.marked_end != nullptr) {
@@ -89,7 +96,7 @@ public:
                     fetch(object + fetch_ahead);
                     trace(object);
                 });
-                bytes = unmarked.size() + world_.completed->liveness.marked_bytes(region);
+                bytes = unmarked.size() + world_.marking.completed->liveness.marked_bytes(region);
             }
             walk<Config::prefix_bytes>(objects, unmarked,
                                        [&](AddressRange block, HeaderState header) {
@@ -127,8 +134,8 @@ private:
         }
     };
 
-    RegionPool<Config>& pool_;
     World<Config>& world_;
+    Spaces<Config>& spaces_;
     const FromSpace<Config>& from_space_;
     Table<Address, typename Config::Os> tops_;
     std::size_t regions_ = 0;

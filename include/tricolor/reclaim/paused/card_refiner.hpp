@@ -25,8 +25,28 @@ public:
         const AddressRange range = Cards::range_of(regions_.layout, card);
         const RegionIndex region = regions_.layout.region_of(range.begin);
         if (regions_.tracking(region) == Tracking::young) return false;
-        // An object above the scan top may be half-built.
-        return range.end > regions_[region].scan_top || remember_all(range);
+        // An object above the scan top, or in a hole, may be half-built.
+        const RegionState& state = regions_[region];
+        if (range.end > state.scan_top || state.kind == RegionKind::lines) return true;
+        // A pause looks through many single fields only once.
+        Address first = state.large_object != nullptr ? state.large_object : range.begin;
+        const auto has_many_fields =
+            as_atomic(regions_.world.memory.regions.around(first).has_many_fields);
+        if (has_many_fields.load(relaxed)) return true;
+        return remember(range, [&](Address object, AddressRange window, auto& cells) {
+            FieldsIn<std::remove_reference_t<decltype(cells)>> fields{{}, window, cells};
+            regions_.world.setup.objects.trace(object, load_header(object), fields);
+            if (fields.singles + fields.arrays > many_visits) has_many_fields.store(true, relaxed);
+        });
+    }
+
+    /// For a region that has yet to be swept.
+    void remember_all(RegionIndex region) {
+        remember(regions_.layout.range_of(region),
+                 [this](Address object, AddressRange window, auto& cells) {
+                     trace_piece(regions_.world.setup.objects, object,
+                                 {std::max(object, window.begin), window.end}, cells);
+                 });
     }
 
     void prefetch(CardIndex card) const {
@@ -34,11 +54,13 @@ public:
         if (regions_.tracking_of(begin) != Tracking::young) old_.prefetch(begin);
     }
 
+private:
     /// Returns whether any field points to a young object.
-    [[gnu::noinline, gnu::flatten]] bool remember_all(AddressRange cards) {
+    template <class Trace>
+    [[gnu::noinline, gnu::flatten]] bool remember(AddressRange cards, Trace trace) {
         const auto& layout = regions_.layout;
         bool points_to_young = false;
-        auto remember = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
+        auto cells = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
             Address object = address_of<Encoding>(codec_.decode(cell.load()));
             const Tracking tracking = regions_.tracking_of(object);
             points_to_young |= tracking == Tracking::young;
@@ -47,11 +69,11 @@ public:
                 sets_.add(layout.region_of(object), Cards::card_of(layout, field));
             }
         });
-        old_.scan(cards, remember);
+        old_.scan(cards,
+                  [&](Address object, AddressRange window) { trace(object, window, cells); });
         return points_to_young;
     }
 
-private:
     Generations<Config>& regions_;
     OldObjects<Config> old_;
     Codec<Encoding> codec_;

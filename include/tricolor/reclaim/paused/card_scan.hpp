@@ -21,8 +21,8 @@ public:
     explicit CardScan(Generations<Config>& regions)
         : regions_(regions),
           old_(regions),
-          listed_(per_region(regions.layout), regions.world.os),
-          next_block_(per_region(regions.layout), Use::sparse, regions.world.os) {}
+          listed_(per_region(regions.layout), regions.world.setup.os),
+          next_block_(per_region(regions.layout), Use::sparse, regions.world.setup.os) {}
 
     /// On any number of workers at once. Returns how many cards the set had.
     std::size_t merge(RegionIndex region) {
@@ -34,7 +34,7 @@ public:
 
     void list_regions() {
         listed_.clear();
-        regions_.current_cards().for_each_listed(regions_.world.space.regions_touched(),
+        regions_.current_cards().for_each_listed(regions_.world.memory.regions.touched(),
                                                  [this](RegionIndex region) {
                                                      next_block_[listed_.size()] = 0;
                                                      listed_.push_back(region);
@@ -48,15 +48,17 @@ public:
               BetweenRuns between_runs) {
         // Scattered cards are each a cache miss or three.
         PrefetchRing<AddressRange, 4> fetching;
+        Done done;
         const auto take_run = [&](CardIndex first, std::size_t cards) {
             Address begin = Cards::range_of(regions_.layout, first).begin;
             old_.prefetch(begin);
             AddressRange run{begin, begin + cards * card_bytes};
-            if (fetching.exchange(run)) scan_run(run, handler, counts, between_runs);
+            if (fetching.exchange(run)) scan_run(run, handler, done, counts, between_runs);
         };
         regions_.current_cards().take_runs(
             [&](auto offer) { claim_blocks(worker, workers, offer); }, take_run);
-        while (!fetching.empty()) scan_run(fetching.take_oldest(), handler, counts, between_runs);
+        while (!fetching.empty())
+            scan_run(fetching.take_oldest(), handler, done, counts, between_runs);
     }
 
     [[nodiscard]] std::size_t listed() const { return listed_.size(); }
@@ -73,6 +75,13 @@ public:
     }
 
 private:
+    /// Each run of cards has `trace` visit its objects' fields and arrays again. So a worker that
+    /// meets many takes them all at once, and leaves them out of that object's other runs.
+    struct Done {
+        Address object = nullptr;  // with its single fields
+        bool arrays = false;
+    };
+
     void claim_blocks(unsigned worker, unsigned workers, auto offer) {
         for (std::size_t i = 0; i < listed_.size(); ++i) {
             const std::size_t place = (listed_.size() * worker / workers + i) % listed_.size();
@@ -91,15 +100,33 @@ private:
     }
 
     template <class Handler, class BetweenRuns>
-    [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler,
+    [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler, Done& done,
                                                   CardCounts& counts, BetweenRuns& between_runs) {
+        const auto trace = [&](Address object, AddressRange window) {
+            if (object == done.object) [[unlikely]] {
+                if (!done.arrays) trace_rest<Singles::none>(object, window, handler);
+                return;
+            }
+            FieldsIn<Handler> fields{{}, window, handler};
+            regions_.world.setup.objects.trace(object, load_header(object), fields);
+            if (fields.singles + fields.arrays <= many_visits) return;
+            done = {object, fields.arrays > many_visits / 2};
+            trace_rest<Singles::all>(object, done.arrays ? regions_.layout.heap() : AddressRange{},
+                                     handler);
+        };
         for (; !run.empty(); run.begin += max_run * card_bytes) {
             const std::size_t cards = std::min(max_run, run.size() / card_bytes);
-            const bool scanned = old_.scan({run.begin, run.begin + cards * card_bytes}, handler);
+            const bool scanned = old_.scan({run.begin, run.begin + cards * card_bytes}, trace);
             counts.claimed += cards;
             (scanned ? counts.scanned : counts.skipped) += cards;
             between_runs();
         }
+    }
+
+    template <Singles Wanted, class Handler>
+    [[gnu::noinline]] void trace_rest(Address object, AddressRange window, Handler& handler) const {
+        FieldsIn<Handler, Wanted> fields{{}, window, handler};
+        regions_.world.setup.objects.trace(object, load_header(object), fields);
     }
 
     /// So that one run cannot flood the copy queue.

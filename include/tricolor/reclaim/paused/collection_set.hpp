@@ -16,9 +16,9 @@ class CollectionSet {
 
 public:
     explicit CollectionSet(Generations<Config>& regions)
-        : evacuated(per_region(regions.layout), regions.world.os),
-          promoted(per_region(regions.layout), regions.world.os),
-          large(per_region(regions.layout), regions.world.os),
+        : evacuated(per_region(regions.layout), regions.world.setup.os),
+          promoted(per_region(regions.layout), regions.world.setup.os),
+          large(per_region(regions.layout), regions.world.setup.os),
           regions_(regions) {}
 
     /// Takes every young region.
@@ -69,26 +69,29 @@ public:
     /// A large object is freed if the pause finds no reference to it. That is given up for one that
     /// many cards point to, or that has lasted. A running marking must not need the object.
     void add_large() {
-        regions_.large_heads.for_each_marked(regions_.layout.heap(), [this](Address object) {
-            const RegionIndex region = regions_.layout.region_of(object);
-            RegionState& state = regions_[region];
-            if (state.kind != RegionKind::large || regions_.tracking(region) == Tracking::none) {
-                return regions_.large_heads.clear_range(regions_.layout.range_of(region));
-            }
-            const auto& set = regions_.remembered[region];
-            if (++state.age > max_large_age || set.cards() > max_large_cards ||
-                !set.is_complete() || may_lose_cards(state)) {
-                return regions_.untrack(region);
-            }
-            if (marking_may_need(state)) return;
-            regions_.track(region, Tracking::unreached);
-            large.push_back(region);
-        });
+        regions_.large_heads.for_each_marked(
+            regions_.world.memory.regions.touched_range(), [this](Address object) {
+                const RegionIndex region = regions_.layout.region_of(object);
+                RegionState& state = regions_[region];
+                if (state.kind != RegionKind::large ||
+                    regions_.tracking(region) == Tracking::none) {
+                    return regions_.large_heads.clear_range(regions_.layout.range_of(region));
+                }
+                const auto& set = regions_.remembered[region];
+                if (++state.age > max_large_age || set.cards() > max_large_cards ||
+                    !set.is_complete() || may_lose_cards(state)) {
+                    return regions_.untrack(region);
+                }
+                if (marking_may_need(state)) return;
+                regions_.track(region, Tracking::unreached);
+                large.push_back(region);
+            });
     }
 
     /// Once nothing more is copied, and no reference is left to update.
     void dissolve(const CopyState<Config>& state, Survivor survivor) {
-        for (const RegionIndex region : evacuated) regions_.hashes.relocate(region, survivor);
+        for (const RegionIndex region : evacuated)
+            regions_.spaces.hashes.relocate(region, survivor);
         for (const RegionIndex region : evacuated) {
             regions_[region].retained ? retain(region, state.staying())
                                       : regions_.free_region(region);
@@ -96,17 +99,14 @@ public:
         for (const RegionIndex region : promoted) regions_.make_old(region);
         for (const RegionIndex head : large) {
             if (regions_.tracking(head) != Tracking::unreached) continue;
-            Address object = regions_[head].large_object;
-            for (std::size_t i = to_position(head); i < regions_.world.space.regions_touched() &&
-                                                    regions_[RegionIndex{i}].large_object == object;
-                 ++i) {
-                regions_.free_region(RegionIndex{i});
-            }
+            regions_.spaces.large.for_each_region(
+                regions_[head].large_object,
+                [this](RegionIndex region) { regions_.free_region(region); });
         }
     }
 
     [[nodiscard]] AddressRange used(RegionIndex region) const {
-        return {regions_.layout.range_of(region).begin, regions_.world.space.top(region)};
+        return {regions_.layout.range_of(region).begin, regions_.world.memory.regions.top(region)};
     }
 
     RegionList evacuated;  // the young ones first
@@ -122,14 +122,14 @@ private:
     /// Once a marking has closed, a pause drops the cards of what a finalizer may yet revive.
     [[nodiscard]] bool may_lose_cards(const RegionState& state) const {
         const auto& world = regions_.world;
-        return world.verdict == world.building &&
-               world.verdict->snapshot.view().is_old(state.large_object);
+        return world.marking.deciding == world.marking.building &&
+               world.marking.deciding->snapshot.view().is_old(state.large_object);
     }
 
     [[nodiscard]] bool marking_may_need(const RegionState& state) const {
         const auto& world = regions_.world;
-        const auto marks = world.building->snapshot.view();
-        return world.records_new_objects && marks.is_old(state.large_object) &&
+        const auto marks = world.marking.building->snapshot.view();
+        return world.marking.records_new_objects && marks.is_old(state.large_object) &&
                (!state.pointer_free || marks.is_live(state.large_object));
     }
 
@@ -138,29 +138,24 @@ private:
         evacuated.push_back(region);
     }
 
-    /// The region becomes old, with fillers in place of all that died or moved.
+    /// The region goes to the line space. Its holes wait for the next sweep, since by then most
+    /// such regions are wholly dead.
     void retain(RegionIndex region, auto staying) {
         ++retained_count;
+        auto& memory = regions_.world.memory;
         const AddressRange all = used(region);
-        const auto& dead = regions_.world.space.dead();
-        Address end_of_last = all.begin;
-        const auto fill_up_to = [&](Address next) {
-            dead.reuse({end_of_last, next});
-            HeaderState::fill({end_of_last, next});
-            if (end_of_last != next) dead.poison({end_of_last + sizeof(Header), next});
-            regions_.world.starts.forget({end_of_last, next});
-            regions_.offsets.record({end_of_last, next});
-        };
-        staying.for_each_marked(all, [&](Address object) {
-            HeaderState::end_stay(object);
-            fill_up_to(object);
-            end_of_last = object + regions_.world.objects.size(object);
-            regions_.offsets.record({object, end_of_last});
-        });
-        fill_up_to(all.end);
+        const auto& lines = regions_.spaces.lines.objects;
+        staying.for_each_marked(all, [](Address object) { HeaderState::end_stay(object); });
+        lines.adopt(region, staying);
         staying.wipe(all);
-        regions_.world.completed->clear(region);
-        regions_.make_old(region);
+        if constexpr (Config::checked || Config::ambiguous_roots || address_sanitizer) {
+            lines.for_each_gap(region, 1, [&](AddressRange gap) {
+                memory.budget.poison(gap);
+                memory.starts.forget(gap);
+            });
+        }
+        regions_.world.marking.completed->clear(region);
+        regions_.make_old(region, RegionKind::lines);
     }
 
     Generations<Config>& regions_;

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include <tricolor/reclaim/fields.hpp>
-#include <tricolor/reclaim/forwarding.hpp>
 #include <tricolor/reclaim/paused/copy_state.hpp>
 #include <tricolor/reclaim/paused/destinations.hpp>
+#include <tricolor/space/forwarding.hpp>
 #include <tricolor/work/work_stack.hpp>
 
 namespace tricolor::detail {
@@ -24,7 +24,7 @@ public:
           regions_(state.regions),
           layout_(regions_.layout),
           tracking_(regions_.tracking_table()),
-          objects_(regions_.world.objects),
+          objects_(regions_.world.setup.objects),
           codec_(layout_.heap()),
           sets_(regions_.remembered, worker) {
         stack_.id = worker;
@@ -53,7 +53,10 @@ public:
 
     /// Before anything is copied.
     void pin(Address object) {
-        if (tracking_of(object) == Tracking::evacuated) stay(object);
+        if (tracking_of(object) == Tracking::evacuated) {
+            regions_[layout_.region_of(object)].pinned_bytes += objects_.size(object);
+            stay(object);
+        }
         keep(object);
     }
 
@@ -71,14 +74,14 @@ public:
     void field(Slot<Encoding>& slot) { reach(Access::cell(slot), to_address(&slot)); }
     template <Strength S, OnClear C>
     void field(WeakSlot<Encoding, S, C>& slot) {
-        const bool may_clear = C == OnClear::nothing &&
-                               tracking_of(referent(Access::cell(slot))) == Tracking::evacuated;
+        const bool may_clear = C == OnClear::nothing && moves(Access::cell(slot));
         may_clear ? discover(slot, nullptr) : reach(Access::cell(slot), to_address(&slot));
     }
     [[gnu::noinline]] void field(Ephemeron<Encoding>& ephemeron) {
-        // Whatever becomes of it, the next pause looks again.
+        // Whatever becomes of what moves, the next pause looks again. A task knows only its cell,
+        // which may lie on the card after the ephemeron's.
         if (!is_young(&ephemeron) &&
-            (is_tracked(Access::key(ephemeron)) || is_tracked(Access::value(ephemeron)))) {
+            (moves(Access::key(ephemeron)) || moves(Access::value(ephemeron)))) {
             next_cards_.set(Cards::card_of(layout_, &ephemeron), Cards::awaited);
         }
         if (state_.references.discover(stack_.id, ephemeron, is_safe())) return;
@@ -168,8 +171,9 @@ private:
     [[nodiscard]] Address referent(const Cell& cell) const {
         return address_of<Encoding>(codec_.decode(cell.load(relaxed)));
     }
-    [[nodiscard]] bool is_tracked(const Cell& cell) const {
-        return tracking_of(referent(cell)) != Tracking::none;
+
+    [[nodiscard]] bool moves(const Cell& cell) const {
+        return tracking_of(referent(cell)) == Tracking::evacuated;
     }
     [[nodiscard]] bool is_young(const void* field) const {
         return tracking_of(field) == Tracking::young;
@@ -263,7 +267,7 @@ private:
         }
         fetch_for_writing(copy + 4 * cache_line_bytes);
         copy_object(copy, object, bytes, header);
-        regions_.world.starts.add_small(copy);
+        regions_.world.memory.starts.add_small(copy);
         survived[age] += bytes;
         if (to == 0) {
             regions_.offsets.record({copy, copy + bytes});

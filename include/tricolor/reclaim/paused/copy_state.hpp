@@ -16,15 +16,15 @@ struct CopyState {
 
     CopyState(Generations<Config>& generations, unsigned workers)
         : regions(generations),
-          queues(workers, regions.world.os),
-          references(regions.layout.heap(), workers, regions.world.os) {
+          queues(workers, regions.world.setup.os),
+          references(regions.layout.heap(), workers, regions.world.setup.os) {
         references.prefetch_referents();
     }
 
     /// The objects that stay in place. No marking uses these bits: a young region has nothing below
     /// its TAMS, and no old region is evacuated during a marking.
     [[nodiscard]] auto staying() const {
-        return Access::view(regions.world.building->snapshot.marks());
+        return Access::view(regions.world.marking.building->snapshot.marks());
     }
 
     Generations<Config>& regions;

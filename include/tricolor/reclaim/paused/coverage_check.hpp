@@ -4,8 +4,8 @@
 #include <set>
 
 #include <tricolor/reclaim/fields.hpp>
-#include <tricolor/reclaim/forwarding.hpp>
 #include <tricolor/reclaim/paused/generations.hpp>
+#include <tricolor/space/forwarding.hpp>
 
 namespace tricolor::detail {
 
@@ -21,7 +21,7 @@ void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
     const Codec<Encoding> codec(layout.heap());
 
     std::set<std::pair<RegionIndex, CardIndex>> remembered;
-    regions.for_each_region([&](RegionIndex region, const RegionState& /*state*/) {
+    world.memory.regions.for_each([&](RegionIndex region, const RegionState& /*state*/) {
         regions.remembered[region].for_each(
             [&](CardIndex card) { remembered.emplace(region, card); });
     });
@@ -44,18 +44,25 @@ void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
                 "verifier: a reference into a candidate has neither a card nor a remembered entry");
     });
     const auto check_object = [&](Address object) {
-        world.objects.trace(object, load_header(object), check);
+        world.setup.objects.trace(object, load_header(object), check);
     };
 
-    regions.for_each_region([&](RegionIndex region, const RegionState& state) {
-        const AddressRange marked = world.verdict->snapshot.old_part(region);
+    world.memory.regions.for_each([&](RegionIndex region, const RegionState& state) {
+        const AddressRange marked = world.marking.deciding->snapshot.old_part(region);
         if (state.large_object == marked.begin &&
-            world.verdict->snapshot.view().is_live(marked.begin)) {
+            world.marking.deciding->snapshot.view().is_live(marked.begin)) {
             check_object(state.large_object);
         }
         if (state.large_object != nullptr || state.scan_top == nullptr) return;
-        world.verdict->snapshot.marks().for_each_marked(marked, check_object);
-        walk(world.objects, {marked.end, state.scan_top},
+        if (state.kind == RegionKind::lines) {
+            regions.spaces.lines.objects.starts.for_each_marked(
+                layout.range_of(region), [&](Address object) {
+                    if (regions.is_live_in_lines(object)) check_object(object);
+                });
+            return;
+        }
+        world.marking.deciding->snapshot.marks().for_each_marked(marked, check_object);
+        walk(world.setup.objects, {marked.end, state.scan_top},
              [&](AddressRange block, HeaderState header) {
                  if (!header.is_filler()) check_object(block.begin);
                  for (Address card = align_up(block.begin, card_bytes); card < block.end;

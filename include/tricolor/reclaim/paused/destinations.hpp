@@ -22,10 +22,10 @@ public:
     /// When there is no region for survivors, they go to what is left of the old buffer.
     [[gnu::noinline]] bool find_room(unsigned& age, std::size_t bytes) {
         if (!out_of_regions_) {
-            const std::lock_guard lock(regions_.world.space.mutex);
-            regions_.world.space.ensure_free_region();
-            const RegionKind kind = age == 0 ? RegionKind::old : RegionKind::young;
-            const auto run = regions_.take(1, kind, static_cast<std::uint8_t>(age));
+            const std::lock_guard lock(regions_.world.memory.mutex);
+            regions_.world.memory.budget.ensure_free_region();
+            const RegionKind kind = age == 0 ? RegionKind::movable : RegionKind::young;
+            const auto run = regions_.take(bytes, kind, static_cast<std::uint8_t>(age));
             if (run.outcome == Refill::done) {
                 record_top(buffers_[age]);
                 buffers_[age] = {{run.range.begin, run.range.end}};
@@ -47,7 +47,8 @@ public:
 private:
     void record_top(const CopyBuffer& buffer) {
         if (buffer.limit != nullptr)
-            regions_.raise_top(regions_.layout.region_of(buffer.limit - 1), buffer.top);
+            regions_.world.memory.regions.raise_top(regions_.layout.region_of(buffer.limit - 1),
+                                                    buffer.top);
     }
 
     Generations<Config>& regions_;

@@ -20,12 +20,13 @@ class Evacuation {
 public:
     /// Each worker keeps some regions open, so a small heap uses fewer of them.
     explicit Evacuation(Generations<Config>& regions)
-        : workers(static_cast<unsigned>(std::min<std::size_t>(regions.world.pause_workers,
-                                                              regions.layout.regions() / 64 + 1))),
+        : workers(static_cast<unsigned>(std::min<std::size_t>(
+              regions.world.setup.pause_workers,
+              regions.world.setup.options.max_bytes / Config::Layout::region_bytes / 64 + 1))),
           state(regions, workers),
           set(regions),
           code_roots(regions.world),
-          clocks(workers, Clock(regions.world.os)),
+          clocks(workers, Clock(regions.world.setup.os)),
           cards(workers),
           regions_(regions),
           world_(regions.world),
@@ -36,24 +37,25 @@ public:
     /// Evacuates `set`, and updates every reference. Returns the time of the parallel part.
     Duration run(SoftRule soft_rule) {
         prepare(soft_rule);
-        const Duration begin = world_.os.now();
+        const Duration begin = world_.setup.os.now();
         in_parallel([this](unsigned worker) {
             scan_roots(worker);
             promote_in_place(worker);
             scan_cards(worker);
         });
         scan_staying_objects();
-        const Duration parallel = world_.os.now() - begin;
+        const Duration parallel = world_.setup.os.now() - begin;
         process_references();
         for (Copier<Config>& copier : copiers) copier.end_pause();
         on_workers(scan_.listed() > many_regions, [this](unsigned worker) {
             clocks[worker].lap(Activity::card_clearing, scan_.clear());
         });
         // A hash can outlast its object, and what a marking has found dead is not to be read.
-        set.dissolve(state, [this, marks = world_.completed->snapshot.view()](void* object) {
-            return marks.is_live(to_address(object)) ? copiers[0].survivor(object) : nullptr;
-        });
-        state.references.promote_to(world_.references, [this](void* object) {
+        set.dissolve(
+            state, [this, marks = world_.marking.completed->snapshot.view()](void* object) {
+                return marks.is_live(to_address(object)) ? copiers[0].survivor(object) : nullptr;
+            });
+        state.references.promote_to(world_.marking.references, [this](void* object) {
             return regions_.tracking_of(object) != Tracking::young;
         });
         return parallel;
@@ -79,7 +81,7 @@ private:
 
     void on_workers(bool all, FunctionRef<void(unsigned)> job) {
         if (!all) return job(0);
-        world_.pool.run([&](unsigned worker) {
+        world_.workers.run([&](unsigned worker) {
             if (worker >= workers) return;
             if (worker != 0) clocks[worker].start();
             job(worker);
@@ -141,17 +143,17 @@ private:
             for (const RegionIndex region : *list) code_roots.want_those_of(region);
         }
 
-        world_.roots.begin_thread_scan();
-        world_.roots.globals.begin_remembered_scan();
-        world_.roots.weak_globals.begin_remembered_scan();
+        world_.mutators.roots.begin_thread_scan();
+        world_.mutators.roots.globals.begin_remembered_scan();
+        world_.mutators.roots.weak_globals.begin_remembered_scan();
         // Any other object may have been found dead, and is not to be sized.
         const auto is_collected = [this](Address object) {
             const Tracking tracking = regions_.tracking_of(object);
             return tracking == Tracking::evacuated || tracking == Tracking::unreached;
         };
-        world_.roots.for_each_pinned([this](Address object) { copiers[0].pin(object); },
-                                     [this](auto& visit) { code_roots.visit_wanted(visit); },
-                                     is_collected);
+        world_.mutators.roots.for_each_pinned(
+            [this](Address object) { copiers[0].pin(object); },
+            [this](auto& visit) { code_roots.visit_wanted(visit); }, is_collected);
         has_code_roots_ = code_roots.begin_scan(/*with_parked=*/true);
         clocks[0].lap(Activity::thread_roots);
     }
@@ -166,21 +168,21 @@ private:
         Copier<Config>& copier = copiers[worker];
         const auto keep = [&](void* object) { return copier.keep(object); };
         std::uint64_t roots = 0;
-        world_.roots.claim_thread_roots([&](auto scan) {
+        world_.mutators.roots.claim_thread_roots([&](auto scan) {
             roots += relocate_roots<Encoding>(scan, keep);
             drain_partly(worker, Activity::thread_roots);
         });
         clocks[worker].lap(Activity::thread_roots, roots);
 
         roots = 0;
-        while (const std::size_t cells = world_.roots.globals.scan_one_remembered(
+        while (const std::size_t cells = world_.mutators.roots.globals.scan_one_remembered(
                    [&](Cell<Value>& cell) { return update_root(cell, keep); })) {
             roots += cells;
         }
         while (state.references.scan_some_queued(keep)) {
         }
         if (worker == 0 && set.evacuated.size() > set.young_count) {
-            world_.references.update_held(keep);
+            world_.marking.references.update_held(keep);
         }
         clocks[worker].lap(Activity::shared_roots, roots);
 
@@ -226,9 +228,13 @@ private:
 
     void process_references() {
         auto& references = state.references;
-        for (const Activity step : references.steps) {
-            if (step == Activity::finalizers) clear_weak_roots();
-            if (!references.begin_step(step)) continue;
+        const auto has_own_work = [](Activity step) { return step == Activity::weak_roots; };
+        while (const std::optional<Activity> next = references.next_step(has_own_work)) {
+            const Activity step = *next;
+            if (step == Activity::weak_roots) {
+                clear_weak_roots();
+                continue;
+            }
             clocks[0].lap(Activity::balancing, references.balance(step, workers));
             const auto work = [&](unsigned worker) {
                 Copier<Config>& copier = copiers[worker];
@@ -253,7 +259,7 @@ private:
     [[nodiscard]] bool is_recent(const Cell<Value>& cell) const {
         Address object = address_of<Encoding>(cell.load());
         return regions_.tracking_of(object) != Tracking::none &&
-               regions_[regions_.layout.region_of(object)].kind != RegionKind::old;
+               regions_[regions_.layout.region_of(object)].kind != RegionKind::movable;
     }
 
     void clear_weak_roots() {
@@ -268,7 +274,7 @@ private:
             if (address_of<Encoding>(cell.load()) == nullptr) ++counts.cleared;
             return tracked;
         };
-        while (world_.roots.weak_globals.scan_one_remembered(update) != 0) {
+        while (world_.mutators.roots.weak_globals.scan_one_remembered(update) != 0) {
         }
         clocks[0].lap(Activity::weak_roots, counts.discovered);
         const bool is_mixed = set.evacuated.size() > set.young_count;
@@ -283,7 +289,7 @@ private:
             const auto stays_recent = [this](const Cell<Value>& cell) { return is_recent(cell); };
             auto visitor = is_mixed ? Inside<WeakRootVisitor<Encoding>>(keeps)
                                     : Inside<WeakRootVisitor<Encoding>>(keeps, stays_recent);
-            world_.roots.weak_sources.scan_all(visitor);
+            world_.mutators.roots.weak_sources.scan_all(visitor);
             clocks[0].lap(Activity::weak_tables, visited);
         }
         state.references.count_roots(0, counts);

@@ -11,9 +11,7 @@ namespace tricolor::detail {
 
 /// A mutator's claims, and copies of all that its barrier reads.
 template <class Config, class Refinement>
-struct GenerationalLocal : BumpClaim {
-    /// Some object made since the last safepoint is old, so `init` needs the barrier.
-    bool may_be_old = false;
+struct GenerationalLocal : Claims<Config> {
     typename Config::Layout layout{{}};
     const Tracking* tracking = nullptr;
     typename CardTable<typename Config::Layout, typename Config::Os>::View cards;
@@ -28,14 +26,16 @@ class Generational {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
 public:
-    explicit Generational(World<Config>& world)
+    Generational(World<Config>& world, Spaces<Config>& spaces, Allocator<Config>& allocator)
         : world_(world),
-          regions_(world),
+          spaces_(spaces),
+          allocator_(allocator),
+          regions_(world, spaces),
           nursery_(regions_),
           refiner_(regions_),
           old_(regions_),
           evacuation_(regions_),
-          predictor_(world.options.pause_goal),
+          predictor_(world.setup.options.pause_goal),
           queue_stats_(evacuation_.workers),
           reference_stats_(evacuation_.workers) {
         plan_eden();
@@ -49,25 +49,22 @@ public:
         local.cards = regions_.current_cards().view();
         refiner_.attach(local.log);
     }
-    void retire(Local& local) {
-        local.retire();
-        refiner_.gather(local.log);
+    void detach(Local& local) { refiner_.gather(local.log); }
+
+    RegionRun take_regions(Destination destination, std::size_t bytes, bool may_pause) {
+        return nursery_.take_regions(destination, bytes, may_pause);
     }
 
-    static Address allocate(Local& local, std::size_t bytes, AllocationOptions options) {
-        local.may_be_old |= options.immovable;
-        return is_large(bytes) ? nullptr : local.allocate(bytes, options);
+    [[nodiscard]] bool is_pause_due(std::size_t bytes) const {
+        const std::lock_guard lock(world_.memory.mutex);
+        return nursery_.is_pause_due(bytes);
     }
-    Refill refill(Local& local, std::size_t bytes, AllocationOptions options, bool hopes) {
-        return nursery_.refill(local, bytes, options, hopes);
-    }
-    static bool is_large(std::size_t bytes) { return Nursery<Config>::is_large(bytes); }
-    auto claim_regions(std::size_t bytes, bool hopes) {
-        return nursery_.claim_regions(bytes, hopes);
-    }
-    void publish_large(Local& local, AddressRange object, AllocationOptions options) {
-        nursery_.publish_large(object, options);
-        local.may_be_old = true;
+
+    /// With the memory's lock held. No barrier sees the references that `visit.immovable` names.
+    void track_large(Address object, AllocationOptions options) {
+        if (options.immovable) return;
+        regions_.track(regions_.layout.region_of(object), Tracking::remembered);
+        regions_.large_heads.template mark<Sharing::alone>(object);
     }
 
     /// The barrier. Only a reference into another region that a pause may need costs a card.
@@ -98,11 +95,11 @@ public:
         const RegionIndex region = regions_.layout.region_of(object);
         if (regions_.tracking(region) == Tracking::young) return young_references();
         if (regions_[region].large_object != nullptr) regions_.track(region, Tracking::none);
-        return world_.references;
+        return world_.marking.references;
     }
     auto& young_references() { return evacuation_.state.references; }
     auto& code_roots() { return evacuation_.code_roots; }
-    auto& hashes() { return regions_.hashes; }
+
     using CodeRoot = typename CodeRoots<Config>::Entry;
 
     // Refinement, which runs as a stage of its own between cycles.
@@ -112,7 +109,7 @@ public:
     }
     void begin_refinement() {
         refiner_.begin_round([this] {
-            world_.handshake(Phase::idle, [this](Thread& thread) {
+            world_.mutators.handshake(Phase::idle, [this](Thread& thread) {
                 thread.local.cards = regions_.current_cards().view();
             });
         });
@@ -124,6 +121,12 @@ public:
     }
 
     // In pauses.
+
+    void retire_buffers() {
+        allocator_.retire_all();
+        world_.mutators.for_each_stopped_thread(
+            [this](Thread& thread) { refiner_.gather(thread.local.log); });
+    }
 
     /// A young or mixed collection. `for_marking`, it leaves nothing young.
     CollectionEvent evacuate(bool for_marking) {
@@ -141,13 +144,13 @@ public:
         PauseWork work;
         choose_collection_set(for_marking, work);
         clock.lap(Activity::choosing, evacuation_.set.evacuated.size());
-        const bool clears_soft = world_.options.soft_policy == SoftPolicy::always_clear;
+        const bool clears_soft = world_.setup.options.soft_policy == SoftPolicy::always_clear;
         const Duration parallel =
             evacuation_.run({.lifetime = clears_soft ? Duration::zero() : Duration::max()});
         evacuation_.cards[0].hot = hot_cards;
         regions_.raise_scan_tops();
         swap_cards();
-        learn(work, parallel, world_.os.now() - event.begin);
+        learn(work, parallel, world_.setup.os.now() - event.begin);
         plan_eden();
         clock.lap(Activity::freeing, evacuation_.set.evacuated.size());
         return describe(event);
@@ -168,21 +171,23 @@ public:
         regions_.forget_cards();
         regions_.young.clear();
         regions_.end_eden();
-        young_references().promote_to(world_.references, [](void* /*object*/) { return true; });
+        spaces_.new_objects.close();
+        young_references().promote_to(world_.marking.references,
+                                      [](void* /*object*/) { return true; });
     }
 
-    void begin_sweep(CollectionKind kind, CollectionCause cause, std::size_t /*left_free*/) {
+    void begin_sweep(const SweepOrders& orders) {
         for (auto& copier : evacuation_.copiers) copier.drop_old_buffer();
-        live_bytes_ = old_.free_dead_regions();
-        nursery_.check_immovable_region();
-        if (kind == CollectionKind::full) return compact(cause == CollectionCause::last_resort);
+        live_bytes_ = old_.begin_sweep(orders);
+        if (orders.kind == CollectionKind::full)
+            return compact(orders.cause == CollectionCause::last_resort);
         old_.choose_candidates(code_roots());
         if (old_.candidates.empty()) return;
-        world_.roots.globals.remember_all();
-        world_.roots.weak_globals.remember_all();
+        world_.mutators.roots.globals.remember_all();
+        world_.mutators.roots.weak_globals.remember_all();
     }
 
-    std::size_t sweep_some(unsigned worker) { return old_.rebuild_some(worker); }
+    std::size_t sweep_some(unsigned worker) { return old_.sweep_one(worker) ? 1 : 0; }
 
     /// By the driver, once the remembered sets are complete.
     void end_sweep() {
@@ -196,17 +201,18 @@ public:
 
     /// No marking is due while the last one's candidates are being collected.
     [[nodiscard]] std::size_t available_bytes() const {
-        return nursery_.has_candidates.load(relaxed) ? world_.options.max_bytes : room_for_old();
+        return nursery_.has_candidates.load(relaxed) ? world_.setup.options.max_bytes
+                                                     : room_for_old();
     }
     [[nodiscard]] std::uint64_t pressure() const {
-        return promoted_.load(relaxed) + nursery_.born_old_bytes();
+        return promoted_.load(relaxed) + allocator_.born_old_bytes();
     }
     [[nodiscard]] Occupancy occupancy() const {
-        return {world_.os.now(), pressure(), room_for_old() + yield_.load(relaxed),
-                world_.space.used_bytes()};
+        return {world_.setup.os.now(), pressure(), room_for_old() + yield_.load(relaxed),
+                spaces_.used_bytes()};
     }
 
-    [[nodiscard]] std::uint64_t allocated_bytes() const { return nursery_.allocated_bytes(); }
+    [[nodiscard]] std::uint64_t allocated_bytes() const { return allocator_.allocated_bytes(); }
     [[nodiscard]] std::size_t table_bytes() const {
         return regions_.table_bytes() + refiner_.table_bytes() + old_.table_bytes() +
                evacuation_.state.references.table_bytes();
@@ -215,13 +221,14 @@ public:
 private:
     [[nodiscard]] std::size_t room_for_old() const {
         const std::size_t regions = regions_.free_regions() + regions_.eden_regions();
-        return (regions - std::min(regions, world_.space.capacity() / region_bytes / 10)) *
-               region_bytes;
+        return (regions - std::min(regions, world_.memory.budget.capacity() / region_bytes / 10)) *
+                   region_bytes +
+               spaces_.lines.hole_bytes();
     }
 
     /// Returns how many came from the hot card cache.
     std::size_t gather_cards(auto& clock) {
-        world_.for_each_stopped_thread([this](Thread& thread) { retire(thread.local); });
+        retire_buffers();
         regions_.raise_scan_tops();
         clock.lap(Activity::choosing);
         const std::size_t hot = refiner_.take_hot_cards();
@@ -232,7 +239,7 @@ private:
 
     void swap_cards() {
         regions_.swap_cards();
-        world_.for_each_stopped_thread(
+        world_.mutators.for_each_stopped_thread(
             [this](Thread& thread) { thread.local.cards = regions_.current_cards().view(); });
     }
 
@@ -258,10 +265,10 @@ private:
 
     /// `all` meets a flood of cards. With no candidates, nothing stays tracked, so none is needed.
     InPlace choose_in_place(PauseWork& work) {
-        if (world_.is_stressed()) return InPlace::none;
+        if (world_.setup.is_stressed()) return InPlace::none;
         if (old_.candidates.empty() && !regions_.young.empty()) {
             const std::size_t cards = regions_.current_cards().estimate_set(
-                world_.space.regions_touched(), [this](RegionIndex region) {
+                world_.memory.regions.touched(), [this](RegionIndex region) {
                     return regions_.tracking(region) != Tracking::young;
                 });
             if (predictor_.is_flood(cards, regions_.young.size() * region_bytes)) {
@@ -273,7 +280,7 @@ private:
     }
 
     [[nodiscard]] unsigned tenuring_age(std::size_t eden_bytes) const {
-        return world_.is_stressed() ? max_age + 1 : predictor_.tenuring_age(eden_bytes);
+        return world_.setup.is_stressed() ? max_age + 1 : predictor_.tenuring_age(eden_bytes);
     }
 
     void learn(PauseWork& work, Duration parallel, Duration total) {
@@ -294,7 +301,8 @@ private:
             busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots) +
                     clock.time(Activity::code_roots);
         }
-        promoted_.fetch_add(work.promoted_in_place, relaxed);
+        promoted_.fetch_add(work.promoted_in_place + evacuation_.set.retained_count * region_bytes,
+                            relaxed);
         busy += work.copying + work.scanning + work.promoting;
         const double share = std::chrono::duration<double>(parallel) / busy;
         for (Duration* part : {&work.copying, &work.scanning, &work.promoting}) {
@@ -325,25 +333,25 @@ private:
             regions_.free_regions() - std::min(regions_.free_regions(), nursery_.reserve());
         const auto fits =
             static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
-        const std::size_t at_least = std::min(min_eden_bytes, world_.space.capacity() / 16);
+        const std::size_t at_least = std::min(min_eden_bytes, world_.memory.budget.capacity() / 16);
         nursery_.begin_eden(
             std::min(fits, std::max(predictor_.eden_bytes(reclaim_cost), at_least) / region_bytes));
     }
 
     void compact(bool thoroughly) {
         const auto excluded = code_roots().exclude_changes();
-        world_.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
+        world_.setup.reporter.timed(Phase::sweeping, Activity::compacting, 0, [&] {
             old_.compact(thoroughly);
-            return world_.space.regions_touched();
+            return world_.memory.regions.touched();
         });
-        code_roots().want_all();
+        code_roots().list_all_anew();
         plan_eden();
     }
 
     CollectionEvent describe(CollectionEvent event) {
         const auto& set = evacuation_.set;
         for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
-            evacuation_.clocks[worker].report(world_.reporter, worker);
+            evacuation_.clocks[worker].report(world_.setup.reporter, worker);
             queue_stats_[worker] = evacuation_.state.queues.stats(worker);
             reference_stats_[worker] = young_references().stats(worker);
             for (const std::size_t bytes : evacuation_.copiers[worker].survived) {
@@ -365,7 +373,7 @@ private:
         event.evacuation.remembered_set_bytes = regions_.remembered.set_bytes();
         event.evacuation.cards_refined = refined_.exchange(0, relaxed);
         event.evacuation.cards = span_of(evacuation_.cards);
-        world_.reporter.report(PhaseEvent{Phase::evacuation_pause, event.begin, event.end});
+        world_.setup.reporter.report(PhaseEvent{Phase::evacuation_pause, event.begin, event.end});
         return event;
     }
 
@@ -373,6 +381,8 @@ private:
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
 
     World<Config>& world_;
+    Spaces<Config>& spaces_;
+    Allocator<Config>& allocator_;
     Generations<Config> regions_;
     Nursery<Config> nursery_;
     typename Refinement::template Refiner<Config> refiner_;

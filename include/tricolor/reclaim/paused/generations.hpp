@@ -1,23 +1,13 @@
-// What each region is being used for, and the shared side of allocating in them.
+// Which regions are young, which are tracked, and the cards that point into those.
 #pragma once
 
 #include <mutex>
 
-#include <tricolor/cycle/world.hpp>
-#include <tricolor/reclaim/identity_hashes.hpp>
+#include <tricolor/alloc/spaces.hpp>
 #include <tricolor/reclaim/paused/block_offsets.hpp>
 #include <tricolor/reclaim/paused/remembered_sets.hpp>
 
 namespace tricolor::detail {
-
-enum class RegionKind : std::uint8_t {
-    free,
-    young,  ///< eden at age 0, and survivors above that
-    old,
-    immovable,
-    reserved,  ///< for a large object that is still being zeroed
-    large
-};
 
 /// What a reference into a region calls for. Mutators only ever see the first three.
 enum class Tracking : std::uint8_t {
@@ -28,17 +18,7 @@ enum class Tracking : std::uint8_t {
     evacuated    ///< the object moves in this pause
 };
 
-struct RegionState {
-    RegionKind kind = RegionKind::free;
-    std::uint8_t age = 0;  // in pauses survived
-    bool pointer_free = false;
-    bool retained = false;  // this pause has left an object in place here
-    Address large_object = nullptr;
-    /// Objects below this may be scanned. It changes only in pauses, and is null for young regions.
-    Address scan_top = nullptr;
-};
-
-/// Mutators and copying workers take regions under the space's lock. All else happens in pauses.
+/// Mutators and copying workers take regions under the memory's lock. All else happens in pauses.
 template <class Config>
 class Generations {
 public:
@@ -48,21 +28,21 @@ public:
     using Sets = RememberedSets<Layout, Os>;
     static constexpr std::size_t region_bytes = Layout::region_bytes;
 
-    explicit Generations(World<Config>& heap_world)
+    Generations(World<Config>& heap_world, Spaces<Config>& heap_spaces)
         : world(heap_world),
-          layout(world.layout),
-          states_(per_region(layout), Use::sparse, world.os),
-          tracking_(per_region(layout), Use::dense, world.os),
-          tables_{Cards(layout, world.os), Cards(layout, world.os)},
-          grown_(layout.heap(), world.os),
-          large_heads(layout.heap(), world.os),
-          offsets(layout, world.os),
-          remembered(layout, world.workers, world.os),
-          hashes(layout, world.os),
-          young(per_region(layout), world.os) {}
+          spaces(heap_spaces),
+          layout(world.memory.layout),
+          tracking_(per_region(layout), Use::dense, world.setup.os),
+          tables_{Cards(layout, world.setup.os), Cards(layout, world.setup.os)},
+
+          large_heads(layout.heap(), world.setup.os),
+          offsets(layout, world.setup.os),
+          remembered(layout, world.setup.options.max_bytes, world.setup.workers, world.setup.os),
+
+          young(per_region(layout), world.setup.os) {}
 
     [[nodiscard]] RegionState& operator[](RegionIndex region) const {
-        return states_[to_position(region)];
+        return world.memory.regions[region];
     }
 
     /// A region is tracked before its objects are published, and the load depends on the address.
@@ -82,71 +62,54 @@ public:
         remembered.clear(region);
     }
 
-    [[nodiscard]] std::size_t free_regions() const { return world.space.free_regions(); }
+    [[nodiscard]] std::size_t free_regions() const { return world.memory.budget.free_regions(); }
     [[nodiscard]] std::size_t eden_regions() const { return eden_regions_.load(relaxed); }
 
-    /// With the lock held. The regions, if it gets them, are now of that kind.
-    auto take(std::size_t count, RegionKind kind, std::uint8_t age, Address from = nullptr) {
-        const auto run = world.space.take(count, from != nullptr ? from : next_under_stress_);
-        if (run.outcome != Refill::done) return run;
-        if (world.is_stressed()) next_under_stress_ = world.space.next_in_rotation(run.range);
-        layout.for_each_piece(run.range, [&](RegionIndex region, AddressRange /*piece*/) {
-            (*this)[region].kind = kind;
-            (*this)[region].age = age;
-            if (kind != RegionKind::young) return;
-            track(region, Tracking::young);
-            young.push_back(region);
-        });
-
-        if (kind == RegionKind::young && age == 0) eden_regions_.store(eden_regions() + 1, relaxed);
+    /// With the lock held: one region, with room for at least `bytes`.
+    RegionRun take(std::size_t bytes, RegionKind kind, std::uint8_t age) {
+        const RegionRun run =
+            world.memory.regions.take(bytes, kind, world.memory.budget.free_bytes());
+        if (run.outcome != Refill::done || kind != RegionKind::young) return run;
+        const RegionIndex region = layout.region_of(run.range.begin);
+        (*this)[region].age = age;
+        track(region, Tracking::young);
+        young.push_back(region);
+        if (age == 0) eden_regions_.store(eden_regions() + 1, relaxed);
         return run;
     }
 
     /// Leaves the young list to the caller, who takes it over.
     void end_eden() { eden_regions_.store(0, relaxed); }
 
-    void make_old(RegionIndex region) {
+    void make_old(RegionIndex region, RegionKind kind = RegionKind::movable) {
         untrack(region);
-        (*this)[region] = {.kind = RegionKind::old, .scan_top = world.space.top(region)};
+        RegionState& state = (*this)[region];
+        state = {.kind = kind,
+                 .pinned_bytes = state.pinned_bytes,
+                 .scan_top = world.memory.regions.top(region)};
     }
 
-    /// Its hashes and cards are the caller's to deal with.
-    void release(RegionIndex region) {
-        untrack(region);
-        (*this)[region] = {};
-        world.give_back(region);
-    }
-
-    /// Frees a region in which everything has died or moved.
+    /// In a pause, for a region in which everything has died or moved.
     void free_region(RegionIndex region) {
-        world.space.dead().poison({layout.range_of(region).begin, world.space.top(region)});
-        hashes.forget(region);
-        world.completed->clear(region);
-        world.building->clear(region);
-        release(region);
-    }
-
-    /// With the lock held, or in a pause on one thread.
-    void raise_top(RegionIndex region, Address top) {
-        world.space.raise_top(region, top);
-        if ((*this)[region].kind == RegionKind::young) return;
-        grown_.template set_range<Sharing::alone>(layout.range_of(region));
+        untrack(region);
+        world.marking.completed->clear(region);
+        world.marking.building->clear(region, world.marking.records_new_objects);
+        spaces.free_region(region);
     }
 
     /// Lets scans see what has been allocated in old regions. No object is half-built in a pause.
     void raise_scan_tops() {
-        grown_.for_each_marked(layout.heap(), [this](Address bottom) {
-            const RegionIndex region = layout.region_of(bottom);
-            (*this)[region].scan_top = world.space.top(region);
-            grown_.template clear_range<Sharing::alone>(layout.range_of(region));
+        world.memory.regions.take_grown([this](RegionIndex region, RegionState& state) {
+            state.scan_top = world.memory.regions.top(region);
         });
     }
 
-    template <class Visit>
-    void for_each_region(Visit&& visit) {
-        for (std::size_t i = 0, touched = world.space.regions_touched(); i < touched; ++i) {
-            visit(RegionIndex{i}, states_[i]);
-        }
+    /// For an object that the line space lists. After its sweep, a region may get unmarked ones.
+    [[nodiscard]] bool is_live_in_lines(Address object) const {
+        const auto& marking = world.marking;
+        return (marking.deciding == marking.completed &&
+                !world.memory.regions.around(object).is_unswept) ||
+               marking.deciding->snapshot.view().is_live(object);
     }
 
     /// The table that mutators write, and the one that they do not.
@@ -156,40 +119,38 @@ public:
 
     /// In a pause, once nothing is young or a candidate. Recent large objects await a marking.
     void forget_cards() {
-        large_heads.for_each_marked(layout.heap(),
+        large_heads.for_each_marked(world.memory.regions.touched_range(),
                                     [this](Address object) { untrack(layout.region_of(object)); });
-        current_cards().for_each_listed(world.space.regions_touched(), [this](RegionIndex region) {
+        current_cards().for_each_listed(world.memory.regions.touched(), [this](RegionIndex region) {
             current_cards().clear(region);
         });
     }
 
     [[nodiscard]] std::size_t table_bytes() const {
-        return states_.bytes() + tracking_.bytes() + 2 * tables_[0].table_bytes() +
-               2 * grown_.table_bytes() + offsets.table_bytes() + remembered.table_bytes();
+        return tracking_.bytes() + 2 * tables_[0].table_bytes() + large_heads.table_bytes() +
+               offsets.table_bytes() + remembered.table_bytes();
     }
 
     World<Config>& world;
+    Spaces<Config>& spaces;
     const Layout layout;
 
 private:
-    Table<RegionState, Os> states_;
     Table<Tracking, Os> tracking_;
     std::array<Cards, 2> tables_;
-    MarkBitmapT<region_bytes, Os> grown_;  // past their scan tops
 
 public:
     /// Where the large objects start that a young pause may free, and some that it no longer may.
     MarkBitmapT<region_bytes, Os> large_heads;
     BlockOffsets<Layout, Os> offsets;
     Sets remembered;
-    IdentityHashes<Layout, Os> hashes;
+
     TableList<RegionIndex, Os> young;  // in the order in which they were taken
 
 private:
     std::atomic<unsigned> current_ = 0;
 
     std::atomic<std::size_t> eden_regions_ = 0;
-    Address next_under_stress_ = nullptr;  // so that poison stays where it is for a while
 };
 
 }  // namespace tricolor::detail

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <tricolor/reclaim/fields.hpp>
-#include <tricolor/reclaim/forwarding.hpp>
 #include <tricolor/reclaim/paused/generations.hpp>
+#include <tricolor/space/forwarding.hpp>
 
 namespace tricolor::detail {
 
 /// Below a region's TAMS the last marks say where objects are. Above it they follow each other with
-/// fillers between them, none has been found dead, and the block offsets say where to start.
+/// fillers between them, none has been found dead, and the block offsets say where to start. The
+/// line space lists its objects itself.
 ///
 /// A finalizer may yet revive what a closed marking left unmarked. No mutator has touched such an
 /// object since the marking began, so it points to nothing young; and a pause that may skip its
@@ -19,28 +20,26 @@ public:
     explicit OldObjects(const Generations<Config>& regions)
         : regions_(regions), world_(regions.world) {}
 
-    /// `cards` lies within one region. Passes to `handler.field` the fields that start on them.
-    /// Returns false if the cards were skipped: above the scan top, or dead.
-    template <class Handler>
-    bool scan(AddressRange cards, Handler& handler) const {
+    /// `cards` lies within one region. Calls `trace(object, window)` for each live object that may
+    /// have fields on them. Returns false if the cards were skipped: above the scan top, or dead.
+    template <class Trace>
+    bool scan(AddressRange cards, Trace&& trace_window) const {
         const RegionIndex region = regions_.layout.region_of(cards.begin);
         const RegionState& state = regions_[region];
         if (cards.begin >= state.scan_top) return false;
         cards.end = std::min(cards.end, state.scan_top);
-        FieldsIn<Handler> fields{{}, cards, handler};
-        const auto trace = [&](Address object) {
-            world_.objects.trace(object, load_header(object), fields);
-        };
+        const auto trace = [&](Address object) { trace_window(object, cards); };
+        if (state.kind == RegionKind::lines) return scan_lines(cards, trace), true;
         if (state.large_object != nullptr) {
-            const bool live = world_.verdict->snapshot.view().is_live(state.large_object);
+            const bool live = world_.marking.deciding->snapshot.view().is_live(state.large_object);
             if (live) trace(state.large_object);
             return live;
         }
-        const AddressRange marked = world_.verdict->snapshot.old_part(region);
+        const AddressRange marked = world_.marking.deciding->snapshot.old_part(region);
         const AddressRange below{cards.begin, std::min(cards.end, marked.end)};
         const bool any_marked = !below.empty() && may_be_live(below);
         if (any_marked) {
-            const auto& marks = world_.verdict->snapshot.marks();
+            const auto& marks = world_.marking.deciding->snapshot.marks();
             // An object that ends before the cards has no field on them, so it needs no sizing.
             if (!marks.is_marked(below.begin) && may_be_live({below.begin, below.begin + 1})) {
                 if (Address before =
@@ -53,8 +52,8 @@ public:
         if (cards.end <= marked.end) return any_marked;
         Address first =
             cards.begin <= marked.end ? marked.end : regions_.offsets.block_over(cards.begin);
-        walk(world_.objects, {first, cards.end}, [&](AddressRange block, HeaderState header) {
-            if (!header.is_filler()) world_.objects.trace(block.begin, header.bits(), fields);
+        walk(world_.setup.objects, {first, cards.end}, [&](AddressRange block, HeaderState header) {
+            if (!header.is_filler()) trace(block.begin);
         });
         return true;
     }
@@ -65,17 +64,28 @@ public:
             fetch(begin + line);
         }
         fetch(begin - cache_line_bytes);
-        Access::view(world_.verdict->snapshot.marks()).prefetch(begin);
+        Access::view(world_.marking.deciding->snapshot.marks()).prefetch(begin);
         regions_.offsets.prefetch(begin);
-        const auto& liveness = world_.verdict->liveness;
+        const auto& liveness = world_.marking.deciding->liveness;
         if constexpr (requires { liveness.prefetch_card(begin); }) liveness.prefetch_card(begin);
     }
 
 private:
+    [[gnu::noinline]] void scan_lines(AddressRange cards, FunctionRef<void(Address)> trace) const {
+        const auto starts = Access::view(regions_.spaces.lines.objects.starts);
+        const auto trace_if_live = [&](Address object) {
+            if (regions_.is_live_in_lines(object)) trace(object);
+        };
+        Address bottom = align_down(cards.begin, Config::Layout::region_bytes);
+        if (Address before = starts.find_last_marked({bottom, cards.begin})) trace_if_live(before);
+        starts.for_each_marked(cards, trace_if_live);
+    }
+
     [[nodiscard]] bool may_be_live(AddressRange range) const {
-        const auto& liveness = world_.verdict->liveness;
+        const auto& liveness = world_.marking.deciding->liveness;
         if constexpr (requires { liveness.is_card_live(range.begin); }) {
-            if (world_.verdict != world_.completed) return true;  // it cannot be asked yet
+            if (world_.marking.deciding != world_.marking.completed)
+                return true;  // it cannot be asked yet
             for (Address at = align_down(range.begin, liveness.card_bytes); at < range.end;
                  at += liveness.card_bytes) {
                 if (liveness.is_card_live(at)) return true;

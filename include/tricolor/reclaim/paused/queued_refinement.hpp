@@ -39,8 +39,8 @@ struct detail::Inside<QueuedRefinement<HotCards>> {
     public:
         explicit Refiner(Generations<Config>& regions)
             : regions_(regions),
-              log_(regions.world.os),
-              counts_(per_bytes(regions.layout, card_bytes), Use::sparse, regions.world.os) {
+              log_(regions.world.setup.os),
+              counts_(per_bytes(regions.layout, card_bytes), Use::sparse, regions.world.setup.os) {
             log_.set_active(true);
         }
 

@@ -20,10 +20,10 @@ class RememberedSets : Stationary {
 public:
     using Set = RememberedSet<Layout::region_bytes / card_bytes, Os>;
 
-    RememberedSets(const Layout& layout, unsigned workers, const Os& os)
+    RememberedSets(const Layout& layout, std::size_t max_bytes, unsigned workers, const Os& os)
         : row_(per_region(layout, workers).row_length()),
           workers_(workers),
-          memory_(std::max(layout.heap().size() / 64, 256 * kib), os),
+          memory_(std::max(max_bytes / 64, 256 * kib), os),
           sets_(per_region(layout), Use::sparse, os),
           last_added_(per_region(layout, workers), Use::sparse, os) {}
 

@@ -46,8 +46,8 @@ struct detail::Inside<SweptRefinement> {
             last_round_at_.store(regions_.eden_regions(), relaxed);
             regions_.swap_cards();
             synchronize();
-            const std::lock_guard lock(regions_.world.space.mutex);
-            end_ = regions_.world.space.regions_touched();
+            const std::lock_guard lock(regions_.world.memory.mutex);
+            end_ = regions_.world.memory.regions.touched();
             next_.store(0, relaxed);
         }
 

@@ -1,12 +1,11 @@
 // The reclamation policy that never moves an object: new ones fill the holes between the old.
 #pragma once
 
-#include <cstring>
-
+#include <tricolor/alloc/allocator.hpp>
+#include <tricolor/alloc/sweeper.hpp>
 #include <tricolor/base/inside.hpp>
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/reclaim/reclamation.hpp>
-#include <tricolor/reclaim/sweep/sweeper.hpp>
 
 namespace tricolor {
 
@@ -19,88 +18,94 @@ struct detail::Inside<Sweep<LineBytes>> : ReclamationDefaults {
     static_assert(std::has_single_bit(LineBytes) && LineBytes >= 16 && LineBytes <= 1024,
                   "LineBytes must be a power of two from 16 to 1024");
 
-    static constexpr std::size_t hole_granule = LineBytes;
+    static constexpr std::size_t line_bytes = LineBytes;
 
-    /// One mutator's share of the heap.
     template <class Config>
-    struct Local {
-        AllocationBuffer buffer;  // zeroed: the fast path takes from it
-        AllocationBuffer medium;  // for objects that would skip too many holes
-        HoleCursor<LineBytes> holes;
-    };
+    using Local = Claims<Config>;
 
     template <class Config>
     class Reclaimer {
-        using Claims = Local<Config>;
-
     public:
         /// Nothing moves, so a stable root source need not be listed anywhere.
         struct CodeRoot {
             CodeRoot(const auto& /*source*/, bool /*is_parked*/) {}
         };
 
-        explicit Reclaimer(World<Config>& world)
-            : world_(world), free_(world), sweeper_(world, free_) {}
+        Reclaimer(World<Config>& world, Spaces<Config>& spaces, Allocator<Config>& allocator)
+            : world_(world), spaces_(spaces), allocator_(allocator), sweeper_(world, spaces) {
+            set_reserve();
+        }
 
-        static void attach(Claims& /*local*/) {}
-        static void retire(Claims& local) { local = {}; }
+        static void attach(Local<Config>& /*local*/) {}
+        static void detach(Local<Config>& /*local*/) {}
+        void retire_buffers() { allocator_.retire_all(); }
 
-        /// From what the thread has already claimed; or null.
-        static Address allocate(Claims& local, std::size_t bytes, AllocationOptions options) {
-            if (bytes <= max_small_bytes) {
-                return local.holes.advance(local.buffer, bytes) ? local.buffer.take(bytes)
-                                                                : nullptr;
+        RegionRun take_regions(Destination destination, std::size_t bytes, bool /*may_pause*/) {
+            auto& budget = world_.memory.budget;
+            if (destination == Destination::large) {
+                const RegionRun run = spaces_.large.take(bytes);
+                large_bytes_ += run.range.size();
+                return set_reserve(), run;
             }
-            if (!local.medium.fits(bytes)) return nullptr;
-            Address object = local.medium.take(bytes);
-            if (!options.uninitialized) std::memset(object, 0, bytes);
-            return object;
+            if (budget.unreserved_bytes() < bytes && failed_at_ == allocated_bytes()) {
+                max_reserve_ = 0;  // a whole collection has left nothing else
+                set_reserve();
+            }
+            return world_.memory.regions.take(bytes, RegionKind::lines, budget.unreserved_bytes());
         }
 
-        /// If it succeeds, so does the next `allocate` of that size.
-        Refill refill(Claims& local, std::size_t bytes, AllocationOptions /*options*/,
-                      bool /*hopes_for_pause*/) {
-            if (bytes > max_small_bytes) return free_.claim_run(local.medium, bytes);
-            local.buffer = {};  // or it could run on into the next region
-            return free_.claim_holes(local.holes, bytes);
+        void begin_sweep(const SweepOrders& orders) {
+            failed_at_ = orders.has_failed() && orders.kind == CollectionKind::full
+                             ? allocated_bytes()
+                             : never;
+            max_reserve_ = orders.left_free / 4;
+            set_reserve();
+            live_bytes_.store(0, relaxed);
+            sweeper_.begin(orders);
         }
 
-        static bool is_large(std::size_t bytes) { return bytes > Config::Layout::region_bytes; }
-        auto claim_regions(std::size_t bytes, bool /*hopes_for_pause*/) {
-            return free_.claim_regions(bytes);
-        }
-        void publish_large(Claims& /*local*/, AddressRange object, AllocationOptions /*options*/) {
-            free_.publish_large(object);
+        /// Returns 0 if nothing was left.
+        std::size_t sweep_some(unsigned /*worker*/) {
+            std::size_t regions = 0;
+            std::size_t live = 0;
+            const auto sweep = [&](RegionIndex region) { live += sweeper_.sweep(region); };
+            while (regions < regions_per_step && sweeper_.claim(sweep)) ++regions;
+            live_bytes_.fetch_add(live, relaxed);
+            return regions;
         }
 
-        /// `left_free` is what the last sweep came to.
-        void begin_sweep(CollectionKind kind, CollectionCause cause, std::size_t left_free) {
-            const bool failed = cause == CollectionCause::allocation_failure ||
-                                cause == CollectionCause::last_resort;
-            free_.forget_holes(left_free, /*urgent=*/failed && kind == CollectionKind::full);
-            sweeper_.begin(/*closely=*/failed || left_free < world_.space.capacity() / 2,
-                           /*gives_back=*/cause == CollectionCause::idle);
-        }
-        std::size_t sweep_some(unsigned /*worker*/) { return sweeper_.sweep_some(); }
         static void end_sweep() {}
-        [[nodiscard]] std::size_t live_bytes() const { return sweeper_.live_bytes(); }
+        [[nodiscard]] std::size_t live_bytes() const { return live_bytes_.load(relaxed); }
 
-        [[nodiscard]] std::size_t available_bytes() const { return free_.unreserved_bytes(); }
-        [[nodiscard]] std::uint64_t allocated_bytes() const { return free_.allocated_bytes(); }
+        [[nodiscard]] std::size_t available_bytes() const { return spaces_.available_bytes(); }
+        [[nodiscard]] std::uint64_t allocated_bytes() const { return allocator_.allocated_bytes(); }
         [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
-        [[nodiscard]] std::size_t table_bytes() const { return free_.table_bytes(); }
+        static std::size_t table_bytes() { return 0; }
         [[nodiscard]] Occupancy occupancy() const {
-            const std::size_t taken = world_.space.used_bytes();
-            return {world_.os.now(), allocated_bytes(), available_bytes(),
-                    taken - std::min(taken, free_.hole_bytes())};
+            return {world_.setup.os.now(), pressure(), available_bytes(), spaces_.used_bytes()};
         }
 
     private:
-        static constexpr std::size_t max_small_bytes = 256;
+        static constexpr std::size_t regions_per_step = 4;
+        static constexpr std::uint64_t never = ~std::uint64_t{0};
+
+        /// Small objects leave some pages alone, or in time each would hold a survivor, and no
+        /// large object could be had. The more large objects a program has asked for, the more
+        /// pages.
+        void set_reserve() {
+            auto& budget = world_.memory.budget;
+            budget.set_reserve(
+                std::min(std::max(large_bytes_, budget.capacity() / 32), max_reserve_));
+        }
 
         World<Config>& world_;
-        FreeSpace<Config, LineBytes> free_;
-        Sweeper<Config, LineBytes> sweeper_;
+        Spaces<Config>& spaces_;
+        Allocator<Config>& allocator_;
+        Sweeper<Config> sweeper_;
+        std::atomic<std::size_t> live_bytes_ = 0;
+        std::size_t max_reserve_ = world_.memory.budget.capacity() / 4;
+        std::size_t large_bytes_ = 0;      // ever handed out
+        std::uint64_t failed_at_ = never;  // the bytes allocated when a full collection was needed
     };
 };
 

@@ -12,19 +12,20 @@ namespace tricolor::detail {
 /// a stray use shows. Not for a region that is part of a live large object.
 template <class Config>
 void bury_dead_objects(World<Config>& world, RegionIndex region) {
-    const auto& record = *world.completed;
+    const auto& record = *world.marking.completed;
     const AddressRange old = record.snapshot.old_part(region);
-    world.starts.forget_dead(old, record.snapshot.view());
+    world.memory.starts.forget_dead(old, record.snapshot.view());
     if constexpr (Config::checked || address_sanitizer) {
-        // New objects can lie between the marked ones, in whole granules.
-        constexpr std::size_t step =
-            Config::hole_granule != 0 ? Config::hole_granule : Config::Layout::region_bytes;
+        // New objects can lie between the marked ones, in whole lines.
+        const std::size_t step = record.snapshot.has_new_holes(region)
+                                     ? Config::line_bytes
+                                     : Config::Layout::region_bytes;
         record.marked.for_each_gap(old, 1, [&](AddressRange gap) {
             if (gap.end != old.end) gap.end -= Config::prefix_bytes;
             while (!gap.empty()) {
                 Address end = std::min(gap.end, align_down(gap.begin, step) + step);
                 if (record.snapshot.view().is_old(gap.begin))
-                    world.space.dead().poison({gap.begin, end});
+                    world.memory.budget.poison({gap.begin, end});
                 gap.begin = end;
             }
         });

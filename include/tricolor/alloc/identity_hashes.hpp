@@ -15,17 +15,23 @@
 
 namespace tricolor::detail {
 
+struct NoIdentityHashes {
+    explicit NoIdentityHashes(const auto&... /*unused*/) {}
+};
+
 /// A tree for each region. An entry is relinked to follow its object, so moving needs no memory.
 template <class Layout, class Os>
 class IdentityHashes : Stationary {
 public:
     IdentityHashes(const Layout& layout, const Os& os)
-        : layout_(layout), os_(os), trees_(per_region(layout), os) {}
+        : layout_(layout),
+          os_(os),
+          trees_(per_region(layout), os),
+          set_aside_(per_region(layout), os) {}
 
     ~IdentityHashes() {
-        trees_.for_each([this](Tree& tree) {
-            tree.clear_and_dispose([this](Entry* entry) { os_.deallocate(entry); });
-        });
+        for (auto* table : {&trees_, &set_aside_})
+            table->for_each([this](Tree& tree) { free(tree); });
     }
 
     /// The object's hash, which becomes `fresh` if it has none. Nothing if memory was refused.
@@ -39,7 +45,7 @@ public:
         return fresh;
     }
 
-    /// In a pause.
+    /// While no other thread can hash an object there.
     [[nodiscard]] bool has_any(RegionIndex region) {
         const Tree* tree = trees_.find(to_position(region));
         return tree != nullptr && !tree->empty();
@@ -65,6 +71,7 @@ public:
     /// While no other thread can reach these objects: the region's entries follow their objects, or
     /// die with them. No object may move to a region that has yet to be passed here.
     void relocate(RegionIndex region, Survivor survivor) {
+        if (!has_any(region)) return;
         Tree leaving;
         leaving.swap(trees_[to_position(region)]);
         leaving.clear_and_dispose([&](Entry* entry) {
@@ -74,8 +81,30 @@ public:
         });
     }
 
+    /// For a region in which nothing is left.
     void forget(RegionIndex region) {
-        relocate(region, [](void* /*object*/) -> void* { return nullptr; });
+        if (has_any(region)) free(trees_[to_position(region)]);
+    }
+
+    /// The same in two steps, of which a pause can afford the first.
+    void set_aside(RegionIndex region) {
+        if (has_any(region)) set_aside_[to_position(region)].swap(trees_[to_position(region)]);
+    }
+    void free_set_aside(RegionIndex region) {
+        if (Tree* tree = set_aside_.find(to_position(region))) free(*tree);
+    }
+
+    /// Beside the mutators, before the memory of the dead is used again.
+    void forget_dead(RegionIndex region, FunctionRef<bool(void*)> is_live) {
+        const std::lock_guard lock(lock_of(layout_.range_of(region).begin));
+        if (!has_any(region)) return;
+        Tree& tree = trees_[to_position(region)];
+        for (auto entry = tree.begin(); entry != tree.end();) {
+            entry =
+                is_live(entry->object)
+                    ? std::next(entry)
+                    : tree.erase_and_dispose(entry, [this](Entry* dead) { os_.deallocate(dead); });
+        }
     }
 
 private:
@@ -92,6 +121,10 @@ private:
     using Tree = boost::intrusive::set<Entry, boost::intrusive::key_of_value<KeyOf>,
                                        boost::intrusive::constant_time_size<false>>;
 
+    void free(Tree& tree) const {
+        tree.clear_and_dispose([this](Entry* entry) { os_.deallocate(entry); });
+    }
+
     Tree& tree_of(Address object) { return trees_[to_position(layout_.region_of(object))]; }
     std::mutex& lock_of(Address object) {
         return locks_[to_position(layout_.region_of(object)) % locks_.size()];
@@ -100,6 +133,7 @@ private:
     Layout layout_;
     [[no_unique_address]] Os os_;
     LazyTable<Tree, Os> trees_;
+    LazyTable<Tree, Os> set_aside_;
     std::array<std::mutex, 16> locks_;
 };
 
