@@ -38,10 +38,11 @@ public:
     std::optional<std::uint64_t> find_or_add(Address object, std::uint64_t fresh) {
         const std::lock_guard lock(lock_of(object));
         Tree& tree = tree_of(object);
-        if (const auto found = tree.find(object); found != tree.end()) return found->hash;
+        const auto place = place_in(tree, object);
+        if (place != tree.end() && place->object == object) return place->hash;
         void* memory = os_.allocate(sizeof(Entry));
         if (memory == nullptr) return std::nullopt;
-        tree.insert(*new (memory) Entry{{}, object, fresh});
+        tree.insert_before(place, *new (memory) Entry{{}, object, fresh});
         return fresh;
     }
 
@@ -63,7 +64,7 @@ public:
             Entry& entry = *found;
             tree_of(from).erase(found);
             entry.object = to;
-            tree_of(to).insert(entry);
+            insert(entry);
         }
         return true;
     }
@@ -77,7 +78,7 @@ public:
         leaving.clear_and_dispose([&](Entry* entry) {
             entry->object = to_address(survivor(entry->object));
             if (entry->object == nullptr) return os_.deallocate(entry);
-            tree_of(entry->object).insert(*entry);
+            insert(*entry);
         });
     }
 
@@ -120,6 +121,17 @@ private:
     };
     using Tree = boost::intrusive::set<Entry, boost::intrusive::key_of_value<KeyOf>,
                                        boost::intrusive::constant_time_size<false>>;
+
+    /// Objects tend to be hashed, and copied, in the order of their addresses.
+    static auto place_in(Tree& tree, Address object) {
+        return tree.empty() || tree.rbegin()->object < object ? tree.end()
+                                                              : tree.lower_bound(object);
+    }
+
+    void insert(Entry& entry) {
+        Tree& tree = tree_of(entry.object);
+        tree.insert_before(place_in(tree, entry.object), entry);
+    }
 
     void free(Tree& tree) const {
         tree.clear_and_dispose([this](Entry* entry) { os_.deallocate(entry); });

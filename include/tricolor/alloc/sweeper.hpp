@@ -35,6 +35,7 @@ public:
         regions_.for_each([&](RegionIndex region, RegionState& state) {
             state.is_unswept = state.kind != RegionKind::free && state.kind != RegionKind::young &&
                                state.kind != RegionKind::reserved;
+            state.is_traced_whole = false;
             if constexpr (Config::moves_objects) choose_space(region, state);
         });
     }

@@ -11,6 +11,7 @@ struct Access {
     static auto view(const auto& bitmap) { return bitmap.view(); }
     static auto capacity(const auto& table) { return table.capacity(); }
     static auto clipped(const auto& array, auto window) { return array.clipped(window); }
+    static auto& candidates(const auto& weak_visitor) { return weak_visitor.candidates_; }
     static auto& core(auto& heap_or_mutator) { return heap_or_mutator.core_; }
     static auto& thread(auto& mutator) { return mutator.thread_; }
     static void check_value(const auto& mutator, auto value) { mutator.check_value(value); }

@@ -337,7 +337,7 @@ private:
             if (ledger_.kind() != CollectionKind::full) pacer_.on_recycled(now.time);
             ledger_.describe(reclaimer_.summary());
         }
-        pacer_.on_end(now.available);
+        pacer_.on_end(now.time, now.available);
         ledger_.end(now, reclaimer_.live_bytes());
         world_.marking.marker.reset_queues();
     }

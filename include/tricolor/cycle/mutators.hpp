@@ -22,6 +22,11 @@ struct MutatorThread : Config::Roots::Thread {
     using Base = typename Config::Roots::Thread;
     using Base::Base;
 
+    void owe(std::size_t bytes) {
+        debt += bytes;
+        if (no_collection_scopes == 0) local.interrupt();
+    }
+
     /// Has its next safepoint, if that is an allocation, take the slow path.
     void end_no_collection() {
         if (--no_collection_scopes == 0 && debt != 0) [[unlikely]] {

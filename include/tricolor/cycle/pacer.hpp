@@ -71,6 +71,12 @@ public:
         return share_spent(allocated) > deadline;
     }
 
+    /// How long to help for each refill, to do half a cycle's work before the room is gone.
+    [[nodiscard]] Duration help_for_refill(std::size_t available) const {
+        return cycle_time_.load(relaxed) / 2 /
+               static_cast<Duration::rep>(available / refill_bytes + 1);
+    }
+
     /// How long the cycle would have taken so far if no mutator had helped.
     [[nodiscard]] double unaided_time(Duration now) const {
         return static_cast<double>((now - start_.time).count() + helped_.load(relaxed));
@@ -100,7 +106,8 @@ public:
     }
 
     /// By the driver, once everything is reclaimed.
-    void on_end(std::size_t available) {
+    void on_end(Duration now, std::size_t available) {
+        cycle_time_.store(now - start_.time, relaxed);
         unusable_ =
             std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
         set_trigger(available);
@@ -108,6 +115,7 @@ public:
 
 private:
     static constexpr double min_bytes_per_unit = 12;  // of marking work: 16-byte cells and the like
+    static constexpr std::size_t refill_bytes = 32 * kib;
     static constexpr double margin = 1.6;
     static constexpr double decay = 0.8;  // a need is met at once, and forgotten slowly
     static constexpr double background_grace = 0.25;
@@ -134,6 +142,7 @@ private:
     bool has_background_;
     std::atomic<std::size_t> trigger_ = 0;
     std::atomic<Duration::rep> helped_ = 0;
+    std::atomic<Duration> cycle_time_{};  // of the last
     std::atomic<std::size_t> found_unusable_ = 0;
 
     // Running mutators read these, so they change only in pauses.

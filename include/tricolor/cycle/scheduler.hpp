@@ -291,12 +291,15 @@ private:
         gate_.rest();
     }
 
-    /// A program that allocates little would take for ever over a cycle in short turns.
+    /// Turns grow when the room left would not last for the rest of the cycle, since many short
+    /// waits are better than one long one; and when allocation is too slow to bring enough of them.
     Duration next_turn() {
-        if (!cycle_.is_unhurried()) return assist_turn;
-        const Duration now = world_.setup.os.now();
-        const Duration share = (now - last_turn_.exchange(now, relaxed)) / 8;
-        return std::max(assist_turn, std::min(share, world_.setup.options.pause_goal));
+        Duration wanted = pacer_.help_for_refill(reclaimer_.available_bytes());
+        if (cycle_.is_unhurried()) {
+            const Duration now = world_.setup.os.now();
+            wanted = std::max(wanted, (now - last_turn_.exchange(now, relaxed)) / 8);
+        }
+        return std::max(assist_turn, std::min(wanted, world_.setup.options.pause_goal / 2));
     }
 
     /// One turn of work by a blocked mutator. Returns false if it was not let in.

@@ -129,6 +129,7 @@ private:
         if (std::exchange(has_lacked_pages_, false))
             planned_ = std::max(planned_, pages + room / 4);
         budget_.resize(std::max(planned_, occupied + room / 8));
+        budget_.set_tolerance(last.marked + most_room(last.marked));
     }
 
     const HeapOptions& options_;

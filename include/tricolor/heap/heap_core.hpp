@@ -257,7 +257,7 @@ private:
 
     Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
         if (self.no_collection_scopes != 0) {
-            self.debt += bytes;
+            self.owe(bytes);
             return scheduler.grow_until(bytes, [&] {
                 const Refill outcome = attempt();
                 return outcome == Refill::needs_pause ? Refill::no_room : outcome;

@@ -127,10 +127,11 @@ public:
     void queue_all_finalizers() {
         this->core_.reach_safepoint(this->thread_);
         this->core_.scheduler.between_cycles(this->thread_, [this] {
-            this->core_.world.marking.references.queue_all_finalizers();
             if constexpr (Config::is_generational) {
+                this->core_.reclaimer.drop_candidates();  // they have lists of registrations
                 this->core_.reclaimer.young_references().queue_all_finalizers();
             }
+            this->core_.world.marking.references.queue_all_finalizers();
         });
     }
 

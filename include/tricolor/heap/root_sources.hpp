@@ -65,9 +65,9 @@ public:
           code_root_(source, is_parked) {}
 
     /// By a running mutator.
-    void add() {
+    void add(MutatorThread<Config>& thread) {
         list().add(source);
-        note_change();
+        note_change(thread);
     }
 
     /// Returns whether its values may be old copies that no worker has got to.
@@ -78,9 +78,9 @@ public:
         return unregister(), false;
     }
 
-    void will_change() {
+    void will_change(MutatorThread<Config>& thread) {
         list().settle(source, scan_now());
-        note_change();
+        note_change(thread);
     }
 
     HeapCore<Config>& core;
@@ -89,8 +89,11 @@ public:
 private:
     Sources& list() { return core.world.mutators.roots.stable_sources; }
 
-    void note_change() {
+    void note_change([[maybe_unused]] MutatorThread<Config>& thread) {
         if constexpr (Config::moves_objects) core.reclaimer.code_roots().note_change(code_root_);
+        if constexpr (Config::is_generational) {
+            if (core.reclaimer.has_too_many_sources()) thread.owe(1);
+        }
     }
 
     /// A running marking has to see the values as they were when it began.
@@ -112,7 +115,7 @@ public:
     template <class Callback>
     StableRootSource(Mutator<Config>& mutator, Callback visit_all)
         : shared_(Access::core(mutator), in_one_part(std::move(visit_all)), /*is_parked=*/false) {
-        shared_.add();
+        shared_.add(Access::thread(mutator));
     }
 
     ~StableRootSource() {
@@ -120,7 +123,7 @@ public:
     }
 
     /// Call this before changing anything that the callback reads, with no safepoint in between.
-    void will_change(Mutator<Config>& /*running*/) { shared_.will_change(); }
+    void will_change(Mutator<Config>& mutator) { shared_.will_change(Access::thread(mutator)); }
 
 private:
     SharedSource<Config> shared_;
@@ -141,7 +144,7 @@ public:
                       visit_all(visit);
                   }),
                   /*is_parked=*/true) {
-        shared_.add();
+        shared_.add(Access::thread(mutator));
     }
 
     /// It is still entered if its fiber has called `exit`.
@@ -189,7 +192,7 @@ private:
         shared_.core.world.mutators.roots.sources.remove(shared_.source, [] {});
         is_entered_ = false;
         thread.scoped.exchange_with(other_roots_);
-        shared_.add();
+        shared_.add(thread);
     }
 
     void heal([[maybe_unused]] MutatorThread<Config>& thread) {

@@ -1,6 +1,7 @@
 // A set of weakly held objects that threads share, for interning strings and symbols.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <mutex>
@@ -11,6 +12,7 @@
 #include <tricolor/base/access.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/model/slot.hpp>
+#include <tricolor/threads/root_visitor.hpp>
 
 namespace tricolor {
 
@@ -64,7 +66,8 @@ private:
     using Tag = std::uint32_t;  // part of the hash, or 0 for an empty place
 
     /// Open addressing with linear probing, at most three quarters full. It lists the tags of its
-    /// recent entries, so that a young pause need not go through the old ones.
+    /// recent entries, so that a young pause need not go through the old ones; and for a mixed
+    /// pause, those of its entries in each candidate.
     struct alignas(detail::cache_line_bytes) Shard {
         TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_capacity = 8;
 
@@ -88,12 +91,57 @@ private:
 
         void visit_cells(typename Heap::WeakRootVisitor& visit) {
             const std::lock_guard lock(mutex);
-            if (!visit.needs_only_recent()) return unlink_dead(visit);
-            if (std::exchange(lists_recent, true)) return visit_recent(visit);
+            const auto& candidates = detail::Access::candidates(visit);
+            if (candidates.lister != nullptr) return list_candidates(*candidates.lister);
+            const bool is_mixed = !candidates.evacuated.empty();
+            if (!visit.needs_only_recent() && !is_mixed) {
+                forget_candidates();
+                return unlink_dead(visit);
+            }
+            if (std::exchange(lists_recent, true) && (lists_candidates || !is_mixed)) {
+                for (const RegionIndex region : candidates.evacuated)
+                    visit_candidate(visit, region);
+                return visit_recent(visit);
+            }
             unlink_dead(visit);
+            recent.clear();
             for (std::size_t place = 0; place < tags.size(); ++place) {
                 if (tags[place] != 0 && visit.is_recent(cells[place])) note_recent(tags[place]);
             }
+        }
+
+        void list_candidates(detail::CandidateOf candidate_of) {
+            in_candidates.clear();
+            lists_candidates = detail::finds_memory([&] {
+                for (std::size_t place = 0; place < tags.size(); ++place) {
+                    if (tags[place] == 0) continue;
+                    if (const auto region = candidate_of(referent_at(place))) {
+                        in_candidates.push_back(std::uint64_t{to_position(*region)} << 32 |
+                                                tags[place]);
+                    }
+                }
+            });
+            std::sort(in_candidates.data(), in_candidates.data() + in_candidates.size());
+        }
+
+        void forget_candidates() {
+            lists_candidates = false;
+            in_candidates = std::vector<std::uint64_t>();
+        }
+
+        void visit_candidate(typename Heap::WeakRootVisitor& visit, RegionIndex region) {
+            const std::uint64_t* const first = in_candidates.data();
+            const std::uint64_t* const end = first + in_candidates.size();
+            const std::uint64_t number = to_position(region);
+            for (const auto* entry = std::lower_bound(first, end, number << 32);
+                 size != 0 && entry != end && *entry >> 32 == number; ++entry) {
+                if (end - entry > 4) fetch_place(wrap(static_cast<Tag>(entry[4])));
+                visit_tagged(visit, static_cast<Tag>(*entry));
+            }
+        }
+
+        [[nodiscard]] void* referent_at(std::size_t place) const {
+            return Encoding::address_of(detail::Access::cell(cells[place]).load());
         }
 
         /// The list is given up once it is no shorter than the table, as on a heap that never asks.
@@ -123,7 +171,7 @@ private:
         void fetch_referent(Tag tag) {
             std::size_t place = wrap(tag);
             while (tags[place] != 0 && tags[place] != tag) place = wrap(place + 1);
-            detail::fetch(Encoding::address_of(detail::Access::cell(cells[place]).load()));
+            detail::fetch(referent_at(place));
         }
 
         /// Returns whether any entry with that tag is still recent.
@@ -199,6 +247,8 @@ private:
         std::size_t size = 0;
         std::vector<Tag> recent;
         bool lists_recent = true;
+        bool lists_candidates = true;
+        std::vector<std::uint64_t> in_candidates;  // sorted: a region, and then a tag
     };
 
     Shard& shard_of(std::uint64_t hash) { return shards_[detail::mix_bits(hash) % shard_count]; }

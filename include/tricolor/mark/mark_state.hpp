@@ -26,6 +26,8 @@ public:
 
     /// Its stack is empty whenever it is not at work.
     struct alignas(cache_line_bytes) Worker : WorkStack<MarkTask, Queues> {
+        Worker() {}  // NOLINT(modernize-use-equals-default): or a vector would zero the stack
+
         AddressRange unswept;  // from its local finger to the TAMS of that region
         std::uint64_t scanned = 0;
         std::size_t marked_bytes = 0;

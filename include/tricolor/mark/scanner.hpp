@@ -78,8 +78,9 @@ private:
     static constexpr std::size_t nearby = 4 * kib;
     /// How far ahead memory is fetched while objects lie in order.
     static constexpr std::ptrdiff_t run_ahead = 2048;
-    /// Each slice goes through `trace` again, which would be quadratic in very many arrays.
-    static constexpr std::size_t max_sliced_arrays = 64;
+    /// Each slice goes through `trace` again, which would be quadratic in very many arrays,
+    /// or single fields, of which 8 count as one.
+    static constexpr std::size_t max_sliced_visits = 64;
     /// How many fields cost as much as one object.
     static constexpr std::size_t elements_per_unit = 4;
 
@@ -251,7 +252,8 @@ private:
         FirstPass pass{*this, object, edges};
         objects_.trace(object, header, pass);
         work_ += pass.single_fields / elements_per_unit;
-        if (pass.long_arrays != 0) detour(&SlowScanner::begin_slices, object, pass.long_arrays);
+        if (pass.long_arrays == 0) return;
+        detour(&SlowScanner::begin_slices, object, pass.long_arrays + pass.single_fields / 8);
     }
 
     template <class... Arguments>
@@ -263,10 +265,10 @@ private:
     }
 
     [[gnu::noinline]] static void begin_slices(State& state, Worker& worker, Address object,
-                                               std::size_t long_arrays) {
+                                               std::size_t visits) {
         Scanner scanner(state, worker);
         const Slice whole{state.layout.offset_of(object)};
-        if (long_arrays > max_sliced_arrays || !state.slicing.load(relaxed)) {
+        if (visits > max_sliced_visits || !state.slicing.load(relaxed)) {
             return scanner.scan_window(object, {object, object + state.objects.size(object)});
         }
         scanner.push(MarkTask::of(whole));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <tricolor/base/contract.hpp>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor {
@@ -30,7 +31,9 @@ public:
 
     /// Different workers may add at the same time.
     void add(const WorkEvent& event) {
-        Work& work = rows_[event.worker][event.phase][event.activity];
+        std::vector<Work>& row = rows_[event.worker];
+        if (row.empty() && !detail::finds_memory([&] { row.resize(row_length); })) return;
+        Work& work = row[place_of(event.phase, event.activity)];
         work.time += event.end - event.begin;
         work.items += event.items;
         ++work.stretches;
@@ -40,20 +43,19 @@ public:
 
     void clear() {
         elapsed_ = {};
-        for (Row& row : rows_)
-            new (&row) Row();  // a temporary would take 7 KiB of a mutator's stack
+        for (auto& row : rows_) std::fill(row.begin(), row.end(), Work{});
     }
 
     [[nodiscard]] unsigned workers() const { return static_cast<unsigned>(rows_.size()); }
     [[nodiscard]] Duration elapsed(Phase phase) const { return elapsed_[phase]; }
     [[nodiscard]] const Work& work(Phase phase, Activity activity, unsigned worker) const {
-        return rows_[worker][phase][activity];
+        return rows_[worker].empty() ? none_ : rows_[worker][place_of(phase, activity)];
     }
 
     [[nodiscard]] Summary summary(Phase phase, Activity activity) const {
         Summary summary;
-        for (const Row& row : rows_) {
-            const Work& work = row[phase][activity];
+        for (unsigned worker = 0; worker < workers(); ++worker) {
+            const Work& work = this->work(phase, activity, worker);
             if (work.stretches == 0) continue;
             summary.min = summary.workers == 0 ? work.time : std::min(summary.min, work.time);
             summary.max = std::max(summary.max, work.time);
@@ -65,10 +67,16 @@ public:
     }
 
 private:
-    using Row = EnumMap<Phase, EnumMap<Activity, Work>>;
+    static constexpr std::size_t activities = detail::names<Activity>.size();
+    static constexpr std::size_t row_length = detail::names<Phase>.size() * activities;
+
+    static std::size_t place_of(Phase phase, Activity activity) {
+        return static_cast<std::size_t>(phase) * activities + static_cast<std::size_t>(activity);
+    }
 
     EnumMap<Phase, Duration> elapsed_;
-    std::vector<Row> rows_;
+    std::vector<std::vector<Work>> rows_;  // empty for a worker that has never worked
+    Work none_;
 };
 
 }  // namespace tricolor

@@ -58,9 +58,13 @@ public:
 
     [[nodiscard]] std::mutex& mutex() { return changes_; }
 
+    /// About how many sources have changed since the last pause. Any thread may ask.
+    [[nodiscard]] std::size_t changed() const { return changed_.load(relaxed); }
+
     void note_change(Entry& entry) {
         const auto lock = exclude_changes();
         entry.changed_at_ = deferrals_;
+        if (!entry.is_linked()) changed_.store(changed() + 1, relaxed);
         want(entry);
     }
 
@@ -69,6 +73,7 @@ public:
     bool remove(Entry& entry, FunctionRef<void()> unregister) {
         const auto lock = exclude_changes();
         const bool is_behind = entry.is_linked() && entry.changed_at_ != deferrals_;
+        if (entry.is_linked() && changed() != 0) changed_.store(changed() - 1, relaxed);
         entry.unlink();
         unlist(entry);
         unregister();
@@ -123,11 +128,12 @@ public:
         }
     }
 
-    /// In a pause: offers the wanted sources to `scan_one`. Returns whether there are any.
-    bool begin_scan(bool with_parked) {
+    /// In a pause: offers the wanted sources to `scan_one`. Returns about how many they are.
+    std::size_t begin_scan(bool with_parked) {
         unscanned_.splice(unscanned_.end(), wanted_);
         if (with_parked) unscanned_.splice(unscanned_.end(), wanted_parked_);
-        return !unscanned_.empty();
+        const std::size_t changed = changed_.exchange(0, relaxed);
+        return unscanned_.empty() ? 0 : std::max<std::size_t>(changed, 1);
     }
 
     /// At the end of a pause that has left them out: offers the parked ones to `scan_one_parked`.
@@ -231,6 +237,7 @@ private:
     List<Entry> previewed_;
     List<Entry> unscanned_;
     std::uint64_t deferrals_ = 0;
+    std::atomic<std::size_t> changed_ = 0;
     LazyTable<Listed, typename Config::Os> by_region_;
 };
 

@@ -7,34 +7,24 @@
 
 namespace tricolor::detail {
 
-/// Which of the fields that `trace` visits one by one, and not as arrays, are wanted.
-enum class Singles { in_window, all, none };
-
-/// With more fields or arrays than this, looking through them for one card costs more than the
-/// card.
-inline constexpr std::size_t many_visits = 256;
-
 /// Passes to `handler.field` the fields that start inside `window`.
-template <class Handler, Singles Wanted = Singles::in_window>
+template <class Handler>
 struct FieldsIn : IgnoreFields {
     AddressRange window;
     Handler& handler;
-    // How many of each it has looked at.
-    std::size_t singles = 0;
-    std::size_t arrays = 0;
+    /// The single fields and arrays that it has had to look at, wherever they lie.
+    std::size_t visits = 0;
 
     void field(auto& one) {
-        if constexpr (Wanted == Singles::in_window) ++singles;
-        if (Wanted == Singles::all || (Wanted == Singles::in_window && window.contains(&one))) {
-            handler.field(one);
-        }
+        ++visits;
+        if (window.contains(&one)) handler.field(one);
     }
     void fields(auto array) {
         if (array.size() <= few) {
             for (std::size_t i = 0; i < array.size(); ++i) field(array[i]);
             return;
         }
-        ++arrays;
+        ++visits;
         const auto inside = Access::clipped(array, window);
         for (std::size_t i = 0; i < inside.size(); ++i) handler.field(inside[i]);
     }
@@ -42,16 +32,28 @@ struct FieldsIn : IgnoreFields {
     static constexpr std::size_t few = 8;
 };
 
-/// For a large object that is gone through in pieces, each of them once. The first takes all the
-/// single fields, so that the compiler can drop the loops over them from the others.
+/// More visits than this cost more than the cards that they are made for.
+inline constexpr std::size_t many_visits = 256;
+
+/// Returns the visits that it took.
 template <class Handler>
-void trace_piece(const auto& objects, Address object, AddressRange piece, Handler& handler) {
-    if (piece.begin == object) {
-        FieldsIn<Handler, Singles::all> first{{}, piece, handler};
-        return objects.trace(object, load_header(object), first);
+std::size_t trace_window(const auto& objects, Address object, AddressRange window,
+                         Handler& handler) {
+    FieldsIn<Handler> fields{{}, window, handler};
+    objects.trace(object, load_header(object), fields);
+    return fields.visits;
+}
+
+/// For a large object that is gone through a region at a time, once after each marking. If that
+/// would be quadratic, because it visits its fields one by one, one worker takes all of it.
+template <class Handler>
+void trace_large(const auto& world, Address object, AddressRange piece, Handler& handler) {
+    const auto is_taken = as_atomic(world.memory.regions.around(object).is_traced_whole);
+    if (is_taken.load(relaxed)) return;
+    const std::size_t visits = trace_window(world.setup.objects, object, piece, handler);
+    if (visits > world.memory.layout.region_bytes / 8 && !is_taken.exchange(true, relaxed)) {
+        trace_window(world.setup.objects, object, world.memory.layout.heap(), handler);
     }
-    FieldsIn<Handler, Singles::none> later{{}, piece, handler};
-    objects.trace(object, load_header(object), later);
 }
 
 /// Calls `visit(cell, field)` for each cell of any strength. Cards go by where the field starts.

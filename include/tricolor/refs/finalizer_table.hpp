@@ -101,6 +101,16 @@ public:
         return true;
     }
 
+    /// The same, but the entries keep their places.
+    bool list_some(unsigned worker, FunctionRef<void(Bits&)> visit) {
+        Chunk* chunk = candidates.claim(worker);
+        if (chunk == nullptr) return false;
+        for (Bits& entry : chunk->entries()) visit(entry);
+        const std::lock_guard lock(mutex_);
+        registered_.link(chunk);
+        return true;
+    }
+
     void promote_to(FinalizerTable& old, FunctionRef<bool(void*)> is_old) {
         const auto qualify = [&](Bits entry) {
             return is_old(Encoding::address_of(Cell<Value>::from_bits(entry)));

@@ -30,6 +30,11 @@ public:
         return unscanned_.empty() ? scanned_.pop() : unscanned_.pop();
     }
 
+    [[nodiscard]] std::size_t chunks() {
+        const std::lock_guard lock(mutex_);
+        return scanned_.chunks() + unscanned_.chunks();
+    }
+
     void begin_scan() {
         const std::lock_guard lock(mutex_);
         unscanned_.append(scanned_);

@@ -41,8 +41,7 @@ public:
         soft_lifetime_ = rule.lifetime;
         previous_clock_ = clock_.exchange(ticks(rule.now), relaxed);
         for (Counts& worker : counts_) worker = {};
-        cleared_.begin_scan();
-        finalizers_.ready.begin_scan();
+        begin_queued_scan();
     }
 
     template <Strength S, OnClear C, class IsAlive>
@@ -206,12 +205,32 @@ public:
     /// The same in pieces, beside the mutators. After `begin_update`, workers call
     /// `update_some_held` until it returns false.
     void begin_update() {
-        cleared_.begin_scan();
-        finalizers_.ready.begin_scan();
+        begin_queued_scan();
         finalizers_.gather_candidates();
     }
     bool update_some_held(unsigned worker, KeepAlive locate) {
         return scan_some_queued(locate) || finalizers_.relocate_some(worker, locate);
+    }
+
+    /// For a collector that updates only some registrations, by their places. These last until the
+    /// next marking, or `queue_all_finalizers`.
+    using Registration = typename Cell<Value>::Bits;
+    void begin_listing_registrations() { finalizers_.gather_candidates(); }
+    bool list_some_registrations(unsigned worker, FunctionRef<void(Registration&)> visit) {
+        return finalizers_.list_some(worker, visit);
+    }
+    static void update(Registration& registration, KeepAlive locate) {
+        Finalizers::relocate(registration, locate);
+    }
+
+    /// Offers the queued objects to `scan_some_queued` again.
+    void begin_queued_scan() {
+        cleared_.begin_scan();
+        finalizers_.ready.begin_scan();
+    }
+    /// At most so many are queued.
+    [[nodiscard]] std::size_t queued() {
+        return (cleared_.chunks() + finalizers_.ready.chunks()) * ChunkEntries;
     }
 
     /// Visits what `next_finalizable` has yet to give, and what `next_cleared` has.

@@ -58,6 +58,12 @@ public:
                      relaxed);
     }
 
+    /// The most that what is live justifies, although the capacity may be lower.
+    void set_tolerance(std::size_t bytes) { tolerance_ = bytes; }
+    void grow_within_tolerance(std::size_t bytes) {
+        resize(std::max(capacity(), std::min(capacity() + bytes, tolerance_)));
+    }
+
     /// For the collector's own copies, which are not to fail while the heap may still grow.
     void ensure_free_region() {
         if (free_regions() == 0) resize(this->used_bytes() + RegionBytes);
@@ -71,6 +77,7 @@ private:
     std::atomic<std::size_t> reserve_ = 0;
     std::size_t committed_per_byte_;
     std::size_t slack_;
+    std::size_t tolerance_ = 0;
 };
 
 }  // namespace tricolor::detail

@@ -25,6 +25,7 @@ struct RegionState {
     bool has_immovable = false;
     bool pointer_free = false;
     bool has_many_fields = false;  // in one object, and visited one by one
+    bool is_traced_whole = false;  // its large object, since the last marking
     bool is_unswept = false;       // it may still hold what the last marking found dead
     bool retained = false;         // an evacuation has left an object in place here
     std::size_t pinned_bytes = 0;  // as noted since its last sweep
@@ -86,7 +87,10 @@ public:
     RegionRun take(std::size_t bytes, RegionKind kind, std::size_t room) {
         const std::size_t whole = align_up(bytes, region_bytes);
         const std::size_t paid = std::min(whole, align_down(room, budget_.page_bytes()));
-        Address begin = paid >= bytes ? find_free(whole) : nullptr;
+        // The last few pages are not worth a collection each, but for a large object.
+        const std::size_t worth =
+            kind == RegionKind::reserved ? 0 : std::min(whole, budget_.limit() / 64);
+        Address begin = paid >= std::max(bytes, worth) ? find_free(whole) : nullptr;
         if (begin == nullptr) return {};
         const AddressRange range{begin, begin + paid};
         if (!budget_.charge(range)) return {.outcome = Refill::os_refused};

@@ -128,13 +128,8 @@ public:
         }
     }
 
-    // A heap that evacuates looks only at the blocks that may point to what it moves. These three
+    // A heap that evacuates looks only at the blocks that may point to what it moves. These two
     // are for its pauses.
-
-    void remember_all() {
-        const std::lock_guard lock(mutex_);
-        for (Block* block = newest_; block != nullptr; block = block->older) remember(*block);
-    }
 
     void begin_remembered_scan() {
         const std::lock_guard lock(mutex_);

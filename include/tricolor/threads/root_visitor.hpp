@@ -7,6 +7,7 @@
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/inside.hpp>
 #include <tricolor/model/slot.hpp>
+#include <tricolor/space/region_layout.hpp>
 
 namespace tricolor {
 
@@ -52,6 +53,18 @@ private:
     std::optional<VisitAmbiguous> visit_ambiguous_;
 };
 
+namespace detail {
+
+using CandidateOf = FunctionRef<std::optional<RegionIndex>(const void* object)>;
+
+/// What lets a `WeakTable` give a mixed pause only the entries of the regions that it evacuates.
+struct CandidateScope {
+    const CandidateOf* lister = nullptr;  // for the visit in which to list them
+    std::span<const RegionIndex> evacuated{};
+};
+
+}  // namespace detail
+
 template <class Encoding>
 class WeakRootVisitor {
 public:
@@ -62,7 +75,9 @@ public:
 
     /// If true, the callback may leave out each cell that has not been stored into since such a
     /// visit found that it no longer `is_recent`. That keeps young pauses short.
-    [[nodiscard]] bool needs_only_recent() const { return is_recent_.has_value(); }
+    [[nodiscard]] bool needs_only_recent() const {
+        return is_recent_.has_value() && candidates_.evacuated.empty();
+    }
 
     /// For a cell that has just been visited.
     [[nodiscard]] bool is_recent(const WeakCell<Encoding>& cell) const {
@@ -70,6 +85,7 @@ public:
     }
 
 private:
+    friend detail::Access;
     friend detail::Inside<WeakRootVisitor>;
     using Visit = detail::FunctionRef<bool(detail::Cell<Value>&)>;
     using IsRecent = detail::FunctionRef<bool(const detail::Cell<Value>&)>;
@@ -79,6 +95,7 @@ private:
 
     Visit visit_;
     std::optional<IsRecent> is_recent_;
+    detail::CandidateScope candidates_;
 };
 
 // Only the collector makes visitors. They refer to its functions, which have to outlive them.
@@ -93,6 +110,7 @@ struct detail::Inside<RootVisitor<Encoding>> : RootVisitor<Encoding> {
 template <class Encoding>
 struct detail::Inside<WeakRootVisitor<Encoding>> : WeakRootVisitor<Encoding> {
     explicit Inside(auto&&... functions) : WeakRootVisitor<Encoding>(functions...) {}
+    void set_candidates(CandidateScope scope) { this->candidates_ = scope; }
 };
 
 }  // namespace tricolor

@@ -120,6 +120,20 @@ public:
         }
     }
 
+    /// The same shared among workers, who count the parts in `next`. Their driver holds the mutex.
+    void scan_claimed(Visitor& visitor, std::atomic<std::size_t>& next) const {
+        std::size_t claimed = next.fetch_add(1, relaxed);
+        std::size_t first = 0;
+        for (const auto* list : {&scanned_, &unscanned_}) {
+            for (const Source& source : *list) {
+                for (; claimed < first + source.parts_; claimed = next.fetch_add(1, relaxed)) {
+                    source.scan(visitor, claimed - first);
+                }
+                first += source.parts_;
+            }
+        }
+    }
+
 private:
     template <class CatchUp>
     void settle(Source& source, CatchUp& catch_up, std::unique_lock<std::mutex>& lock) {

@@ -23,6 +23,9 @@ class Deque {
     static_assert(std::atomic<Task>::is_always_lock_free, "a task must fit in one atomic word");
 
 public:
+    /// Leaves the cells alone, so that a worker which never has a task costs no memory.
+    Deque() {}  // NOLINT(modernize-use-equals-default)
+
     [[nodiscard]] bool push(Task task) {
         const std::int64_t bottom = bottom_.load(relaxed);
         // Pairs with a thief's swap: it has read the cell that is about to be reused.
@@ -60,13 +63,13 @@ public:
     }
 
 private:
-    std::atomic<Task>& cell(std::int64_t position) {
-        return cells_[static_cast<std::size_t>(position) % Capacity];
+    std::atomic_ref<Task> cell(std::int64_t position) {
+        return std::atomic_ref<Task>(cells_[static_cast<std::size_t>(position) % Capacity]);
     }
 
     alignas(cache_line_bytes) std::atomic<std::int64_t> top_ = 0;
     alignas(cache_line_bytes) std::atomic<std::int64_t> bottom_ = 0;
-    std::array<std::atomic<Task>, Capacity> cells_{};
+    alignas(std::atomic_ref<Task>::required_alignment) std::array<Task, Capacity> cells_;
 };
 
 }  // namespace tricolor::detail

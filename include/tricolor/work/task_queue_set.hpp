@@ -107,6 +107,8 @@ private:
     static constexpr std::size_t batch = Capacity / 2;
 
     struct Queue {
+        Queue() {}  // NOLINT(modernize-use-equals-default): as for the deque
+
         detail::Deque<Task, Capacity> deque;
         QueueStats stats;
         unsigned victim_distance = 1;

@@ -82,7 +82,7 @@ public:
         };
         std::size_t bytes = used.size();
         if (state.large_object != nullptr) {
-            trace_piece(objects, state.large_object, used, cells);
+            trace_large(world_, state.large_object, used, cells);
         } else if (state.kind == RegionKind::lines) {
             spaces_.lines.objects.for_each_early(used, trace);
         } else if (from_space_.has(region)) {

@@ -34,18 +34,19 @@ public:
             as_atomic(regions_.world.memory.regions.around(first).has_many_fields);
         if (has_many_fields.load(relaxed)) return true;
         return remember(range, [&](Address object, AddressRange window, auto& cells) {
-            FieldsIn<std::remove_reference_t<decltype(cells)>> fields{{}, window, cells};
-            regions_.world.setup.objects.trace(object, load_header(object), fields);
-            if (fields.singles + fields.arrays > many_visits) has_many_fields.store(true, relaxed);
+            if (trace_window(regions_.world.setup.objects, object, window, cells) > many_visits) {
+                has_many_fields.store(true, relaxed);
+            }
         });
     }
 
     /// For a region that has yet to be swept.
     void remember_all(RegionIndex region) {
+        const bool is_large = regions_[region].kind == RegionKind::large;
         remember(regions_.layout.range_of(region),
-                 [this](Address object, AddressRange window, auto& cells) {
-                     trace_piece(regions_.world.setup.objects, object,
-                                 {std::max(object, window.begin), window.end}, cells);
+                 [&](Address object, AddressRange window, auto& cells) {
+                     if (is_large) return trace_large(regions_.world, object, window, cells);
+                     regions_.world.setup.objects.trace(object, load_header(object), cells);
                  });
     }
 

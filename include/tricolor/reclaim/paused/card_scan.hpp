@@ -48,17 +48,17 @@ public:
               BetweenRuns between_runs) {
         // Scattered cards are each a cache miss or three.
         PrefetchRing<AddressRange, 4> fetching;
-        Done done;
+        WideObject wide;
         const auto take_run = [&](CardIndex first, std::size_t cards) {
             Address begin = Cards::range_of(regions_.layout, first).begin;
             old_.prefetch(begin);
             AddressRange run{begin, begin + cards * card_bytes};
-            if (fetching.exchange(run)) scan_run(run, handler, done, counts, between_runs);
+            if (fetching.exchange(run)) scan_run(run, handler, wide, counts, between_runs);
         };
         regions_.current_cards().take_runs(
             [&](auto offer) { claim_blocks(worker, workers, offer); }, take_run);
         while (!fetching.empty())
-            scan_run(fetching.take_oldest(), handler, done, counts, between_runs);
+            scan_run(fetching.take_oldest(), handler, wide, counts, between_runs);
     }
 
     [[nodiscard]] std::size_t listed() const { return listed_.size(); }
@@ -75,11 +75,13 @@ public:
     }
 
 private:
-    /// Each run of cards has `trace` visit its objects' fields and arrays again. So a worker that
-    /// meets many takes them all at once, and leaves them out of that object's other runs.
-    struct Done {
-        Address object = nullptr;  // with its single fields
-        bool arrays = false;
+    /// Each run of cards has `trace` visit all the single fields of its objects again. Once that
+    /// has cost a worker as much as the whole object would, it takes the whole, and skips its other
+    /// runs.
+    struct WideObject {
+        Address object = nullptr;
+        std::size_t visits = 0;
+        Address traced_whole = nullptr;
     };
 
     void claim_blocks(unsigned worker, unsigned workers, auto offer) {
@@ -100,19 +102,18 @@ private:
     }
 
     template <class Handler, class BetweenRuns>
-    [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler, Done& done,
-                                                  CardCounts& counts, BetweenRuns& between_runs) {
+    [[gnu::noinline, gnu::flatten]] void scan_run(AddressRange run, Handler& handler,
+                                                  WideObject& wide, CardCounts& counts,
+                                                  BetweenRuns& between_runs) {
         const auto trace = [&](Address object, AddressRange window) {
-            if (object == done.object) [[unlikely]] {
-                if (!done.arrays) trace_rest<Singles::none>(object, window, handler);
+            if (object == wide.traced_whole) [[unlikely]] {
                 return;
             }
-            FieldsIn<Handler> fields{{}, window, handler};
-            regions_.world.setup.objects.trace(object, load_header(object), fields);
-            if (fields.singles + fields.arrays <= many_visits) return;
-            done = {object, fields.arrays > many_visits / 2};
-            trace_rest<Singles::all>(object, done.arrays ? regions_.layout.heap() : AddressRange{},
-                                     handler);
+            const std::size_t visits =
+                trace_window(regions_.world.setup.objects, object, window, handler);
+            if (visits > many_visits) [[unlikely]] {
+                weigh(object, visits, wide, handler);
+            }
         };
         for (; !run.empty(); run.begin += max_run * card_bytes) {
             const std::size_t cards = std::min(max_run, run.size() / card_bytes);
@@ -123,10 +124,13 @@ private:
         }
     }
 
-    template <Singles Wanted, class Handler>
-    [[gnu::noinline]] void trace_rest(Address object, AddressRange window, Handler& handler) const {
-        FieldsIn<Handler, Wanted> fields{{}, window, handler};
-        regions_.world.setup.objects.trace(object, load_header(object), fields);
+    template <class Handler>
+    [[gnu::noinline]] void weigh(Address object, std::size_t visits, WideObject& wide,
+                                 Handler& handler) const {
+        const auto& objects = regions_.world.setup.objects;
+        wide.visits = visits + (std::exchange(wide.object, object) == object ? wide.visits : 0);
+        if (wide.visits < objects.size(object) / sizeof(void*)) return;
+        trace_window(objects, wide.traced_whole = object, regions_.layout.heap(), handler);
     }
 
     /// So that one run cannot flood the copy queue.

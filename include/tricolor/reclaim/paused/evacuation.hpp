@@ -7,6 +7,7 @@
 #include <tricolor/reclaim/paused/card_scan.hpp>
 #include <tricolor/reclaim/paused/collection_set.hpp>
 #include <tricolor/reclaim/paused/pause_clock.hpp>
+#include <tricolor/reclaim/paused/pause_weak_roots.hpp>
 
 namespace tricolor::detail {
 
@@ -26,6 +27,8 @@ public:
           state(regions, workers),
           set(regions),
           code_roots(regions.world),
+          candidate_roots(regions),
+          weak_roots(regions, candidate_roots),
           clocks(workers, Clock(regions.world.setup.os)),
           cards(workers),
           regions_(regions),
@@ -44,7 +47,7 @@ public:
             scan_cards(worker);
         });
         scan_staying_objects();
-        const Duration parallel = world_.setup.os.now() - begin;
+        const Duration copied = world_.setup.os.now();
         process_references();
         for (Copier<Config>& copier : copiers) copier.end_pause();
         on_workers(scan_.listed() > many_regions, [this](unsigned worker) {
@@ -53,24 +56,36 @@ public:
         // A hash can outlast its object, and what a marking has found dead is not to be read.
         set.dissolve(
             state, [this, marks = world_.marking.completed->snapshot.view()](void* object) {
+                ++hashes;
                 return marks.is_live(to_address(object)) ? copiers[0].survivor(object) : nullptr;
             });
+        for (const RegionIndex region : old_regions()) candidate_roots.forget(region);
+        promote_references();
+        references_time = world_.setup.os.now() - copied;
+        return copied - begin;
+    }
+
+    /// Hands the marking's processor what no pause can move any more.
+    void promote_references() {
         state.references.promote_to(world_.marking.references, [this](void* object) {
-            return regions_.tracking_of(object) != Tracking::young;
+            return regions_.tracking_of(object) != Tracking::young &&
+                   !regions_.candidate_of(object);
         });
-        return parallel;
     }
 
     const unsigned workers;
     CopyState<Config> state;
     CollectionSet<Config> set;
     CodeRoots<Config> code_roots;
+    CandidateRoots<Config> candidate_roots;
+    PauseWeakRoots<Config> weak_roots;
     std::deque<Copier<Config>> copiers;
     std::vector<Clock> clocks;
     std::vector<CardCounts> cards;
     std::size_t remembered_cards = 0;
-    /// Some cell of a weak root source may hold an object that a young pause can move or free.
-    std::atomic<bool> has_recent_weak_cells = false;
+    std::size_t sources = 0;     // that were scanned
+    std::size_t hashes = 0;      // that were moved or freed
+    Duration references_time{};  // for those and the references
 
 private:
     /// The queue is worked down to this between cards and roots, which leaves time to prefetch.
@@ -78,6 +93,10 @@ private:
         std::min<std::size_t>(32, CopyState<Config>::Queues::capacity / 4);
     /// Less work than this is done before another worker could wake.
     static constexpr std::size_t many_regions = 256;
+
+    [[nodiscard]] std::span<const RegionIndex> old_regions() const {
+        return span_of(set.evacuated).subspan(set.young_count);
+    }
 
     void on_workers(bool all, FunctionRef<void(unsigned)> job) {
         if (!all) return job(0);
@@ -121,7 +140,10 @@ private:
     }
 
     void prepare(SoftRule soft_rule) {
-        const auto old = span_of(set.evacuated).subspan(set.young_count);
+        const auto old = old_regions();
+        hashes = 0;
+        next_old_.store(0, relaxed);
+        if (!old.empty()) world_.marking.references.begin_queued_scan();
         std::atomic<std::size_t> merged = 0;
         for (const RegionIndex region : set.large) merged += scan_.merge(region);
         next_.store(0, relaxed);
@@ -154,7 +176,7 @@ private:
         world_.mutators.roots.for_each_pinned(
             [this](Address object) { copiers[0].pin(object); },
             [this](auto& visit) { code_roots.visit_wanted(visit); }, is_collected);
-        has_code_roots_ = code_roots.begin_scan(/*with_parked=*/true);
+        sources = code_roots.begin_scan(/*with_parked=*/true);
         clocks[0].lap(Activity::thread_roots);
     }
 
@@ -181,15 +203,29 @@ private:
         }
         while (state.references.scan_some_queued(keep)) {
         }
-        if (worker == 0 && set.evacuated.size() > set.young_count) {
-            world_.marking.references.update_held(keep);
-        }
+        if (!old_regions().empty()) roots += scan_roots_into_old(worker, keep);
         clocks[worker].lap(Activity::shared_roots, roots);
 
         roots = 0;
-        while (const auto values = has_code_roots_ ? code_roots.scan_one(keep) : std::nullopt)
+        while (const auto values = sources != 0 ? code_roots.scan_one(keep) : std::nullopt)
             roots += *values;
         clocks[worker].lap(Activity::code_roots, roots);
+    }
+
+    std::uint64_t scan_roots_into_old(unsigned worker, KeepAlive keep) {
+        auto& references = world_.marking.references;
+        while (references.scan_some_queued(keep)) {
+        }
+        std::uint64_t roots = 0;
+        for (std::size_t i = 0; (i = next_old_.fetch_add(1, relaxed)) < old_regions().size();) {
+            const auto* places = candidate_roots.of(old_regions()[i]);
+            if (places == nullptr) continue;
+            for (Cell<Value>* cell : places->strong) update_root(*cell, keep);
+            for (auto* registration : places->finalizers) references.update(*registration, keep);
+            roots += places->strong.size() + places->finalizers.size();
+            drain_partly(worker, Activity::shared_roots);
+        }
+        return roots;
     }
 
     /// All that such a region holds counts as live, and as a root.
@@ -228,11 +264,13 @@ private:
 
     void process_references() {
         auto& references = state.references;
-        const auto has_own_work = [](Activity step) { return step == Activity::weak_roots; };
+        const auto has_own_work = [this](Activity step) {
+            return step != Activity::tracing && weak_roots.begin(step, old_regions());
+        };
         while (const std::optional<Activity> next = references.next_step(has_own_work)) {
             const Activity step = *next;
-            if (step == Activity::weak_roots) {
-                clear_weak_roots();
+            if (references.is_callers(step)) {
+                clear_weak_roots(step);
                 continue;
             }
             clocks[0].lap(Activity::balancing, references.balance(step, workers));
@@ -256,49 +294,23 @@ private:
         references.end_discovery();
     }
 
-    [[nodiscard]] bool is_recent(const Cell<Value>& cell) const {
-        Address object = address_of<Encoding>(cell.load());
-        return regions_.tracking_of(object) != Tracking::none &&
-               regions_[regions_.layout.region_of(object)].kind != RegionKind::movable;
-    }
-
-    void clear_weak_roots() {
-        const auto survivor = [this](void* object) { return copiers[0].survivor(object); };
-        ReferenceCounts counts;
-        const auto update = [&](Cell<Value>& cell) {
-            if (regions_.tracking_of(address_of<Encoding>(cell.load())) == Tracking::none) {
-                return false;
-            }
-            const bool tracked = update_root(cell, survivor);
-            ++counts.discovered;
-            if (address_of<Encoding>(cell.load()) == nullptr) ++counts.cleared;
-            return tracked;
-        };
-        while (world_.mutators.roots.weak_globals.scan_one_remembered(update) != 0) {
-        }
-        clocks[0].lap(Activity::weak_roots, counts.discovered);
-        const bool is_mixed = set.evacuated.size() > set.young_count;
-        if (has_recent_weak_cells.exchange(false, relaxed) || is_mixed) {
-            std::uint64_t visited = 0;
-            const auto keeps = [&](Cell<Value>& cell) {
-                const std::uint64_t cleared = counts.cleared;
-                ++visited;
-                if (update(cell) && is_recent(cell)) has_recent_weak_cells.store(true, relaxed);
-                return counts.cleared == cleared;
-            };
-            const auto stays_recent = [this](const Cell<Value>& cell) { return is_recent(cell); };
-            auto visitor = is_mixed ? Inside<WeakRootVisitor<Encoding>>(keeps)
-                                    : Inside<WeakRootVisitor<Encoding>>(keeps, stays_recent);
-            world_.mutators.roots.weak_sources.scan_all(visitor);
-            clocks[0].lap(Activity::weak_tables, visited);
-        }
-        state.references.count_roots(0, counts);
+    void clear_weak_roots(Activity step) {
+        // Any thread may destroy a source at any time.
+        const std::lock_guard lock(world_.mutators.roots.weak_sources.mutex());
+        on_workers(/*all=*/true, [&](unsigned worker) {
+            const auto survivor = [&](void* object) { return copiers[worker].survivor(object); };
+            ReferenceCounts counts;
+            clocks[worker].lap(step, step == Activity::weak_roots
+                                         ? weak_roots.visit_handles(survivor, counts)
+                                         : weak_roots.visit_sources(survivor, counts));
+            state.references.count_roots(worker, counts);
+        });
     }
 
     Generations<Config>& regions_;
     World<Config>& world_;
     CardScan<Config> scan_;
-    bool has_code_roots_ = false;
+    std::atomic<std::size_t> next_old_ = 0;
     std::atomic<std::size_t> next_ = 0;  // in whichever list is being claimed
 };
 

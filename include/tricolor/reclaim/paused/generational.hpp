@@ -57,7 +57,13 @@ public:
 
     [[nodiscard]] bool is_pause_due(std::size_t bytes) const {
         const std::lock_guard lock(world_.memory.mutex);
-        return nursery_.is_pause_due(bytes);
+        return nursery_.is_pause_due(bytes) || has_too_many_sources();
+    }
+
+    /// Each stable or parked source that has changed is work for the next pause, however small eden
+    /// is.
+    [[nodiscard]] bool has_too_many_sources() const {
+        return evacuation_.code_roots.changed() > max_sources_.load(relaxed);
     }
 
     /// With the memory's lock held. No barrier sees the references that `visit.immovable` names.
@@ -83,17 +89,13 @@ public:
     void after_root_store(auto& handle, Address object) {
         if (regions_.tracking_of(object) != Tracking::none) handle.remember();
     }
-    void after_weak_cell_store(Address object) {
-        auto& noted = evacuation_.has_recent_weak_cells;
-        if (regions_.tracking_of(object) != Tracking::none && !noted.load(relaxed)) {
-            noted.store(true, relaxed);
-        }
-    }
+    void after_weak_cell_store(Address object) { evacuation_.weak_roots.after_store(object); }
 
-    /// The processor with which to register a finalizer. Young pauses look only at their own.
+    /// The processor with which to register a finalizer. Pauses go through all of their own.
     auto& finalizers_for(Address object) {
         const RegionIndex region = regions_.layout.region_of(object);
-        if (regions_.tracking(region) == Tracking::young) return young_references();
+        if (regions_.tracking(region) == Tracking::young || regions_.candidate_of(object))
+            return young_references();
         if (regions_[region].large_object != nullptr) regions_.track(region, Tracking::none);
         return world_.marking.references;
     }
@@ -159,21 +161,26 @@ public:
     [[nodiscard]] bool has_candidates() const { return nursery_.has_candidates.load(relaxed); }
     [[nodiscard]] bool has_young() const { return !regions_.young.empty(); }
 
+    /// By the driver, between cycles or in a pause.
+    void drop_candidates() {
+        old_.drop_candidates();
+        evacuation_.candidate_roots.forget_all();
+        nursery_.has_candidates.store(false, relaxed);
+        yield_.store(0, relaxed);
+    }
+
     /// A marking starts with nothing young, so that its snapshot has no roots but the usual ones.
     /// The cycle evacuates first; a full collection, which compacts anyway, just calls it all old.
     void before_marking(CollectionKind kind) {
-        old_.drop_candidates();
-        nursery_.has_candidates.store(false, relaxed);
-        yield_.store(0, relaxed);
-        if (kind != CollectionKind::full) return;
+        drop_candidates();
+        if (kind != CollectionKind::full) return evacuation_.promote_references();
         gather_cards(evacuation_.clocks[0]);
         for (const RegionIndex region : regions_.young) regions_.make_old(region);
         regions_.forget_cards();
         regions_.young.clear();
         regions_.end_eden();
         spaces_.new_objects.close();
-        young_references().promote_to(world_.marking.references,
-                                      [](void* /*object*/) { return true; });
+        evacuation_.promote_references();
     }
 
     void begin_sweep(const SweepOrders& orders) {
@@ -182,15 +189,16 @@ public:
         if (orders.kind == CollectionKind::full)
             return compact(orders.cause == CollectionCause::last_resort);
         old_.choose_candidates(code_roots());
-        if (old_.candidates.empty()) return;
-        world_.mutators.roots.globals.remember_all();
-        world_.mutators.roots.weak_globals.remember_all();
+        if (!old_.candidates.empty()) evacuation_.candidate_roots.begin_listing();
     }
 
-    std::size_t sweep_some(unsigned worker) { return old_.sweep_one(worker) ? 1 : 0; }
+    std::size_t sweep_some(unsigned worker) {
+        return old_.sweep_one(worker) || evacuation_.candidate_roots.list_some(worker) ? 1 : 0;
+    }
 
     /// By the driver, once the remembered sets are complete.
     void end_sweep() {
+        if (!evacuation_.candidate_roots.end_listing()) drop_candidates();
         rank_candidates();
         nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
     }
@@ -248,9 +256,18 @@ private:
         const InPlace in_place = choose_in_place(work);
         evacuation_.set.add_young(in_place, work);
         evacuation_.state.tenuring_age =
-            for_marking || in_place != InPlace::none ? 0 : tenuring_age(eden_bytes);
+            for_marking || in_place != InPlace::none || has_too_many_sources()
+                ? 0
+                : tenuring_age(eden_bytes);
         if (in_place == InPlace::all) return regions_.forget_cards();
-        if (nursery_.has_candidates.load(relaxed)) {
+        // What waits to be polled is about to go, and a mixed pause would have to visit all of it.
+        const bool can_wait = eden_bytes != 0 && room_for_old() != 0 &&
+                              world_.marking.references.queued() > many_queued;
+        if (nursery_.has_candidates.load(relaxed) && !can_wait) {
+            if (room_for_old() == 0) {
+                auto& budget = world_.memory.budget;
+                budget.grow_within_tolerance(budget.capacity() / 16);
+            }
             const auto survivors = static_cast<std::size_t>(static_cast<double>(work.evacuated[0]) *
                                                             predictor_.survival());
             const std::size_t free = regions_.free_regions() * region_bytes;
@@ -298,19 +315,26 @@ private:
             work.copying += clock.time(Activity::object_copy);
             work.scanning += clock.time(Activity::remset_scan);
             work.promoting += clock.time(Activity::promoting);
-            busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots) +
-                    clock.time(Activity::code_roots);
+            work.in_sources += clock.time(Activity::code_roots);
+            busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots);
+            for (const ReferenceKind kind : ReferenceStats::keys()) {
+                work.references += young_references().stats(worker)[kind].discovered;
+            }
         }
         promoted_.fetch_add(work.promoted_in_place + evacuation_.set.retained_count * region_bytes,
                             relaxed);
-        busy += work.copying + work.scanning + work.promoting;
+        busy += work.copying + work.scanning + work.promoting + work.in_sources;
         const double share = std::chrono::duration<double>(parallel) / busy;
-        for (Duration* part : {&work.copying, &work.scanning, &work.promoting}) {
+        for (Duration* part : {&work.copying, &work.scanning, &work.promoting, &work.in_sources}) {
             *part = std::chrono::duration_cast<Duration>(*part * share);
         }
         work.remembered_cards = evacuation_.remembered_cards;
+        work.sources = evacuation_.sources;
+        work.references += evacuation_.hashes;
+        work.in_references = evacuation_.references_time;
         work.total = total;
         predictor_.learn(work);
+        max_sources_.store(predictor_.max_sources(), relaxed);
         if (nursery_.has_candidates.load(relaxed) || yield_.load(relaxed) != 0) rank_candidates();
     }
 
@@ -379,6 +403,7 @@ private:
 
     /// Below this the fixed costs of pauses take over, whatever the goal.
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
+    static constexpr std::size_t many_queued = 16384;
 
     World<Config>& world_;
     Spaces<Config>& spaces_;
@@ -389,6 +414,7 @@ private:
     OldSpace<Config> old_;
     Evacuation<Config> evacuation_;
     Predictor predictor_;
+    std::atomic<std::size_t> max_sources_ = predictor_.max_sources();
     std::size_t live_bytes_ = 0;
     std::atomic<std::size_t> yield_ = 0;  // of the candidates
     std::atomic<std::uint64_t> promoted_ = 0;

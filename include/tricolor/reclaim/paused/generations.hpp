@@ -52,6 +52,13 @@ public:
     [[nodiscard]] Tracking tracking_of(const void* object) const {
         return layout.contains(object) ? tracking(layout.region_of(object)) : Tracking::none;
     }
+    /// The candidate that `object` lies in, if any. It takes any address of a live object.
+    [[nodiscard]] std::optional<RegionIndex> candidate_of(const void* object) const {
+        if (tracking_of(object) != Tracking::remembered) return {};
+        const RegionIndex region = layout.region_of(object);
+        if ((*this)[region].kind != RegionKind::movable) return {};
+        return region;
+    }
     void track(RegionIndex region, Tracking how) {
         as_atomic(tracking_[to_position(region)]).store(how, relaxed);
     }

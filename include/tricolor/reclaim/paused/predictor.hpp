@@ -12,7 +12,8 @@ namespace tricolor::detail {
 /// Survivors of this many pauses are promoted by the next at the latest.
 TRICOLOR_DETAIL_HIDDEN inline constexpr unsigned max_age = 3;
 
-/// What a pause did. The three times are its own time, divided up as the workers spent theirs.
+/// What a pause did. The times of its parallel part are its own time, divided up as the workers
+/// spent theirs.
 struct PauseWork {
     std::array<std::size_t, max_age + 1> evacuated{};  // by age: the bytes of the young regions
     std::array<std::size_t, max_age + 2> survived{};   // of those; and last, of the old regions
@@ -21,9 +22,13 @@ struct PauseWork {
     std::size_t cards = 0;
     std::size_t remembered_cards = 0;  // among them
     std::size_t dropped_cards = 0;     // besides them, unscanned
+    std::size_t sources = 0;           // stable or parked, that had changed
+    std::size_t references = 0;        // weak ones of all kinds, and identity hashes
     Duration copying{};
     Duration scanning{};
     Duration promoting{};
+    Duration in_sources{};
+    Duration in_references{};
     Duration total{};
 };
 
@@ -39,8 +44,14 @@ public:
         copy_cost_.add(real(work.copying.count()), copied, 64 * kib);
         card_cost_.add(real(work.scanning.count()), real(work.cards), 128);
         promotion_cost_.add(real(work.promoting.count()), real(work.promoted_in_place), 64 * kib);
-        fixed_cost_.add(real((work.total - work.copying - work.scanning - work.promoting).count()),
-                        1, 1);
+        source_cost_.add(real(work.in_sources.count()), real(work.sources), 256);
+        // What a few references cannot account for is no reason for a smaller eden.
+        const double references =
+            std::min(real(work.in_references.count()), real(work.references) * max_reference_cost);
+        reference_cost_.add(references, real(work.evacuated[0] + work.promoted_in_place), 64 * kib);
+        fixed_cost_.add(
+            real((work.total - work.copying - work.scanning - work.promoting).count()) - references,
+            1, 1);
         card_rate_.add(
             real(work.dropped_cards + work.cards - std::min(work.cards, work.remembered_cards)),
             real(work.evacuated[0] + work.promoted_in_place), 1);
@@ -99,12 +110,20 @@ public:
         return static_cast<std::size_t>(std::min({expected, worst, 1e15}));
     }
 
+    /// How many changed sources a pause can take on.
+    [[nodiscard]] std::size_t max_sources() const {
+        return static_cast<std::size_t>(
+            std::clamp(goal_ * source_share / source_cost_.safe(), 256.0, 1e15));
+    }
+
     [[nodiscard]] double survival() const { return std::min(1.0, survival_[0].safe()); }
 
 private:
     static constexpr double aim = 0.7;  // pauses scatter about their plan, and should end in time
     static constexpr double nearly_all = 0.85;
     static constexpr double survivor_share = 0.15;
+    static constexpr double source_share = 0.3;
+    TRICOLOR_DETAIL_HIDDEN static constexpr double max_reference_cost = 500;
     static constexpr double keep_up = 1.25;
     static constexpr double worst_overrun = 4;
     static constexpr double surprise = 3;
@@ -134,7 +153,7 @@ private:
 
     [[nodiscard]] double cost_per_eden_byte() const {
         const double copying = survival() * copy_cost_.safe();
-        return card_rate_.safe() * card_cost_.safe() +
+        return card_rate_.safe() * card_cost_.safe() + reference_cost_.safe() +
                (promotes_in_place() ? promotion_cost_.safe() + copying / sample_interval : copying);
     }
 
@@ -147,6 +166,8 @@ private:
     Average copy_cost_{3};       // for each byte
     Average promotion_cost_{1};  // for each byte
     Average card_cost_{500};
+    Average source_cost_{1000};
+    Average reference_cost_{0};  // for each byte of eden
     Average fixed_cost_{200'000};
     Average card_rate_{0.0005};  // dirty cards for each byte of eden
     std::array<Average, max_age + 1> survival_{Average{0.5}, Average{0.5}, Average{0.5},

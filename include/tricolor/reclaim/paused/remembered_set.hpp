@@ -80,8 +80,13 @@ public:
                 std::for_each_n(source.list.begin(), source.size, offer);
                 continue;
             }
-            for (std::size_t number = 0; number < CardsPerRegion; ++number) {
-                if (source.size == CardsPerRegion || has(*source.bitmap, number)) offer(number);
+            if (source.size == CardsPerRegion) {
+                for (std::size_t number = 0; number < CardsPerRegion; ++number) offer(number);
+                continue;
+            }
+            for (std::size_t word = 0; word < source.bitmap->size(); ++word) {
+                for (std::uint64_t bits = (*source.bitmap)[word]; bits != 0; bits &= bits - 1)
+                    offer(word * 64 + static_cast<std::size_t>(std::countr_zero(bits)));
             }
         }
     }
