@@ -199,6 +199,7 @@ public:
     /// By the driver, once the remembered sets are complete.
     void end_sweep() {
         if (!evacuation_.candidate_roots.end_listing()) drop_candidates();
+        least_yield_ = old_.has_shared_cards() ? old_.candidates.yield() / few_mixed_pauses : 0;
         rank_candidates();
         nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
     }
@@ -272,7 +273,8 @@ private:
                                                             predictor_.survival());
             const std::size_t free = regions_.free_regions() * region_bytes;
             // Short of room, the old regions have to make up for what is promoted, goal or no goal.
-            const std::size_t wanted = room_for_old() == 0 ? survivors + work.promoted_in_place : 0;
+            const std::size_t wanted = std::max(
+                least_yield_, room_for_old() == 0 ? survivors + work.promoted_in_place : 0);
             evacuation_.set.add_old(old_.candidates, predictor_.time_left(eden_bytes), wanted,
                                     free - std::min(free, survivors));
             nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
@@ -349,7 +351,7 @@ private:
     /// As large as the goal allows, and as leaves room to copy what is expected to survive.
     void plan_eden() {
         double reclaim_cost = 0;
-        if (nursery_.has_candidates.load(relaxed)) {
+        if (nursery_.has_candidates.load(relaxed) && least_yield_ == 0) {
             reclaim_cost =
                 old_.candidates.best().cost / static_cast<double>(old_.candidates.best().yield());
         }
@@ -404,6 +406,7 @@ private:
     /// Below this the fixed costs of pauses take over, whatever the goal.
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
     static constexpr std::size_t many_queued = 16384;
+    static constexpr std::size_t few_mixed_pauses = 6;
 
     World<Config>& world_;
     Spaces<Config>& spaces_;
@@ -416,6 +419,7 @@ private:
     Predictor predictor_;
     std::atomic<std::size_t> max_sources_ = predictor_.max_sources();
     std::size_t live_bytes_ = 0;
+    std::size_t least_yield_ = 0;         // of each mixed pause
     std::atomic<std::size_t> yield_ = 0;  // of the candidates
     std::atomic<std::uint64_t> promoted_ = 0;
     std::atomic<std::uint64_t> refined_ = 0;

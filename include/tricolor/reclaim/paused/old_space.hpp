@@ -72,6 +72,15 @@ public:
         });
     }
 
+    /// Once the sets are complete: whether most cards point into many candidates. Short pauses
+    /// would then scan those again and again, and free less than is promoted meanwhile.
+    [[nodiscard]] bool has_shared_cards() const {
+        std::size_t cards = 0;
+        for (const auto& candidate : candidates.all())
+            cards += regions_.remembered[candidate.region].cards();
+        return cards * card_bytes > 4 * world_.memory.budget.used_bytes();
+    }
+
     /// After `begin_sweep`, in a full collection.
     void compact(bool thoroughly) {
         while (sweep_one(0)) {
