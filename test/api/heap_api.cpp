@@ -139,7 +139,8 @@ struct Runtime {
                                   .ignore_environment = true},
             .stuck_thread_warning = 1s,
             .on_out_of_memory = [](const tc::OutOfMemory& /*error*/) {},
-            .idle_delay = 5s},
+            .idle_delay = 5s,
+            .executor = tc::Executor(tc::WorkerPool(2))},
         Model{}, tc::SystemOs{}};
     Heap::Mutator m{heap, "main"};
     Heap::Root root{m, make()};

@@ -59,6 +59,7 @@ TEST_CASE("the system") {
     using Os = tc::SystemOs;
     const std::size_t page = Os::page_bytes();
     CHECK(Os::huge_page_bytes() >= page);
+    static_assert(std::is_invocable_v<decltype(Os::discard), void*, std::size_t>);
     CHECK(std::min(Os::memory_limit(), Os::address_limit()) > page * Os::processors());
     auto* id = static_cast<long*>(Os::reserve(page, page));
     Os::prefer_huge_pages(id, page, false);

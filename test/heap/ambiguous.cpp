@@ -4,7 +4,7 @@
 #include <random>
 
 #include "fiber_tests.hpp"
-#include "fixture.hpp"
+#include "shadow_tests.hpp"
 
 namespace test {
 namespace {

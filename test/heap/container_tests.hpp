@@ -105,6 +105,22 @@ TEST_CASE_FIXTURE(Rig, "a weak map holds a value for as long as its key lives") 
     CHECK(Map::get(m, map.get(), null) == key(3));
 }
 
+TEST_CASE_FIXTURE(Rig, "a large weak map grows a small table at a time") {
+    constexpr std::size_t count = 8000;
+    const Root map(m, new_map(m));
+    const Root keys(m, m.nodes(count));
+    const auto key = [&](std::size_t i) { return m.load(items(keys)[i % count]); };
+    std::uint64_t most = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::uint64_t before = heap.stats().allocated_bytes;
+        Map::set(m, map.get(), key(i), key(i + 1));
+        most = std::max(most, heap.stats().allocated_bytes - before);
+    }
+    CHECK(most < 200'000);
+    CHECK(Map::count(m, map.get()) == count);
+    for (std::size_t i = 0; i < count; ++i) REQUIRE(Map::get(m, map.get(), key(i)) == key(i + 1));
+}
+
 TEST_CASE("a weak map whose keys keep dying stays small") {
     Rig rig(with_workers(2 * mib, 2, 1));
     const Root map(rig.m, new_map(rig.m));

@@ -29,6 +29,12 @@ inline constexpr bool emulated = true;
 inline constexpr bool emulated = false;
 #endif
 
+#ifdef VARIANT_SCHEDULED
+inline constexpr bool is_scheduled = true;
+#else
+inline constexpr bool is_scheduled = false;
+#endif
+
 template <class T = Object>
 T* as(Value value) {
     return static_cast<T*>(Encoding::address_of(value));

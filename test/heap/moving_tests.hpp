@@ -114,7 +114,7 @@ TEST_CASE("under stress every safepoint moves the objects" * needs_checks) {
         const Heap::GlobalRoot board(rig.m, rig.m.array(50));
         shadow.adopt(board.get(rig.m));
         rig.on_mutators(2, [&](Thread& m, unsigned index) {
-            RandomProgram(m, shadow, board, run_seed + index).run(relocates ? 200 : 800);
+            RandomProgram(rig, m, shadow, board, run_seed + index).run(relocates ? 200 : 800);
         });
         settle(rig, shadow, board);
     }

@@ -1,17 +1,21 @@
 // A thread that changes a heap and its shadow at random, and the check that the two agree.
 #pragma once
 
+#include <unistd.h>
+
 #include <random>
 
-#include "shadow.hpp"
+#include "random_holders.hpp"
 
 namespace test {
 
 /// One thread's random program. It works on a few registers, and shares through the `board`.
 class RandomProgram {
 public:
-    RandomProgram(Thread& thread, Shadow& shadow, const Heap::GlobalRoot& board, std::uint64_t seed)
-        : m_(thread),
+    RandomProgram(Rig& rig, Thread& thread, Shadow& shadow, const Heap::GlobalRoot& board,
+                  std::uint64_t seed)
+        : rig_(rig),
+          m_(thread),
           shadow_(shadow),
           board_(board),
           random_(seed),
@@ -22,10 +26,14 @@ public:
             const std::size_t choice = below(100);
             if (choice < 25) {
                 allocate();
-            } else if (choice < 29) {
-                hold();
+            } else if (choice < 30) {
+                strong_.swap(below(StrongHolders::kinds), any_register());
+            } else if (choice < 35) {
+                use_weak_holders();
             } else if (choice < 99) {
                 access(choice);
+            } else if (below(12) == 0) {
+                disturb();
             } else if (below(8) == 0) {
                 m_.pause_now();
             } else {
@@ -42,24 +50,89 @@ private:
         m_.churn(below(600));
         const std::size_t choice = below(200);
         const std::size_t length = choice == 0 ? below(Parts::region_bytes / 2) + 1 : below(40) + 1;
-        const Value made = choice < 20    ? m_.array(length)
-                           : choice < 28  ? m_.pointer_free(below(Parts::region_bytes))
-                           : choice < 114 ? m_.node(0)
-                                          : m_.new_holder();
+        if (choice >= 196) return allocate_without_collection();
+        const bool is_immovable = below(16) == 0;
+        const tc::AllocationOptions options{.immovable = is_immovable};
+        const Value made =
+            choice < 20
+                ? m_.array(length, choice % 2 == 0 && below(2) == 0 ? Kind::fields : Kind::slots,
+                           options)
+            : choice < 28  ? m_.pointer_free(below(Parts::region_bytes))
+            : choice < 32  ? instance()
+            : choice < 114 ? m_.node(0)
+                           : m_.new_holder();
         shadow_.adopt(made);
+        if (choice < 20 && is_immovable) shadow_[id_of(made)].address = as(made);
         any_register() = made;
     }
 
-    /// Swaps a register with what another kind of root holds.
-    void hold() {
-        Value& place = any_register();
-        const std::size_t kind = below(3);
-        const Value held = kind == 0 ? global_.get(m_) : kind == 1 ? pin_.get() : constant_;
-        CHECK(id_of(held) == std::exchange(held_.at(kind), id_of(place)));
-        if (kind == 0) global_ = Heap::GlobalRoot(m_, place);
-        if (kind == 1) pin_ = Heap::Pin(m_, place);
-        if (kind == 2) stable_.will_change(m_), constant_ = place;
-        place = held;
+    Value instance() {
+        const std::size_t bytes = rounded(sizeof(Model::Instance) + below(300));
+        auto* shape = m_.allocate<Node>(static_cast<std::uint64_t>(Kind::node), sizeof(Node),
+                                        {.immovable = true});
+        shape->id = bytes;
+        const Root kept(m_, Model::reference(shape));
+        auto* made =
+            m_.allocate<Model::Instance>(static_cast<std::uint64_t>(Kind::instance), bytes);
+        made->shape = shape;
+        return Model::reference(made);
+    }
+
+    /// Two nodes that refer to each other, and need no root. The heap may have no room to spare.
+    void allocate_without_collection() {
+        const Heap::NoCollection scope(m_);
+        std::array<Node*, 2> pair{};
+        for (Node*& node : pair) {
+            node = m_.try_allocate<Node>(static_cast<std::uint64_t>(Kind::node), sizeof(Node),
+                                         {.immovable = below(4) == 0});
+            if (node == nullptr) return;
+            shadow_.adopt(Model::reference(node));
+        }
+        for (std::size_t i = 0; i < 2; ++i) {
+            m_.init(pair.at(i)->strong[0], Model::reference(pair.at(1 - i)));
+            shadow_[pair.at(i)->id].strong[0] = pair.at(1 - i)->id;
+        }
+        any_register() = Model::reference(pair[0]);
+    }
+
+    void use_weak_holders() {
+        const Value key = any_register();
+        if (key == null) return;
+        const auto [value, expected, guardian] = weak_.use(random_(), key, any_register());
+        receive_weak(value, expected, guardian);
+    }
+
+    /// What a program does seldom.
+    void disturb() {
+        constexpr std::ptrdiff_t external = 40 * mib;
+        switch (below(4)) {
+        case 0: return fork_and_check();
+        case 1:
+            // The last resort clears every soft slot, which a shadow that keeps them does not know.
+            if (shadow_.keeps_soft()) return;
+            CHECK_THROWS_AS(m_.bytes(rig_.heap.stats().max_bytes - 100), tc::OutOfMemory);
+            return;
+        default:
+            m_.add_external_bytes(external);
+            allocate();
+            m_.add_external_bytes(-external);
+        }
+    }
+
+    void fork_and_check() {
+        std::array<Id, 12> ids{};
+        std::ranges::transform(registers_, ids.begin(), id_of);
+        m_.before_fork();
+        // Other threads call `malloc`, whose locks the sanitizers do not take for a fork.
+        const pid_t child = sanitized || emulated || is_scheduled ? -1 : fork();
+        if (child == 0) {
+            m_.after_fork_in_child();
+            m_.collect();
+            m_.churn(100'000);
+            _exit(std::ranges::equal(registers_, ids, {}, id_of) ? 0 : 1);
+        }
+        m_.after_fork_in_parent();
+        if (child != -1) m_.blocked([&] { CHECK(has_succeeded(child)); });
     }
 
     void access(std::size_t choice) {
@@ -95,8 +168,9 @@ private:
 
     void shift(std::span<Slot> slots, std::vector<Id>& expected) {
         const std::size_t count = below(std::min<std::size_t>(slots.size(), 8));
-        m_.copy(slots.first(count), slots.subspan(1, count));
-        for (std::size_t i = 0; i < count; ++i) expected[i] = expected[i + 1];
+        const std::size_t to = below(2);
+        m_.copy(slots.subspan(to, count), slots.subspan(1 - to, count));
+        std::memmove(expected.data() + to, expected.data() + 1 - to, count * sizeof(Id));
     }
 
     void access_strong(Slot& slot, Id& expected) {
@@ -143,23 +217,22 @@ private:
         any_register() = value;
     }
 
+    Rig& rig_;
     Thread& m_;
     Shadow& shadow_;
     const Heap::GlobalRoot& board_;
     std::mt19937_64 random_;
     std::array<Value, 12> registers_{};
     Heap::RootSource source_;
-    Heap::GlobalRoot global_;
-    Heap::Pin pin_;
-    Value constant_{};
-    Heap::StableRootSource stable_{m_, [this](Heap::RootVisitor& visit) { visit(constant_); }};
-    std::array<Id, 3> held_{};
+    StrongHolders strong_{m_};
+    WeakHolders weak_{m_};
 };
 
 /// Collects until the queues stay empty, reviving some of what they give. Then the heap must hold
 /// exactly what the shadow can reach.
-inline void settle(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {
+inline Footprint settle(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {
     Thread& m = rig.m;
+    Footprint footprint;
     for (bool settled = false; !settled;) {
         m.collect();
         const Value root = board.get(m);
@@ -175,8 +248,10 @@ inline void settle(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {
         while (const auto notified = m.next_cleared()) held.push_back(Model::reference(*notified));
         settled = held.empty();
         held.push_back(root);
-        shadow.compare(m, held, alive, settled);
-        if (settled) REQUIRE(rig.heap.stats().live_bytes == shadow.account_for(alive));
+        // A stale word on a stack may keep anything.
+        const bool is_exact = settled && !Parts::ambiguous_roots;
+        footprint = shadow.compare(m, held, alive, is_exact);
+        if (is_exact) REQUIRE(rig.heap.stats().live_bytes == shadow.account_for(alive));
         for (const Value object : finalized) {
             if (id_of(object) % 4 != 0) continue;
             const std::size_t place = id_of(object) % items(root).size();
@@ -184,6 +259,7 @@ inline void settle(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {
             shadow[id_of(root)].strong[place] = id_of(object);
         }
     }
+    return footprint;
 }
 
 }  // namespace test

@@ -15,6 +15,7 @@ struct ShadowObject {
     std::mutex mutex;  // held while this and the real object are changed or compared
     std::size_t bytes = 0;
     std::vector<Id> strong;
+    const Object* address = nullptr;  // if it is immovable
     Id soft = 0;
     Id weak = 0;
     Id phantom = 0;
@@ -27,9 +28,16 @@ struct ShadowObject {
 };
 
 inline std::span<Slot> strong_slots(Value object) {
-    if (as(object)->kind() == Kind::bytes) return {};
-    return as(object)->kind() == Kind::slots ? items(object) : as<Node>(object)->strong;
+    const Kind kind = as(object)->kind();
+    if (kind == Kind::bytes || kind == Kind::instance) return {};
+    return kind == Kind::slots || kind == Kind::fields ? items(object) : as<Node>(object)->strong;
 }
+
+/// What the live objects take, and what those that cannot move may waste of their pages.
+struct Footprint {
+    std::size_t bytes = 0;
+    std::size_t waste = 0;
+};
 
 class Shadow {
 public:
@@ -37,12 +45,14 @@ public:
         : objects_(max_objects + 1), keeps_soft_(keeps_soft) {}
 
     ShadowObject& operator[](Id id) { return objects_.at(id); }
+    [[nodiscard]] bool keeps_soft() const { return keeps_soft_; }
 
     /// Gives a new object its id.
     void adopt(Value object) {
         const Id id = ++last_id_;
         as(object)->id = id;
         (*this)[id].bytes = rounded(Model::size(as(object), as(object)->header.get()));
+        if (as(object)->kind() == Kind::instance) (*this)[id].bytes += node_bytes;  // its shape
         (*this)[id].strong.resize(strong_slots(object).size());
     }
 
@@ -73,7 +83,7 @@ public:
 
     /// Walks the real objects. A weak field must be unchanged if its referent is `alive`, and
     /// otherwise cleared, or unless `settled` either. The shadow takes over what was cleared.
-    void compare(Thread& m, std::vector<Value> grey, const std::set<Id>& alive, bool settled) {
+    Footprint compare(Thread& m, std::vector<Value> grey, const std::set<Id>& alive, bool settled) {
         const auto agree = [&](Id& expected, Id actual) {
             const bool may_stay = alive.contains(expected) || !settled;
             REQUIRE((actual == 0 ? !alive.contains(expected) : actual == expected && may_stay));
@@ -99,11 +109,25 @@ public:
             REQUIRE(follow(m.value(fields.ephemeron)) == object.value);
             agree(object.phantom, m.refers_to(fields.phantom, null) ? 0 : object.phantom);
         }
+        Footprint footprint;
+        std::set<std::uintptr_t> pages;
         for (const auto& [id, real] : walked) {
-            if (const auto referent = walked.find((*this)[id].phantom); referent != walked.end()) {
+            const ShadowObject& object = (*this)[id];
+            if (const auto referent = walked.find(object.phantom); referent != walked.end()) {
                 REQUIRE(m.refers_to(holder(real).phantom, referent->second));
             }
+            REQUIRE((object.address == nullptr || object.address == as(real)));
+            const auto begin = reinterpret_cast<std::uintptr_t>(as(real));
+            footprint.bytes += object.bytes;
+            if (as(real)->kind() == Kind::instance) {
+                pages.insert(reinterpret_cast<std::uintptr_t>(as<Model::Instance>(real)->shape) /
+                             page);
+            }
+            if (Heap::moves_objects && object.address == nullptr && object.bytes < page) continue;
+            pages.insert({begin / page, (begin + object.bytes - 1) / page});
         }
+        footprint.waste = pages.size() * page;
+        return footprint;
     }
 
     /// No object that is `alive` was ever seen dead. Forgets those sightings, since finalizers
@@ -125,6 +149,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t page = 4096;
+
     std::vector<ShadowObject> objects_;
     std::atomic<Id> last_id_ = 0;
     bool keeps_soft_;

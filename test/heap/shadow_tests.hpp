@@ -1,30 +1,43 @@
 // Threads change one heap and its shadow at random, and the two must keep agreeing.
 #pragma once
 
-#include "random_program.hpp"
+#include "random_phases.hpp"
 
 namespace test {
 
 struct RandomRun {
     unsigned threads = 4;
     std::size_t rounds = 3;
-    std::size_t operations = 6000;  // of each thread, in each round
+    std::size_t operations = 4000;  // of each thread, in each round
     std::uint64_t seed = 0;
 };
 
 inline tc::HeapStats run_random_programs(const tc::HeapOptions& options, const RandomRun& run) {
     Rig rig(options);
-    Shadow shadow(run.threads * run.rounds * run.operations / 3 + 100,
+    Shadow shadow(run.threads * run.rounds * run.operations / 3 + 2000,
                   options.soft_policy == tc::SoftPolicy::until_out_of_memory);
     const Heap::GlobalRoot board(rig.m, rig.m.array(600));
     shadow.adopt(board.get(rig.m));
     for (std::size_t round = 0; round < run.rounds; ++round) {
-        rig.on_mutators(run.threads, [&](Thread& m, unsigned index) {
+        const std::uint64_t first = run.seed + round * run.threads;
+        const auto load =
+            static_cast<Load>((run.seed + round) % static_cast<std::size_t>(Load::count));
+        rig.on_mutators(run.threads + 1, [&](Thread& m, unsigned index) {
             CAPTURE(run.seed);
-            RandomProgram(m, shadow, board, run.seed + round * run.threads + index)
-                .run(run.operations);
+            if (index < run.threads)
+                return RandomProgram(rig, m, shadow, board, first + index).run(run.operations);
+            run_load(options.stress == 0 ? load : Load::none, rig, m, [&](unsigned number) {
+                Thread brief(rig.heap);
+                RandomProgram(rig, brief, shadow, board, ~first + number).run(40);
+            });
         });
-        settle(rig, shadow, board);
+        const Footprint live = settle(rig, shadow, board);
+        if (Parts::ambiguous_roots) continue;
+        check_committed(rig, options, live);
+        if (round + 1 == run.rounds && !shadow.keeps_soft() && options.stress == 0 &&
+            options.max_bytes <= 8 * mib) {
+            check_filling(rig, live, run.seed);
+        }
     }
     return rig.heap.stats();
 }
@@ -33,7 +46,8 @@ TEST_CASE("random programs on several threads agree with a shadow of the heap") 
     const std::uint64_t run_seed = seed();
     CAPTURE(run_seed);
     for (unsigned setting = 0; setting < 3; ++setting) {
-        tc::HeapOptions options = with_workers(6 * mib, 1 + setting, setting * setting);
+        tc::HeapOptions options =
+            with_workers((setting == 2 ? 48 : 6) * mib, 1 + setting, setting * setting);
         options.soft_policy =
             setting == 1 ? tc::SoftPolicy::until_out_of_memory : tc::SoftPolicy::always_clear;
         const tc::HeapStats stats =

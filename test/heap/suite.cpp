@@ -2,11 +2,13 @@
 #include "access_tests.hpp"
 #include "allocation_tests.hpp"
 #include "container_tests.hpp"
+#include "executor_tests.hpp"
 #include "fiber_tests.hpp"
 #include "fork_tests.hpp"
 #include "load_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
+#include "memory_tests.hpp"
 #include "misuse_tests.hpp"
 #include "reference_tests.hpp"
 #include "root_tests.hpp"
@@ -18,6 +20,7 @@
 
 #ifdef VARIANT_PAUSED
 #include "generation_tests.hpp"
+#include "pause_work_tests.hpp"
 #elif defined(VARIANT_CONCURRENT)
 #include "relocation_tests.hpp"
 #endif

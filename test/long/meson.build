@@ -6,10 +6,17 @@ schedule = static_library('schedule', 'schedule.cpp', kwargs: long_check)
 models = {'card-queue': 'TaggedModel', 'card-finger': 'NanBoxedModel',
           'tams-queue': 'PlainModel', 'tams-finger': 'CompressedModel'}
 
-foreach name, variant : variants
+long_variants = variants
+foreach name, collector_dep : collector_deps
+  if name in presets
+    long_variants += {'ambiguous-' + name: [collector_dep, ['-DVARIANT_AMBIGUOUS']]}
+  endif
+endforeach
+
+foreach name, variant : long_variants
   model = models.get(name.split('-')[0] + '-' + name.split('-')[1], 'TaggedModel')
   foreach check, arguments : {'soak': [], 'schedules': [], 'faults': ['-DVARIANT_UNCHECKED']}
-    if check == 'faults' and name.startswith('unchecked')
+    if check == 'faults' and (name.startswith('unchecked') or name.startswith('ambiguous'))
       continue
     endif
     executable(check + '-' + name, check + '.cpp', kwargs: long_check,

@@ -1,10 +1,12 @@
 // Probabilistic concurrency testing (Burckhardt, Kothari, Musuvathi and Nagarakatte, 2010): the
 // thread of highest priority runs, and at a few random steps the running one drops to the lowest.
-// This program has one real thread, and replaces the C library's locks, conditions and clock.
+// This program has one real thread, and replaces the C library's locks, conditions, clock and
+// stack bounds.
 #include "schedule.hpp"
 
 #include <pthread.h>
 #include <ucontext.h>
+#include <span>
 #include <utility>
 
 #include <algorithm>
@@ -25,6 +27,7 @@ constexpr std::int64_t second = 1'000'000'000;
 
 struct Fiber {
     ucontext_t context{};
+    std::span<char> stack;
     std::function<void()> body;
     std::int64_t priority = 0;
     const void* awaits = nullptr;
@@ -34,9 +37,10 @@ struct Fiber {
 
 class Schedule {
 public:
-    explicit Schedule(std::uint64_t seed) : random_(seed) {
+    Schedule(std::uint64_t seed, std::span<char> own_stack) : random_(seed) {
         fibers_.reserve(max_fibers);
         fibers_.emplace_back().priority = new_priority();
+        self().stack = own_stack;
         plan_change();
     }
 
@@ -45,6 +49,7 @@ public:
         auto& stack = stacks.at(fibers_.size());
         Fiber& fiber = fibers_.emplace_back();
         fiber.body = std::move(body);
+        fiber.stack = stack;
         fiber.priority = new_priority();
         getcontext(&fiber.context);
         fiber.context.uc_stack = {stack.data(), 0, stack.size()};
@@ -119,11 +124,13 @@ public:
 
     [[nodiscard]] unsigned running() const { return static_cast<unsigned>(running_); }
 
+    [[nodiscard]] std::span<char> stack() const { return fibers_[running_].stack; }
+
     ScheduleResult result;
     std::int64_t now = 0;
 
 private:
-    static constexpr std::size_t max_fibers = 32;
+    static constexpr std::size_t max_fibers = 64;
     static constexpr std::uint64_t max_steps = 500'000'000;
     /// A thread that waits in a loop without yielding must not keep the others out for ever.
     static constexpr std::uint64_t longest_turn = 20'000;
@@ -182,7 +189,9 @@ ScheduleResult run_schedule(std::uint64_t seed, const std::function<void()>& mai
             std::_Exit(128 + number);
         });
     }
-    Schedule schedule(current_seed = seed);
+    constexpr std::size_t depth = 1 << 20;
+    Schedule schedule(current_seed = seed,
+                      {static_cast<char*>(__builtin_frame_address(0)) - depth, depth});
     current = &schedule;
     main();
     current = nullptr;
@@ -244,6 +253,13 @@ int pthread_cond_signal(pthread_cond_t* condition) noexcept {
 
 int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
     return current->wake(condition), 0;
+}
+
+int pthread_attr_getstack(const pthread_attr_t* /*attributes*/, void** begin,
+                          std::size_t* bytes) noexcept {
+    *begin = current->stack().data();
+    *bytes = current->stack().size();
+    return 0;
 }
 
 int sched_yield() noexcept {

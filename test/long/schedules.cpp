@@ -29,6 +29,7 @@ struct ScheduledOs : TestOs {
 }  // namespace test
 
 #define VARIANT_OS ScheduledOs
+#define VARIANT_SCHEDULED
 #include "../heap/random_program.hpp"
 
 namespace test {
@@ -41,7 +42,7 @@ public:
     /// Returns how many collections there were.
     std::uint64_t run() {
         shadow_.adopt(board_.get(rig_.m));
-        RandomProgram(rig_.m, shadow_, board_, random_()).run(150);
+        RandomProgram(rig_, rig_.m, shadow_, board_, random_()).run(150);
         const std::uint64_t cycle = tc::detail::Access::core(rig_.m).scheduler.ledger().begun() + 1;
         rig_.m.blocked([&] {
             std::vector<unsigned> threads(std::max(2U, few()));
@@ -73,7 +74,7 @@ private:
     void race_with(std::uint64_t cycle) {
         Thread m(rig_.heap);
         auto& scheduler = tc::detail::Access::core(m).scheduler;
-        RandomProgram program(m, shadow_, board_, random_());
+        RandomProgram program(rig_, m, shadow_, board_, random_());
         for (std::size_t turn = 0; turn < turns || scheduler.ledger().ended() < cycle; ++turn) {
             if (turn < turns) program.run(10);
             if (scheduler.ledger().begun() < cycle) m.start_collection();
@@ -89,7 +90,8 @@ private:
     Heap::GlobalRoot board_{rig_.m, rig_.m.array(4 + below(30))};
 };
 
-TEST_CASE("a seed replays its schedule exactly") {
+// With ambiguous roots, what earlier runs have left on the stacks plays a part.
+TEST_CASE("a seed replays its schedule exactly" * doctest::skip(Parts::ambiguous_roots)) {
     const std::uint64_t first = seed();
     CAPTURE(first);
     const auto run = [&](std::uint64_t schedule) {

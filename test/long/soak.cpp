@@ -18,7 +18,8 @@ TEST_CASE("soak") {
         std::fprintf(stderr, "\rseed %lu", run_seed);
         std::mt19937_64 random(run_seed);
         const auto below = [&](unsigned bound) { return static_cast<unsigned>(random() % bound); };
-        tc::HeapOptions options = with_workers((8 + below(9)) * mib, 1 + below(8), below(5));
+        tc::HeapOptions options =
+            with_workers((below(8) == 0 ? 64 : 6 + below(9)) * mib, 1 + below(8), below(5));
         options.soft_policy =
             below(2) == 0 ? tc::SoftPolicy::until_out_of_memory : tc::SoftPolicy::always_clear;
         options.min_bytes = below(2) * options.max_bytes;

@@ -25,6 +25,19 @@ CASE(stack_grows_past_the_limit_that_it_had) {
     collect_below(m, 40);
 }
 
+[[gnu::noinline]] void churn_below(Mutator& m, std::size_t frames) {
+    Link* volatile held = list(m, 1);
+    churn(m, 256 * kib);
+    if (frames != 0) churn_below(m, frames - 1);
+    EXPECT(is_list(m, held, 1));
+}
+
+CASE(deep_stack_holds_no_room) {
+    Heap heap({.max_bytes = 16 * mib});
+    Mutator m(heap);
+    churn_below(m, 1000);
+}
+
 CASE(stack_holds_words_that_were_never_written) {
     Heap heap({.max_bytes = 16 * mib});
     Mutator m(heap);

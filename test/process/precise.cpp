@@ -3,6 +3,7 @@
 
 #include "construction_cases.hpp"
 #include "ending_cases.hpp"
+#include "memory_cases.hpp"
 #include "system_cases.hpp"
 
 namespace {

@@ -22,12 +22,17 @@ struct Link {
     long id;
 };
 
-/// The header holds the size.
+using Map = tc::WeakMap<Pointers>;
+inline constexpr std::uint64_t map_header = 4;
+
+/// The header of a link holds its size.
 struct Model {
     using Encoding = Pointers;
-    static std::size_t size(const void* /*object*/, std::uint64_t header) { return header; }
-    static void trace(void* object, std::uint64_t /*header*/, auto& visit) {
-        visit(static_cast<Link*>(object)->next);
+    static std::size_t size(const void* object, std::uint64_t header) {
+        return header == map_header ? Map::size(object) : header;
+    }
+    static void trace(void* object, std::uint64_t header, auto& visit) {
+        header == map_header ? Map::trace(object, visit) : visit(static_cast<Link*>(object)->next);
     }
 };
 

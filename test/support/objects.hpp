@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <span>
 
 #include <tricolor/tricolor.hpp>
@@ -21,10 +22,14 @@ enum class Kind : std::uint64_t {
     entries = 28,
     instance = 32,
     weak_map = 36,
+    ballast = 52,       ///< one entry, and as many bytes as its id says
+    fields = 56,        ///< slots that are visited one by one
     throwing = 44,      ///< a node whose `trace` throws
     overreaching = 40,  ///< slots, of which `trace` visits one beyond the end
     borrower = 48       ///< its `trace` visits slots that lie elsewhere
 };
+
+inline std::atomic<std::size_t> traces_of_fields = 0;
 
 struct Object {
     tc::Header header;
@@ -83,6 +88,8 @@ struct ObjectsIn {
         case Kind::throwing:
         case Kind::node: return sizeof(Node);
         case Kind::holder: return sizeof(Holder);
+        case Kind::ballast: return static_cast<const Object*>(object)->id;
+        case Kind::fields:
         case Kind::overreaching:
         case Kind::slots: return Array<Slot>::bytes_for(length());
         case Kind::weak_slots: return Array<tc::WeakSlot<Encoding>>::bytes_for(length());
@@ -114,6 +121,11 @@ struct ObjectsIn {
         case Kind::overreaching: return visit(*(&items<Slot>(object).back() + 4));
         case Kind::throwing: tc::detail::raise(std::runtime_error("from the model"));
         case Kind::bytes: return;
+        case Kind::fields:
+            traces_of_fields.fetch_add(1, std::memory_order_relaxed);
+            for (Slot& slot : items<Slot>(object)) visit(slot);
+            return;
+        case Kind::ballast:
         case Kind::entries: return visit(tc::Strided(items<Entry>(object), &Entry::key));
         case Kind::instance: return visit.immovable(static_cast<Instance*>(object)->shape);
         case Kind::borrower: return visit(static_cast<Borrower*>(object)->slots);

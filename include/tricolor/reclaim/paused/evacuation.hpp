@@ -167,7 +167,7 @@ private:
 
         world_.mutators.roots.begin_thread_scan();
         world_.mutators.roots.globals.begin_remembered_scan();
-        world_.mutators.roots.weak_globals.begin_remembered_scan();
+
         // Any other object may have been found dead, and is not to be sized.
         const auto is_collected = [this](Address object) {
             const Tracking tracking = regions_.tracking_of(object);

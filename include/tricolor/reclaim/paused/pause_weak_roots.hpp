@@ -29,7 +29,11 @@ public:
     bool begin(Activity step, std::span<const RegionIndex> old) {
         old_ = old;
         next_.store(0, relaxed);
-        if (step == Activity::weak_roots) return roots_.weak_globals.in_use();
+        if (step == Activity::weak_roots) {
+            if (!roots_.weak_globals.in_use()) return false;
+            roots_.weak_globals.begin_remembered_scan();
+            return true;
+        }
         return (has_recent_cells_.exchange(false, relaxed) || !old.empty()) &&
                roots_.weak_sources.size() != 0;
     }

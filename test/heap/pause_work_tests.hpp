@@ -1,0 +1,119 @@
+// What a generational pause visits does not grow with what it leaves alone.
+#pragma once
+
+#include <deque>
+
+#include "container_tests.hpp"
+
+namespace test {
+
+/// Half of the old nodes die, so that all their regions become candidates.
+struct SparseOldNodes : Rig {
+    static constexpr std::size_t count = 6000;
+
+    /// No pause can meet this goal, so each takes one candidate.
+    SparseOldNodes()
+        : Rig({.max_bytes = 2 * mib,
+               .pause_workers = 2,
+               .concurrent_workers = 0,
+               .pause_goal = 1ns}) {}
+
+    void mark_after(const std::function<void(std::size_t, Value)>& note) {
+        for (std::size_t i = 0; i < count; ++i) note(i, m.load(items(all)[i]));
+        m.collect();
+        for (std::size_t i = 0; i < count; ++i) {
+            if (i % 4 != 0) m.store(items(all)[i], null);
+        }
+        m.start_collection();
+        m.finish_cycle();
+    }
+
+    /// The most items that one of the mixed pauses had in `activity`.
+    std::uint64_t most_in_a_mixed_pause(tc::Activity activity) {
+        std::uint64_t most = 0;
+        for (std::uint64_t mixed = 0; m.pause_now(), count_of(tc::CollectionKind::mixed) > mixed;
+             ++mixed) {
+            most = std::max(
+                most,
+                heap.observer().phase_times().summary(tc::Phase::evacuation_pause, activity).items);
+        }
+        REQUIRE(count_of(tc::CollectionKind::mixed) > 4);
+        return most;
+    }
+
+    Root all{m, m.nodes(count)};
+    static constexpr std::size_t few = count / 4 / 3;
+};
+
+TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the weak entries of its regions") {
+    Table table(m);
+    const auto has = [](std::uint64_t id) {
+        return [id](Value node) { return id_of(node) == id; };
+    };
+    mark_after([&](std::size_t i, Value node) {
+        (void)table.intern(m, i, has(i + 1), [&] { return node; });
+    });
+    CHECK(most_in_a_mixed_pause(tc::Activity::weak_tables) < few);
+    for (std::size_t i = 0; i < count; ++i) {
+        REQUIRE(table.find(m, i, has(i + 1)).value_or(null) == m.load(items(all)[i]));
+    }
+}
+
+TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the weak roots of its regions") {
+    std::vector<Heap::WeakRoot> roots(count);
+    mark_after([&](std::size_t i, Value node) { roots[i].set(m, node); });
+    CHECK(most_in_a_mixed_pause(tc::Activity::weak_roots) < few);
+    for (std::size_t i = 0; i < count; ++i) REQUIRE(roots[i].get(m) == m.load(items(all)[i]));
+}
+
+TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the finalizers of its regions") {
+    mark_after([&](std::size_t i, Value node) {
+        if (i % 4 == 0) m.register_finalizer(node);
+    });
+    m.register_finalizer(m.load(items(all)[count - 4]));  // on a candidate
+    CHECK(most_in_a_mixed_pause(tc::Activity::shared_roots) < few);
+    all.set(null);
+    m.collect();
+    std::uint64_t sum = 0;
+    while (const auto dead = m.next_finalizable()) sum += id_of(*dead);
+    CHECK(sum == count / 4 * (count / 2 - 1) + count - 3);
+}
+
+TEST_CASE("fibers that take turns bring on a pause before they are too many for one") {
+    Stepped rig(8 * mib);
+    std::size_t scans = 0;
+    std::deque<Heap::ParkedRootSource> fibers;
+    while (fibers.size() < 12'000) {
+        fibers.emplace_back(rig.m, [&](auto& /*visit*/) { ++scans; });
+        rig.m.poll();
+    }
+    std::size_t most = 0;
+    for (Heap::ParkedRootSource& fiber : fibers) {
+        fiber.enter(rig.m);
+        fiber.park(rig.m);
+        scans = 0;
+        rig.m.poll();
+        most = std::max(most, scans);
+    }
+    scans = 0;
+    rig.m.pause_now();
+    // A source is scanned twice, for derived pointers.
+    CHECK(std::max(most, scans) / 2 < fibers.size() * 3 / 4);
+}
+
+TEST_CASE_FIXTURE(Stepped,
+                  "a pause goes once through an object that visits its fields one by one") {
+    const Root wide(m, m.array(20'000, Kind::fields));
+    m.collect();
+    for (std::size_t i = 0; i < 20'000; i += 40) {
+        const Value young = m.node(i + 1);
+        m.store(items(wide)[i], young);
+    }
+    traces_of_fields = 0;
+    m.pause_now();
+    CHECK(traces_of_fields <= 4);  // two windows, the whole, and the verifier's
+    m.churn(2 * mib);
+    for (std::size_t i = 0; i < 20'000; i += 40) REQUIRE(id_of(m.load(items(wide)[i])) == i + 1);
+}
+
+}  // namespace test
