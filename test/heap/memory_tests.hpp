@@ -98,6 +98,28 @@ TEST_CASE("allocation inside short NoCollection scopes is paced at the next safe
     }
 }
 
+TEST_CASE("a NoCollection scope finds as much room as the last one took") {
+    Stepped rig(mib);
+    Ballast live(rig.m);
+    while (live.bytes < mib * 3 / 8) REQUIRE(live.add(4000));
+    for (int scope = 0; scope < 30; ++scope, rig.m.poll()) {
+        const Heap::NoCollection no_collection(rig.m);
+        CHECK_NOTHROW(rig.m.churn(mib / 10));
+    }
+}
+
+TEST_CASE("small objects get the room that was kept for large ones, when nothing else is left") {
+    for (std::size_t tail = 1; tail < 4; ++tail) {
+        Stepped rig(mib);
+        Ballast live(rig.m);
+        REQUIRE(live.add(8 * Parts::region_bytes + tail * 4000));
+        rig.m.collect();
+        while (live.add(4096 - prefix_bytes)) {
+        }
+        CHECK(live.bytes >= mib / 100 * 94);
+    }
+}
+
 TEST_CASE("threads that allocate little take little, and leave the rest to the next") {
     Rig rig(with_workers(mib, 1, 0));
     const Heap::Blocked blocked(rig.m);

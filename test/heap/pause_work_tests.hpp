@@ -21,6 +21,7 @@ struct SparseOldNodes : Rig {
     void mark_after(const std::function<void(std::size_t, Value)>& note) {
         for (std::size_t i = 0; i < count; ++i) note(i, m.load(items(all)[i]));
         m.collect();
+        m.pause_now();  // it finds that none of them is young any more
         for (std::size_t i = 0; i < count; ++i) {
             if (i % 4 != 0) m.store(items(all)[i], null);
         }
@@ -77,6 +78,15 @@ TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the finalizers of i
     std::uint64_t sum = 0;
     while (const auto dead = m.next_finalizable()) sum += id_of(*dead);
     CHECK(sum == count / 4 * (count / 2 - 1) + count - 3);
+}
+
+TEST_CASE_FIXTURE(Stepped, "a weak root follows its object after a pause that had no weak roots") {
+    (void)Heap::WeakRoot(m, m.node(1));
+    m.pause_now();
+    const Root strong(m, m.node(2));
+    const Heap::WeakRoot weak(m, strong.get());
+    m.pause_now();
+    CHECK(weak.get(m) == strong.get());
 }
 
 TEST_CASE("fibers that take turns bring on a pause before they are too many for one") {

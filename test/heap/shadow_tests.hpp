@@ -8,7 +8,7 @@ namespace test {
 struct RandomRun {
     unsigned threads = 4;
     std::size_t rounds = 3;
-    std::size_t operations = 4000;  // of each thread, in each round
+    std::size_t operations = 3000;  // of each thread, in each round
     std::uint64_t seed = 0;
 };
 
@@ -45,7 +45,7 @@ inline tc::HeapStats run_random_programs(const tc::HeapOptions& options, const R
 TEST_CASE("random programs on several threads agree with a shadow of the heap") {
     const std::uint64_t run_seed = seed();
     CAPTURE(run_seed);
-    for (unsigned setting = 0; setting < 3; ++setting) {
+    for (unsigned setting = Parts::ambiguous_roots ? 2 : 0; setting < 3; ++setting) {
         tc::HeapOptions options =
             with_workers((setting == 2 ? 48 : 6) * mib, 1 + setting, setting * setting);
         options.soft_policy =

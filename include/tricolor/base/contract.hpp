@@ -36,19 +36,25 @@ template <class Error>
     raise(std::invalid_argument(cause));
 }
 
-/// Runs `action`, and returns false if `operator new` was refused memory inside it.
-template <class Action>
-bool finds_memory(Action&& action) {
+/// Runs `action`, and returns false if it throws an `Error`.
+template <class Error, class Action>
+bool completes(Action&& action) {
 #ifdef __cpp_exceptions
     try {
         action();
-    } catch (const std::bad_alloc&) {
+    } catch (const Error&) {
         return false;
     }
 #else
     action();
 #endif
     return true;
+}
+
+/// False if `operator new` was refused memory inside it.
+template <class Action>
+bool finds_memory(Action&& action) {
+    return completes<std::bad_alloc>(action);
 }
 
 }  // namespace tricolor::detail

@@ -207,10 +207,9 @@ private:
         const SoftPolicy policy = cause == CollectionCause::last_resort
                                       ? SoftPolicy::always_clear
                                       : world_.setup.options.soft_policy;
-        world_.marking.references.begin_discovery(SoftRule::of(
-            policy, now.time,
-            free_after_last_ + (world_.memory.budget.limit() - world_.memory.budget.capacity()),
-            world_.setup.options.soft_lifetime_per_free_mib));
+        world_.marking.references.begin_discovery(
+            SoftRule::of(policy, now.time, free_after_last_ + world_.memory.budget.headroom(),
+                         world_.setup.options.soft_lifetime_per_free_mib));
         const auto scan_roots = [this](unsigned worker) {
             world_.setup.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
                 return world_.marking.marker.grey_roots(worker, [this](auto& visit) {

@@ -29,7 +29,7 @@ public:
           last_end_(setup.os.now()) {}
 
     [[nodiscard]] bool is_fixed() const { return floor_ == options_.max_bytes; }
-    [[nodiscard]] bool can_grow() const { return budget_.capacity() < budget_.limit(); }
+    [[nodiscard]] bool can_grow() const { return budget_.headroom() != 0; }
     [[nodiscard]] bool is_above_floor() const {
         return !is_fixed() && std::max(budget_.capacity(), budget_.committed_bytes()) > floor_;
     }

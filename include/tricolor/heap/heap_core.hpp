@@ -188,8 +188,8 @@ private:
     /// many more will find room.
     void pay_debt(Thread& self) {
         const std::size_t bytes =
-            std::min(std::max(std::exchange(self.debt, 0), Config::Layout::region_bytes),
-                     world.memory.budget.capacity() / 8);
+            std::min(std::exchange(self.debt, 0) + 2 * Config::Layout::region_bytes,
+                     world.memory.budget.capacity() / 4);
         bool has_paused = false;
         obtain(self, bytes, [&] {
             if constexpr (Config::is_generational) {
@@ -257,11 +257,13 @@ private:
 
     Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
         if (self.no_collection_scopes != 0) {
-            self.owe(bytes);
-            return scheduler.grow_until(bytes, [&] {
-                const Refill outcome = attempt();
-                return outcome == Refill::needs_pause ? Refill::no_room : outcome;
+            const std::size_t before = self.local.recent_bytes;
+            const Refill outcome = scheduler.grow_until(bytes, [&] {
+                const Refill attempted = attempt();
+                return attempted == Refill::needs_pause ? Refill::no_room : attempted;
             });
+            self.owe(std::max(bytes, self.local.recent_bytes - before));
+            return outcome;
         }
         scheduler.pace(self, bytes);
         Refill outcome = Refill::needs_pause;

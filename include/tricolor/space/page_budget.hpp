@@ -32,6 +32,8 @@ public:
 
     [[nodiscard]] std::size_t limit() const { return limit_.load(relaxed); }
     [[nodiscard]] std::size_t capacity() const { return capacity_.load(relaxed); }
+    /// How far the capacity can still grow.
+    [[nodiscard]] std::size_t headroom() const { return limit() - std::min(limit(), capacity()); }
     [[nodiscard]] std::size_t free_bytes() const {
         const std::size_t all = capacity();
         return all - std::min(all, this->used_bytes());

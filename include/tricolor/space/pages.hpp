@@ -70,6 +70,7 @@ public:
         if (!make_usable(range.end)) return false;
         add(charged_bytes_, bytes_missing(charged_, range));
         charged_.template set_range<Sharing::alone>(range);
+        for (Address end : {range.begin + 1, range.end}) note_spare_within(end - 1);
         if (bytes_missing(committed_, range) != 0) commit(range);
         return true;
     }
@@ -80,7 +81,7 @@ public:
         if (range.empty()) return;
         add(charged_bytes_, bytes_missing(charged_, range) - range.size());
         charged_.template clear_range<Sharing::alone>(range);
-        note_spare(range.end);
+        note_spare(range);
     }
 
     /// Leaves out spare pages, which another thread may be giving back.
@@ -123,8 +124,23 @@ private:
         return pages.size() - bitmap.count_marked(pages) * granule;
     }
 
-    void note_spare(Address end) {
-        for (Address& below : spare_below_) below = std::max(below, align_up(end, RegionBytes));
+    static void extend(AddressRange& hull, AddressRange range) {
+        range = {align_down(range.begin, RegionBytes), align_up(range.end, RegionBytes)};
+        hull = hull.empty()
+                   ? range
+                   : AddressRange{std::min(hull.begin, range.begin), std::max(hull.end, range.end)};
+    }
+
+    void note_spare(AddressRange range) {
+        extend(spare_regions_, range);
+        for (Address inside : {range.begin, range.end - 1}) note_spare_within(inside);
+    }
+
+    void note_spare_within(Address inside) {
+        Address bottom = align_down(inside, RegionBytes);
+        const AddressRange region{bottom, bottom + RegionBytes};
+        const std::size_t charged = charged_.count_marked(region);
+        if (charged != 0 && charged != RegionBytes / granule) extend(spare_parts_, region);
     }
 
     /// In whole huge pages, as the kernel gives one only if all of it is mapped; but not the first,
@@ -166,20 +182,20 @@ private:
         }
         add(committed_bytes_, bytes_missing(committed_, range));
         committed_.template set_range<Sharing::alone>(range);
-        if (bytes_missing(charged_, range) != 0) note_spare(range.end);
+        if (bytes_missing(charged_, range) != 0) note_spare(range);
     }
 
     /// Pages between survivors go first, because free regions are the next to be used.
     std::size_t evict(std::size_t bytes, bool with_tables) {
         std::size_t found = 0;
-        for (Address& below = spare_below_[0]; found < bytes && below != memory_.begin();) {
+        for (Address& below = spare_parts_.end; found < bytes && !spare_parts_.empty();) {
             const AddressRange region{below - RegionBytes, below};
             below = region.begin;
             if (is_free(region)) continue;
             for_each_run(region, false, [&](AddressRange run) { found += decommit(run, true); });
         }
-        for (Address& below = spare_below_[1]; found < bytes && below != memory_.begin();) {
-            const AddressRange run = spare_regions(below, bytes - found);
+        for (Address& below = spare_regions_.end; found < bytes && !spare_regions_.empty();) {
+            const AddressRange run = free_run(below, bytes - found);
             below = run.empty() ? below - RegionBytes : run.begin;
             found += decommit(run, false);
             if (!with_tables || run.empty()) continue;
@@ -194,7 +210,7 @@ private:
     }
 
     /// About `bytes` of free regions that end at `end`, if it can be so without splitting a page.
-    [[nodiscard]] AddressRange spare_regions(Address end, std::size_t bytes) const {
+    [[nodiscard]] AddressRange free_run(Address end, std::size_t bytes) const {
         AddressRange run{end, end};
         for (; run.begin != memory_.begin(); run.begin -= RegionBytes) {
             const AddressRange next{run.begin - RegionBytes, run.begin};
@@ -231,8 +247,9 @@ private:
     Bitmap charged_;
     Bitmap committed_;
     Address usable_end_ = memory_.begin();
-    /// No spare page lies above these: in a region that is in use, and in a free one.
-    std::array<Address, 2> spare_below_{memory_.begin(), memory_.begin()};
+    // All spare pages lie within these: those of regions that are in use, and those of free ones.
+    AddressRange spare_parts_;
+    AddressRange spare_regions_;
     bool prefers_huge_pages_ = true;
     std::atomic<std::size_t> charged_bytes_ = 0;
     std::atomic<std::size_t> committed_bytes_ = 0;

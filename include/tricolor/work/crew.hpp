@@ -92,13 +92,12 @@ private:
     /// With the lock held.
     static void post(const std::shared_ptr<Shared>& shared, unsigned number) {
         const NoCancellation no_cancellation;
-        if (finds_memory([&] {
-                shared->executor(
-                    [shared, number, round = shared->round] { answer(shared, number, round); },
-                    shared->delay);
-            })) {
-            return;
-        }
+        const auto hand_over = [&] {
+            shared->executor(
+                [shared, number, round = shared->round] { answer(shared, number, round); },
+                shared->delay);
+        };
+        if (completes<std::exception>(hand_over)) return;
         shared->members[number].is_called = false;
         shared->is_called.store(false, relaxed);
     }

@@ -16,8 +16,9 @@
 namespace tricolor {
 
 /// Has `task` run once on another thread, after at least `delay`. Any thread may call it, and it
-/// must neither wait for the task nor use a heap. A task that is late, or dropped, only leaves more
-/// work to the mutators; one that outlives its heap does nothing.
+/// must neither wait for the task nor use a heap. A task that is late, or refused by an exception,
+/// only leaves more work to the mutators. One that outlives its heap does nothing, and may be
+/// dropped.
 using Executor = std::function<void(std::function<void()> task, Duration delay)>;
 
 namespace detail {
@@ -53,6 +54,14 @@ public:
         process_.store(0, relaxed);
     }
 
+    /// Then it cannot be stopped, and its threads end by themselves.
+    [[nodiscard]] bool is_running_caller() {
+        const std::lock_guard lock(mutex_);
+        return std::any_of(members_.begin(), members_.end(), [this](const Member& member) {
+            return member.is_serving && member.id == os_.thread_id();
+        });
+    }
+
     /// In the child of a fork that came while it had threads.
     [[nodiscard]] bool has_lost_threads() const {
         const pid_t process = process_.load(relaxed);
@@ -71,6 +80,7 @@ private:
         ThreadPool* pool = nullptr;
         std::optional<typename Os::Thread> thread;
         bool is_serving = false;
+        long id = 0;
     };
 
     void join(Member& member) {
@@ -103,13 +113,15 @@ private:
     void serve(Member& self) {
         std::unique_lock lock(mutex_);
         is_starting_ = false;
+        self.id = os_.thread_id();
         while (wait_for_task(lock)) {
-            const std::function<void()> task = std::move(earliest()->run);
-            tasks_.erase(earliest());
+            const auto next = earliest();
+            std::function<void()> task = std::move(next->run);
+            tasks_.erase(next);
             staff();
             if (!tasks_.empty()) posted_.notify_one();
             lock.unlock();
-            task();
+            std::exchange(task, nullptr)();
             lock.lock();
         }
         self.is_serving = false;
@@ -155,7 +167,7 @@ class WorkerPool {
 public:
     explicit WorkerPool(unsigned threads, const Os& os = {})
         : threads_(new Threads(threads, os), [](Threads* pool) {
-              if (!pool->has_lost_threads()) delete pool;
+              if (!pool->has_lost_threads() && !pool->is_running_caller()) delete pool;
           }) {}
 
     void operator()(std::function<void()> task, Duration delay) const {

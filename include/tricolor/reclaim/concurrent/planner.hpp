@@ -41,7 +41,7 @@ public:
         wanted_ = std::max(wanted + wanted / 16, wanted_ / 2);
 
         const std::size_t capacity = budget_.capacity();
-        const std::size_t growth = std::min(budget_.limit() - capacity, capacity / 32);
+        const std::size_t growth = std::min(budget_.headroom(), capacity / 32);
         const std::size_t room =
             std::min(free, std::max(budget_.reserved_bytes(), free / 3 * 2)) + growth;
         std::size_t planned = 0;

@@ -182,7 +182,7 @@ public:
     }
 
     void end_sweep() {
-        reserve_for_next_cycle();
+        reserve_for_next_cycle();  // for the sizer to allow for
         summary_.dead_regions = dead_regions_.load(relaxed);
         summary_.staying_bytes = from_space_.take_staying_bytes();
         summary_.copied_bytes -= std::min(summary_.copied_bytes, summary_.staying_bytes);

@@ -47,11 +47,15 @@ struct detail::Inside<Sweep<LineBytes>> : ReclamationDefaults {
                 large_bytes_ += run.range.size();
                 return set_reserve(), run;
             }
-            if (budget.unreserved_bytes() < bytes && failed_at_ == allocated_bytes()) {
-                max_reserve_ = 0;  // a whole collection has left nothing else
-                set_reserve();
-            }
-            return world_.memory.regions.take(bytes, RegionKind::lines, budget.unreserved_bytes());
+            const auto take = [&] {
+                return world_.memory.regions.take(bytes, RegionKind::lines,
+                                                  budget.unreserved_bytes());
+            };
+            const RegionRun run = take();
+            if (run.outcome != Refill::no_room || failed_at_ != allocated_bytes()) return run;
+            max_reserve_ = 0;  // a whole collection has left nothing else
+            set_reserve();
+            return take();
         }
 
         void begin_sweep(const SweepOrders& orders) {
