@@ -35,6 +35,15 @@ TEST_CASE("heaps that share a pool start no thread of their own, and outlive its
     CHECK(pools_os.threads == 0);
 }
 
+TEST_CASE("a heap does without the tasks that its host refuses") {
+    Rig rig(running_on([](const std::function<void()>& /*task*/, tc::Duration /*delay*/) {
+        throw std::runtime_error("no more threads");
+    }));
+    const Root kept(rig.m, rig.m.list(4000));
+    rig.m.start_collection();
+    CHECK(rig.live_after_collect() == 4000 * node_bytes);
+}
+
 TEST_CASE(
     "a heap does without the tasks that its host is late with, and they do nothing after it") {
     std::vector<std::function<void()>> tasks;
