@@ -70,7 +70,7 @@ public:
         if (!make_usable(range.end)) return false;
         add(charged_bytes_, bytes_missing(charged_, range));
         charged_.template set_range<Sharing::alone>(range);
-        for (Address end : {range.begin + 1, range.end}) note_spare_within(end - 1);
+        for (Address inside : {range.begin, range.end - 1}) note_spare_within(inside);
         if (bytes_missing(committed_, range) != 0) commit(range);
         return true;
     }
@@ -103,6 +103,7 @@ public:
 
 protected:
     void commit_first(std::size_t bytes, bool pretouch) {
+        if (bytes == 0) return;
         const AddressRange first{memory_.begin(), memory_.begin() + align_up(bytes, RegionBytes)};
         if (!charge(first)) raise(OutOfMemory(bytes));
         discharge(first);
