@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cstring>
 #include <deque>
 #include <fstream>
 #include <random>
@@ -56,7 +57,7 @@ CASE(scattered_survivors_leave_room_for_a_large_object) {
     Root dropped(m, nullptr);
     for (std::size_t i = 0; i < 48 * mib / 64; ++i) push(m, i % 1000 == 0 ? kept : dropped, 64);
     dropped.set(nullptr);
-    std::memset(make(m, 56 * mib) + 1, 1, 55 * mib);
+    std::memset(static_cast<void*>(make(m, 56 * mib) + 1), 1, 55 * mib);
     EXPECT(status_bytes("VmHWM:") <= 80 * mib);
 }
 

@@ -116,7 +116,9 @@ private:
 
     void resize(const Outcome& last, std::size_t pages) {
         const std::size_t room = room_after(last);
-        const std::size_t occupied = less(budget_.capacity(), last.available);
+        // A plan's reserves go by the old capacity, and will shrink with it.
+        const std::size_t occupied =
+            std::min(less(budget_.capacity(), last.available), budget_.used_bytes() / 4 * 5);
         const std::size_t footprint = less(occupied, last.floating);
         wanted_ =
             std::max({floor_, last.marked + room, footprint + std::max(footprint / 8, room / 4)});
