@@ -57,7 +57,7 @@ TEST_CASE("pinned objects that lie all over the heap cost only their pages") {
             for (std::size_t piece = 0; piece < 4; ++piece) REQUIRE(ballast.add(3900));
         }
     }
-    CHECK(items<char>(rig.m.bytes(2 * mib - 120 * 4096)).back() == 0);
+    CHECK(items<char>(rig.m.bytes(2 * mib - 120 * 4096UL)).back() == 0);
     CHECK(rig.heap.stats().committed_bytes <= 2 * mib);
     CHECK(rig.m.are_nodes(movable.get()));
     for (std::size_t i = 0; i < 100; ++i) REQUIRE(id_of(pins[i].get()) == i + 1);
@@ -124,7 +124,7 @@ TEST_CASE("threads that allocate little take little, and leave the rest to the n
     Rig rig(with_workers(mib, 1, 0));
     const Heap::Blocked blocked(rig.m);
     for (int i = 0; i < 500; ++i) Thread(rig.heap).node(1);
-    CHECK(rig.heap.stats().allocated_bytes < 2 * 500 * node_bytes);
+    CHECK(rig.heap.stats().allocated_bytes < node_bytes * 500 * 2);
 }
 
 TEST_CASE("collect gives back what a spike has left") {

@@ -17,16 +17,17 @@ public:
     StrongHolders(const StrongHolders&) = delete;
     StrongHolders& operator=(const StrongHolders&) = delete;
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): the fiber only returns
     ~StrongHolders() {
         is_ending_ = true;
         if (fiber_) fiber_->resume(m_);
     }
 
     /// `place` is a root. It can be a safepoint.
-    void swap(std::size_t kind, Value& place) {
+    void trade(std::size_t kind, Value& place) {
         const Id expected = std::exchange(ids_.at(kind), id_of(place));
         // The sanitizers would have to be told of each switch of stacks.
-        kind == 0 && !sanitized ? swap_on_fiber(place) : void(place = exchange(kind, place));
+        kind == 0 && !sanitized ? trade_on_fiber(place) : void(place = exchange(kind, place));
         CHECK(id_of(place) == expected);
     }
 
@@ -56,7 +57,7 @@ private:
         return value != null ? &as(value)->id : nullptr;
     }
 
-    void swap_on_fiber(Value& place) {
+    void trade_on_fiber(Value& place) {
         passed_ = &place;
         if (!fiber_) {
             fiber_.emplace(m_, [this](Fiber& self) {

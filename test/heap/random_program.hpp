@@ -27,7 +27,7 @@ public:
             if (choice < 25) {
                 allocate();
             } else if (choice < 30) {
-                strong_.swap(below(StrongHolders::kinds), any_register());
+                strong_.trade(below(StrongHolders::kinds), any_register());
             } else if (choice < 35) {
                 use_weak_holders();
             } else if (choice < 99) {

@@ -142,6 +142,21 @@ CASE(live_data_that_is_replaced_stays_within_the_bound) {
     EXPECT(has_kept_within_bound(64 * mib));
 }
 
+CASE(threads_that_outrun_the_marking_stay_within_the_bound) {
+    Heap heap;
+    std::vector<std::jthread> threads;
+    while (threads.size() < 8) {
+        threads.emplace_back([&heap, seed = threads.size()] {
+            Mutator m(heap);
+            std::mt19937_64 random(seed);
+            std::vector<Heap::GlobalRoot> kept(2048);
+            for (int i = 0; i < 100'000; ++i) kept[random() % kept.size()].set(m, make(m, 2 * kib));
+        });
+    }
+    threads.clear();
+    EXPECT(has_kept_within_bound(32 * mib, 8));
+}
+
 CASE(a_spike_is_given_back_by_collect_and_under_a_light_load) {
     for (const bool collects : {true, false}) {
         Heap heap({.idle_delay = std::chrono::milliseconds(collects ? 5000 : 20)});

@@ -23,6 +23,9 @@ struct NoIdentityHashes {
 template <class Layout, class Os>
 class IdentityHashes : Stationary {
 public:
+    /// With what `malloc` adds.
+    static constexpr std::size_t record_bytes = 6 * sizeof(void*);
+
     IdentityHashes(const Layout& layout, const Os& os)
         : layout_(layout),
           os_(os),

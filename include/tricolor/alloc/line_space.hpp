@@ -52,7 +52,8 @@ public:
             const AddressRange least{run, run + align_up(bytes, line_bytes)};
             AddressRange range =
                 is_small ? stretch_over(least, wanted) : run_for(run, bytes, wanted);
-            if (!charge(range) && !charge(range = least)) {
+            if (!charge(range)) range = least;
+            if (!charge(range)) {
                 drop_uncharged_holes(layout_.region_of(run));
                 continue;
             }

@@ -39,6 +39,7 @@ public:
         memory_.starts.forget(range);
         const std::lock_guard lock(memory_.mutex);
         memory_.regions.release(region);
+        memory_.budget.shrink_towards_tolerance();
     }
 
     BumpSpace<Config> new_objects;

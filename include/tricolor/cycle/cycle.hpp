@@ -186,6 +186,7 @@ private:
     void begin_marking(CollectionCause cause) {
         stage_ = {Phase::marking, Activity::tracing};
         marked_before_reviving_ = no_limit;
+        if (world_.marking.references.queued() == 0) still_queued_bytes_ = 0;
         is_unhurried_.store(cause == CollectionCause::idle || cause == CollectionCause::periodic,
                             relaxed);
         reclaimer_.retire_buffers();
@@ -295,14 +296,13 @@ private:
                                 !is_routine || sizer_.is_short_of_pages()});
     }
 
-    /// What was marked only for the sake of objects that are dead, or new.
-    [[nodiscard]] std::size_t transient_bytes(std::size_t marked) const {
+    [[nodiscard]] std::size_t vacant_bytes() const {
         constexpr std::size_t entry_bytes = sizeof(Ephemeron<typename Config::Encoding>) + 8;
         std::size_t entries = world_.marking.marker.vacant_ephemerons();
         for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
             entries += world_.marking.references.stats(worker)[ReferenceKind::ephemeron].cleared;
         }
-        return marked - std::min(marked, marked_before_reviving_) + entries * entry_bytes;
+        return entries * entry_bytes;
     }
 
     void resize() {
@@ -317,10 +317,12 @@ private:
             }
         }
         const Occupancy now = reclaimer_.occupancy();
+        const std::size_t revived = marked - std::min(marked, marked_before_reviving_);
         const double time_taken = pacer_.unaided_time(now.time);
-        sizer_.after_collection({cause, marked, transient_bytes(marked),
-                                 pacer_.allocated_in_cycle(now), now.available,
-                                 reclaimer_.allocated_bytes(), time_taken, now.time});
+        sizer_.after_collection({cause, marked,
+                                 revived + std::exchange(still_queued_bytes_, revived),
+                                 vacant_bytes(), pacer_.allocated_in_cycle(now), now.available,
+                                 now.holes, reclaimer_.allocated_bytes(), time_taken, now.time});
         idle_timer_.on_collected(cause, reading(),
                                  Duration(static_cast<Duration::rep>(time_taken)));
     }
@@ -353,6 +355,7 @@ private:
     Stage stage_{};
     std::atomic<bool> is_unhurried_ = false;
     std::size_t marked_before_reviving_ = no_limit;
+    std::size_t still_queued_bytes_ = 0;  // at most, of what the last cycle revived
     unsigned flushes_ = 0;
     std::size_t free_after_last_ = world_.memory.budget.capacity();
 };

@@ -28,10 +28,17 @@ public:
     /// A cycle costs in proportion to what is live, so the allowance grows with that too.
     [[nodiscard]] bool calls_for_cycle() const {
         const std::size_t lowest = lowest_.load(relaxed);
-        return total() > lowest + std::max(min_allowance, (lowest + live_.load(relaxed)) / 2);
+        return total() + records_.load(relaxed) >
+               lowest + std::max(min_allowance, (lowest + live_.load(relaxed)) / 2);
     }
 
-    void on_start() { lowest_.store(total(), relaxed); }
+    /// For the heap's own records of objects, which only a cycle can free.
+    void add_record(std::size_t bytes) { records_.fetch_add(bytes, relaxed); }
+
+    void on_start() {
+        lowest_.store(total(), relaxed);
+        records_.store(0, relaxed);
+    }
     void on_end(std::size_t live_bytes) { live_.store(live_bytes, relaxed); }
 
 private:
@@ -39,6 +46,7 @@ private:
 
     std::atomic<std::size_t> total_ = 0;
     std::atomic<std::size_t> lowest_ = 0;
+    std::atomic<std::size_t> records_ = 0;  // since the last cycle began
     std::atomic<std::size_t> live_ = 0;
 };
 

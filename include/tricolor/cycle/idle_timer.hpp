@@ -34,7 +34,8 @@ public:
         if (cause == CollectionCause::idle) allocated_at_idle_ = heap.allocated;
         allocated_at_end_ = heap.allocated;
         last_end_ = heap.now;
-        period_ = std::max(2 * delay_, time_taken * time_share);
+        // One periodic collection after another takes at most a twelfth of the time.
+        period_ = std::max(2 * delay_, time_taken * (cause == CollectionCause::periodic ? 12 : 4));
     }
 
     /// Whether an idle collection may give much back.
@@ -56,8 +57,7 @@ public:
 
 private:
     static constexpr std::uint64_t first_repeat = 8;
-    /// Periodic collections take at most one part in this many of the time.
-    TRICOLOR_DETAIL_HIDDEN static constexpr int time_share = 10;
+
     static constexpr std::size_t worth_marking = 24 * mib;
 
     /// Whether the program has all but stopped allocating, and may have left much.

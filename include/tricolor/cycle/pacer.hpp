@@ -16,6 +16,7 @@ struct Occupancy {
     std::uint64_t allocated;  // since the heap was made, where only a cycle can reclaim it
     std::size_t available;
     std::size_t used;
+    std::size_t holes;  // among what is available
 };
 
 /// A cycle starts when what is left would last, at the measured allocation rate, a little longer

@@ -176,7 +176,10 @@ public:
                 }
                 pacer_.on_failure(reclaimer_.available_bytes());
             }
-            if (see_a_cycle_through(self, attempt)) return Refill::done;
+            // What was floating, or waiting for a finalizer, takes up to two more.
+            for (int cycle = 0; cycle == 0 || (cycle < 3 && sizer_.is_bloated()); ++cycle) {
+                if (see_a_cycle_through(self, attempt)) return Refill::done;
+            }
         }
         Refill outcome = Refill::no_room;
         const auto retry = [&] { outcome = attempt(); };
@@ -343,7 +346,13 @@ private:
         const CollectingScope collecting(world_.mutators.safepoints, self);
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
-        if (gate_.try_drive()) return cycle_.start(cause);
+        if (gate_.try_drive()) {
+            if constexpr (Config::is_generational) {
+                // A marking would drop them, with all the room that the last one has found.
+                if (reclaimer_.has_candidates()) return cycle_.evacuate(cause), gate_.rest();
+            }
+            return cycle_.start(cause);
+        }
         const Assist assist(*this, self,
                             /*out_of_room=*/cause == CollectionCause::allocation_failure);
         if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);

@@ -30,6 +30,11 @@ public:
 
     [[nodiscard]] bool is_fixed() const { return floor_ == options_.max_bytes; }
     [[nodiscard]] bool can_grow() const { return budget_.headroom() != 0; }
+    /// Garbage that the last cycle had to keep has taken it beyond what is live can justify.
+    [[nodiscard]] bool is_bloated() const {
+        const std::lock_guard lock(memory_.mutex);
+        return budget_.capacity() > budget_.tolerance();
+    }
     [[nodiscard]] bool is_above_floor() const {
         return !is_fixed() && std::max(budget_.capacity(), budget_.committed_bytes()) > floor_;
     }
@@ -38,9 +43,11 @@ public:
     struct Outcome {
         CollectionCause cause;
         std::size_t marked;
-        std::size_t transient;  // of that: revived for finalizers, or weak entries with no key
-        std::size_t floating;   // allocated meanwhile: mostly garbage, but it had to be kept
+        std::size_t revived;   // of that, for finalizers
+        std::size_t vacant;    // of that, weak entries whose keys are dead, new or missing
+        std::size_t floating;  // allocated meanwhile: mostly garbage, but it had to be kept
         std::size_t available;
+        std::size_t holes;        // of that
         std::uint64_t allocated;  // since the heap was made
         double collecting;        // nanoseconds
         Duration end;
@@ -59,7 +66,7 @@ public:
     void after_collection(const Outcome& last) {
         const std::lock_guard lock(memory_.mutex);
         const std::size_t pages = less(budget_.used_bytes(), last.floating);
-        if (!is_fixed()) resize(last, pages);
+        if (!is_fixed()) resize(last);
         is_short_of_pages_ = pages > std::min(wanted_, budget_.capacity()) / 4 * 3;
         const bool is_idle = last.cause == CollectionCause::idle;
         kept_ = is_idle ? options_.min_bytes : budget_.capacity();
@@ -87,7 +94,8 @@ public:
         const bool is_far_past = before > planned_ + planned_ / 16;
         has_lacked_pages_ = true;
         if (is_far_past && !tried) return false;
-        budget_.resize(before + std::max(bytes, is_far_past ? region_bytes : planned_ / 16));
+        budget_.grant(before + std::max(bytes, is_far_past ? region_bytes : planned_ / 16),
+                      budget_.tolerance());
         return budget_.capacity() > before;
     }
 
@@ -109,12 +117,15 @@ private:
         last_end_ = last.end;
         if (last.cause == CollectionCause::idle) pressure_ = 0;
         pressure_ = std::max(rate * last.collecting, (pressure_ + rate * last.collecting) / 2);
-        const std::size_t lasting = std::max(less(last.marked, last.transient), last.marked / 8);
+        const std::size_t lasting =
+            std::max(less(last.marked, last.revived + last.vacant), last.marked / 8);
+        // What has been revived is the last cycle's room, still in use.
+        const std::size_t most = std::max(less(most_room(lasting), last.revived), lasting / 2);
         return std::clamp(static_cast<std::size_t>(std::sqrt(pressure_ * exchange_rate)),
-                          lasting / 2, most_room(lasting));
+                          lasting / 2, most);
     }
 
-    void resize(const Outcome& last, std::size_t pages) {
+    void resize(const Outcome& last) {
         const std::size_t room = room_after(last);
         // A plan's reserves go by the old capacity, and will shrink with it.
         const std::size_t occupied =
@@ -129,9 +140,11 @@ private:
         planned_ = std::max(wanted_, is_busy ? planned_ / 4 * 3 : 0);
         // Holes that are too small for what the program asks for are no room.
         if (std::exchange(has_lacked_pages_, false))
-            planned_ = std::max(planned_, pages + room / 4);
-        budget_.resize(std::max(planned_, occupied + room / 8));
-        budget_.set_tolerance(last.marked + most_room(last.marked));
+            planned_ = std::max(planned_, footprint + last.holes + room / 4);
+        const std::size_t live = less(last.marked, last.revived);
+        budget_.grant(std::max(planned_, occupied + room / 8),
+                      std::max({floor_, live + most_room(less(live, last.vacant / 4 * 3)),
+                                less(planned_, last.revived) / 16 * 17}));
     }
 
     const HeapOptions& options_;

@@ -247,6 +247,9 @@ private:
         const std::optional<std::uint64_t> hash =
             this->core_.spaces.hashes.find_or_add(object, fresh);
         if (!hash) this->core_.raise_out_of_memory(OutOfMemory(sizeof fresh));
+        // Young pauses free most records in time.
+        if (!Config::is_generational && *hash == fresh)
+            this->core_.world.memory.external.add_record(this->core_.spaces.hashes.record_bytes);
         return *hash;
     }
 

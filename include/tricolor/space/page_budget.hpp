@@ -27,7 +27,8 @@ public:
           committed_per_byte_(sizes.committed_per_byte),
           slack_(os.huge_page_bytes()) {
         this->commit_first(sizes.min, pretouch);
-        resize(std::max({sizes.min, first_capacity, 16 * RegionBytes}));
+        const std::size_t first = std::max({sizes.min, first_capacity, 16 * RegionBytes});
+        grant(first, first + first / 16);
     }
 
     [[nodiscard]] std::size_t limit() const { return limit_.load(relaxed); }
@@ -60,10 +61,26 @@ public:
                      relaxed);
     }
 
-    /// The most that what is live justifies, although the capacity may be lower.
-    void set_tolerance(std::size_t bytes) { tolerance_ = bytes; }
+    /// The sizer's word. Copies may take the heap up to `tolerance` before mutators have to wait.
+    void grant(std::size_t bytes, std::size_t tolerance) {
+        resize(bytes);
+        granted_ = capacity();
+        tolerance_ = tolerance;
+    }
+    [[nodiscard]] std::size_t tolerance() const { return tolerance_; }
+    [[nodiscard]] bool is_overdrawn() const {
+        return this->used_bytes() > std::max(granted_, tolerance_);
+    }
+
     void grow_within_tolerance(std::size_t bytes) {
         resize(std::max(capacity(), std::min(capacity() + bytes, tolerance_)));
+    }
+
+    /// When garbage that took it past its tolerance is freed, so that more does not take its place.
+    void shrink_towards_tolerance() {
+        if (capacity() <= tolerance_) return;
+        resize(std::min(capacity(), std::max(tolerance_, this->used_bytes() + tolerance_ / 16)));
+        granted_ = std::min(granted_, capacity());
     }
 
     /// For the collector's own copies, which are not to fail while the heap may still grow.
@@ -80,6 +97,7 @@ private:
     std::size_t committed_per_byte_;
     std::size_t slack_;
     std::size_t tolerance_ = 0;
+    std::size_t granted_ = 0;
 };
 
 }  // namespace tricolor::detail

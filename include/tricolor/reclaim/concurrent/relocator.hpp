@@ -200,7 +200,8 @@ public:
     [[nodiscard]] std::uint64_t allocated_bytes() const { return allocator_.allocated_bytes(); }
     [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
     [[nodiscard]] Occupancy occupancy() const {
-        return {world_.setup.os.now(), pressure(), available_bytes(), spaces_.used_bytes()};
+        return {world_.setup.os.now(), pressure(), available_bytes(), spaces_.used_bytes(),
+                spaces_.lines.hole_bytes()};
     }
     [[nodiscard]] std::size_t table_bytes() const {
         return from_space_.table_bytes() + updater_.table_bytes() + compactor_.table_bytes();

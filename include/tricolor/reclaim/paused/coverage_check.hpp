@@ -9,9 +9,41 @@
 
 namespace tricolor::detail {
 
-/// At the start of a pause, with all logs gathered. It goes through the old regions from their
-/// bottoms, without the block offsets, and checks those on the way. `sets_are_complete` is false
-/// while those of the candidates are being rebuilt.
+/// It goes through the old regions from their bottoms, without the block offsets, and checks those
+/// on the way.
+template <class Config>
+void for_each_old_object(Generations<Config>& regions, FunctionRef<void(Address)> visit) {
+    const auto& layout = regions.layout;
+    const auto& world = regions.world;
+    world.memory.regions.for_each([&](RegionIndex region, const RegionState& state) {
+        const AddressRange marked = world.marking.deciding->snapshot.old_part(region);
+        if (state.large_object == marked.begin &&
+            world.marking.deciding->snapshot.view().is_live(marked.begin)) {
+            visit(state.large_object);
+        }
+        if (state.large_object != nullptr || state.scan_top == nullptr) return;
+        if (state.kind == RegionKind::lines) {
+            regions.spaces.lines.objects.starts.for_each_marked(
+                layout.range_of(region), [&](Address object) {
+                    if (regions.is_live_in_lines(object)) visit(object);
+                });
+            return;
+        }
+        world.marking.deciding->snapshot.marks().for_each_marked(marked, visit);
+        walk(world.setup.objects, {marked.end, state.scan_top},
+             [&](AddressRange block, HeaderState header) {
+                 if (!header.is_filler()) visit(block.begin);
+                 for (Address card = align_up(block.begin, card_bytes); card < block.end;
+                      card += card_bytes) {
+                     require(regions.offsets.block_over(card) == block.begin,
+                             "verifier: a block offset is wrong");
+                 }
+             });
+    });
+}
+
+/// At the start of a pause, with all logs gathered. `sets_are_complete` is false while
+/// those of the candidates are being rebuilt.
 template <class Config>
 void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
     using Encoding = typename Config::Encoding;
@@ -47,31 +79,7 @@ void check_coverage(Generations<Config>& regions, bool sets_are_complete) {
         world.setup.objects.trace(object, load_header(object), check);
     };
 
-    world.memory.regions.for_each([&](RegionIndex region, const RegionState& state) {
-        const AddressRange marked = world.marking.deciding->snapshot.old_part(region);
-        if (state.large_object == marked.begin &&
-            world.marking.deciding->snapshot.view().is_live(marked.begin)) {
-            check_object(state.large_object);
-        }
-        if (state.large_object != nullptr || state.scan_top == nullptr) return;
-        if (state.kind == RegionKind::lines) {
-            regions.spaces.lines.objects.starts.for_each_marked(
-                layout.range_of(region), [&](Address object) {
-                    if (regions.is_live_in_lines(object)) check_object(object);
-                });
-            return;
-        }
-        world.marking.deciding->snapshot.marks().for_each_marked(marked, check_object);
-        walk(world.setup.objects, {marked.end, state.scan_top},
-             [&](AddressRange block, HeaderState header) {
-                 if (!header.is_filler()) check_object(block.begin);
-                 for (Address card = align_up(block.begin, card_bytes); card < block.end;
-                      card += card_bytes) {
-                     require(regions.offsets.block_over(card) == block.begin,
-                             "verifier: a block offset is wrong");
-                 }
-             });
-    });
+    for_each_old_object(regions, check_object);
 }
 
 }  // namespace tricolor::detail

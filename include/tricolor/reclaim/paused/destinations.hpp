@@ -46,9 +46,9 @@ public:
 
 private:
     void record_top(const CopyBuffer& buffer) {
-        if (buffer.limit != nullptr)
-            regions_.world.memory.regions.raise_top(regions_.layout.region_of(buffer.limit - 1),
-                                                    buffer.top);
+        if (buffer.limit == nullptr) return;
+        regions_.world.memory.regions.raise_top(regions_.layout.region_of(buffer.limit - 1),
+                                                buffer.top);
     }
 
     Generations<Config>& regions_;

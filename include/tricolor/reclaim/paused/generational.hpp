@@ -153,6 +153,7 @@ public:
         regions_.raise_scan_tops();
         swap_cards();
         learn(work, parallel, world_.setup.os.now() - event.begin);
+
         plan_eden();
         clock.lap(Activity::freeing, evacuation_.set.evacuated.size());
         return describe(event);
@@ -218,7 +219,7 @@ public:
     }
     [[nodiscard]] Occupancy occupancy() const {
         return {world_.setup.os.now(), pressure(), room_for_old() + yield_.load(relaxed),
-                spaces_.used_bytes()};
+                spaces_.used_bytes(), spaces_.lines.hole_bytes()};
     }
 
     [[nodiscard]] std::uint64_t allocated_bytes() const { return allocator_.allocated_bytes(); }
@@ -265,13 +266,13 @@ private:
         const bool can_wait = eden_bytes != 0 && room_for_old() != 0 &&
                               world_.marking.references.queued() > many_queued;
         if (nursery_.has_candidates.load(relaxed) && !can_wait) {
-            if (room_for_old() == 0) {
-                auto& budget = world_.memory.budget;
-                budget.grow_within_tolerance(budget.capacity() / 16);
-            }
+            auto& budget = world_.memory.budget;
+            if (room_for_old() == 0) budget.grow_within_tolerance(budget.capacity() / 16);
             const auto survivors = static_cast<std::size_t>(static_cast<double>(work.evacuated[0]) *
                                                             predictor_.survival());
-            const std::size_t free = regions_.free_regions() * region_bytes;
+            const std::size_t free =
+                regions_.free_regions() * region_bytes +
+                std::min(budget.headroom(), survivors + budget.capacity() / 32);
             // Short of room, the old regions have to make up for what is promoted, goal or no goal.
             const std::size_t wanted = std::max(
                 least_yield_, room_for_old() == 0 ? survivors + work.promoted_in_place : 0);

@@ -15,6 +15,11 @@ public:
 
     /// With the memory's lock held. Unless the caller `may_pause`, eden grows past its target.
     RegionRun take_regions(Destination destination, std::size_t bytes, bool may_pause) {
+        // Pauses would go on growing the heap with what they promote, however late the marking is.
+        if (may_pause && regions_.world.memory.budget.is_overdrawn()) {
+            return {.outcome =
+                        has_candidates.load(relaxed) ? Refill::needs_pause : Refill::no_room};
+        }
         if (destination == Destination::large) return take_large(bytes, may_pause);
         const bool is_eden = destination == Destination::new_objects;
         if (may_pause && (is_short() || (is_eden && regions_.eden_regions() >= eden_target()))) {

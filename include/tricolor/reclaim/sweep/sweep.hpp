@@ -86,7 +86,8 @@ struct detail::Inside<Sweep<LineBytes>> : ReclamationDefaults {
         [[nodiscard]] std::uint64_t pressure() const { return allocated_bytes(); }
         static std::size_t table_bytes() { return 0; }
         [[nodiscard]] Occupancy occupancy() const {
-            return {world_.setup.os.now(), pressure(), available_bytes(), spaces_.used_bytes()};
+            return {world_.setup.os.now(), pressure(), available_bytes(), spaces_.used_bytes(),
+                    spaces_.lines.hole_bytes()};
         }
 
     private:
