@@ -200,7 +200,7 @@ public:
     /// By the driver, once the remembered sets are complete.
     void end_sweep() {
         if (!evacuation_.candidate_roots.end_listing()) drop_candidates();
-        least_yield_ = old_.has_shared_cards() ? old_.candidates.yield() / few_mixed_pauses : 0;
+        if (!old_.candidates.empty() && !old_.has_shared_cards()) least_yield_ = 0;
         rank_candidates();
         nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
     }
@@ -347,12 +347,14 @@ private:
                                               regions_.remembered[candidate.region].cards());
         });
         yield_.store(old_.candidates.yield(), relaxed);
+        if (old_.has_shared_cards())
+            least_yield_ = std::max(least_yield_, yield_.load(relaxed) / few_mixed_pauses);
     }
 
     /// As large as the goal allows, and as leaves room to copy what is expected to survive.
     void plan_eden() {
         double reclaim_cost = 0;
-        if (nursery_.has_candidates.load(relaxed) && least_yield_ == 0) {
+        if (nursery_.has_candidates.load(relaxed)) {
             reclaim_cost =
                 old_.candidates.best().cost / static_cast<double>(old_.candidates.best().yield());
         }
@@ -361,8 +363,13 @@ private:
         const auto fits =
             static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
         const std::size_t at_least = std::min(min_eden_bytes, world_.memory.budget.capacity() / 16);
-        nursery_.begin_eden(
-            std::min(fits, std::max(predictor_.eden_bytes(reclaim_cost), at_least) / region_bytes));
+        // Where old regions take such long pauses, longer young ones that promote less are worth
+        // it.
+        const std::size_t wanted =
+            least_yield_ != 0
+                ? std::max(2 * predictor_.eden_bytes(0), world_.memory.budget.capacity() / 16)
+                : predictor_.eden_bytes(reclaim_cost);
+        nursery_.begin_eden(std::min(fits, std::max(wanted, at_least) / region_bytes));
     }
 
     void compact(bool thoroughly) {

@@ -78,7 +78,7 @@ public:
         std::size_t cards = 0;
         for (const auto& candidate : candidates.all())
             cards += regions_.remembered[candidate.region].cards();
-        return cards * card_bytes > 4 * world_.memory.budget.used_bytes();
+        return cards * card_bytes > 3 * world_.memory.budget.used_bytes();
     }
 
     /// After `begin_sweep`, in a full collection.
