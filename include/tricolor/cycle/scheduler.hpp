@@ -1,7 +1,7 @@
-// Gets collections done: on background threads, and on mutators that ask to or have to help.
+// Gets collections done for mutators that ask for one, or have to help.
 #pragma once
 
-#include <tricolor/cycle/cycle.hpp>
+#include <tricolor/cycle/background.hpp>
 #include <tricolor/space/allocation_buffer.hpp>
 
 namespace tricolor::detail {
@@ -20,33 +20,10 @@ public:
           pacer_(reclaimer.occupancy(), world.setup.concurrent_workers != 0),
           sizer_(world.setup, world.memory),
           cycle_(world, reclaimer, gate_, pacer_, sizer_),
-          background_(
-              world.setup.concurrent_workers, {}, world.workers.executor,
-              [this](unsigned index) { work_in_background(world_.setup.pause_workers + index); }),
-          watcher_(std::min(world.setup.concurrent_workers, 1U),
-                   std::min<Duration>(world.setup.options.idle_delay, std::chrono::seconds(1)),
-                   world.workers.executor, [this](unsigned /*index*/) { look_for_idleness(); }) {}
+          background_(world, gate_, sizer_, cycle_) {}
 
-    ~Scheduler() { end_threads(); }
-
-    /// When the heap is destroyed. Any mutators that are left collect by themselves from now on.
-    /// With none, a running cycle is abandoned within one quantum of work.
-    void end_threads() {
-        const bool has_mutators = world_.mutators.safepoints.has_threads();
-        if (!has_mutators) gate_.cancel();
-        for (Crew* crew : crews()) crew->close();
-        gate_.send_workers_away();
-        if (!has_mutators) {
-            for (Crew* crew : crews()) crew->wait();
-            return world_.workers.join();
-        }
-        // What callbacks use may be destroyed next. A worker that waits for a mutator, such as the
-        // one that has called `exit`, runs none and cannot be joined.
-        for (Backoff backoff; (background_.is_working() || watcher_.is_working()) &&
-                              !world_.mutators.safepoints.is_waiting_for_threads();) {
-            backoff.wait();
-        }
-    }
+    void end_threads() { background_.end_threads(); }
+    [[nodiscard]] Background<Config>& background() { return background_; }
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
@@ -105,7 +82,7 @@ public:
     /// Returns whether a cycle is still running.
     bool step(Thread& self, Duration budget) {
         const CollectingScope collecting(world_.mutators.safepoints, self);
-        if (!start_if_due(0) && !collect_if_idle() && !gate_.is_resting()) {
+        if (!start_if_due(0) && !background_.collect_if_idle() && !gate_.is_resting()) {
             const Assist assist(*this, self, /*out_of_room=*/false);
             const Limit limit = limit_of(budget, WhenIdle::wait);
             while (help(limit) && !limit.reached()) {
@@ -129,27 +106,14 @@ public:
         help_until(Limit::unlimited, [&] { return gate_.try_drive(ticket); });
     }
 
-    /// For the driver, before a fork. A thread that is starting or ending may hold locks of the C
-    /// library or of a sanitizer, which the child would never get.
-    void rest_workers() {
-        for (Crew* crew : crews()) crew->suspend();
-        world_.workers.join();
-    }
-
-    /// After the fork. New threads start when they are needed.
+    /// After a fork.
     void stop_driving(bool in_child) {
         if (in_child) {
             gate_.forget_threads();
             cycle_.forget_threads();
         }
-        for (Crew* crew : crews()) crew->resume(in_child);
+        background_.resume(in_child);
         gate_.rest();
-        if (!in_child) watch_for_idleness();
-    }
-
-    /// Whenever the heap may have grown.
-    void watch_for_idleness() {
-        if (!watcher_.is_called() && sizer_.is_above_floor()) watcher_.call();
     }
 
     /// Before a mutator takes `bytes` more from the shared space.
@@ -157,7 +121,7 @@ public:
         if (gate_.is_resting()) {
             if (!is_due(bytes) && !cycle_.is_time_to_check_idleness()) return refine_if_due(self);
             const CollectingScope collecting(world_.mutators.safepoints, self);
-            if (!start_if_due(bytes)) collect_if_idle();
+            if (!start_if_due(bytes)) background_.collect_if_idle();
         } else if (gate_.is_open() && is_outrunning()) {
             const CollectingScope collecting(world_.mutators.safepoints, self);
             const Assist assist(*this, self, /*out_of_room=*/false);
@@ -240,26 +204,6 @@ private:
         return Limit(budget, when_idle, gate_.must_yield(), world_.setup.os);
     }
 
-    void work_in_background(unsigned worker) {
-        const Limit limit = limit_of(Limit::unlimited, WhenIdle::wait);
-        while (gate_.try_enter()) {
-            if (gate_.leave(cycle_.work(worker, limit))) cycle_.advance();
-        }
-    }
-
-    std::array<Crew*, 3> crews() { return {&background_, &watcher_, &world_.workers.helpers}; }
-
-    /// A process ends only with its last thread. So this stops once the program's threads have left
-    /// the heap, and what they left has been given back.
-    void look_for_idleness() {
-        if (!collect_if_idle() && world_.mutators.safepoints.is_deserted(attachments_) &&
-            gate_.try_drive()) {
-            if (!cycle_.has_grown_since_idle()) return gate_.rest();
-            collect_unhurriedly(CollectionCause::idle);
-        }
-        watch_for_idleness();
-    }
-
     void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
         const CollectingScope collecting(world_.mutators.safepoints, self);
         help_until(assist_turn, [&] {
@@ -275,23 +219,6 @@ private:
             if (is_done()) return;
             if (!help(limit_of(turn, WhenIdle::wait))) gate_.wait_for_change(version);
         }
-    }
-
-    /// Returns whether it has begun a collection.
-    bool collect_if_idle() {
-        if (!cycle_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
-        const std::optional<CollectionCause> cause = cycle_.check_idleness();
-        cause ? collect_unhurriedly(*cause) : gate_.rest();
-        return cause.has_value();
-    }
-
-    /// For the driver.
-    void collect_unhurriedly(CollectionCause cause) {
-        // A pause would stop every thread for as long as one sleeps outside `Blocked`.
-        world_.mutators.handshake(Phase::idle, [](Thread& /*thread*/) {});
-        if constexpr (Config::concurrent_marking) return cycle_.start(cause);
-        cycle_.collect_fully(cause);
-        gate_.rest();
     }
 
     /// Turns grow when the room left would not last for the rest of the cycle, since many short
@@ -417,10 +344,7 @@ private:
     Sizer<Config> sizer_;
     Cycle<Config> cycle_;
     std::atomic<Duration> last_turn_{};
-    std::uint64_t attachments_ = 0;  // as the watcher last saw them
-    // Last, because their threads use everything above.
-    Crew background_;
-    Crew watcher_;
+    Background<Config> background_;  // last: its threads use everything above
 };
 
 }  // namespace tricolor::detail

@@ -22,7 +22,7 @@ struct ForkHooks {
         auto& world = core.world;
         world.mutators.safepoints.begin_collecting(self);
         core.scheduler.become_driver();
-        core.scheduler.rest_workers();
+        core.scheduler.background().suspend();
         world.mutators.stop_for_fork();
         struct Undo {
             ForkHooks* hooks;

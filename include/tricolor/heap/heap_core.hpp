@@ -236,7 +236,7 @@ private:
                           ? allocate_large(self, bytes, options, object)
                           : refill_and_allocate(self, bytes, options, object);
         } while (outcome == Refill::no_room && raise_soft_limit(requested, limit));
-        scheduler.watch_for_idleness();
+        scheduler.background().watch_for_idleness();
         if (outcome == Refill::done) return object;
         return refuse(outcome == Refill::no_room ? OutOfMemory::Cause::heap_full
                                                  : OutOfMemory::Cause::os_refused,

@@ -3,9 +3,9 @@
 
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/reclaim/paused/coverage_check.hpp>
-#include <tricolor/reclaim/paused/evacuation.hpp>
 #include <tricolor/reclaim/paused/nursery.hpp>
 #include <tricolor/reclaim/paused/old_space.hpp>
+#include <tricolor/reclaim/paused/pause_report.hpp>
 
 namespace tricolor::detail {
 
@@ -35,9 +35,8 @@ public:
           refiner_(regions_),
           old_(regions_),
           evacuation_(regions_),
-          predictor_(world.setup.options.pause_goal),
-          queue_stats_(evacuation_.workers),
-          reference_stats_(evacuation_.workers) {
+          report_(evacuation_),
+          predictor_(world.setup.options.pause_goal) {
         plan_eden();
     }
 
@@ -153,10 +152,12 @@ public:
         regions_.raise_scan_tops();
         swap_cards();
         learn(work, parallel, world_.setup.os.now() - event.begin);
-
         plan_eden();
         clock.lap(Activity::freeing, evacuation_.set.evacuated.size());
-        return describe(event);
+        event.used_bytes_after = occupancy().used;
+        event.evacuation.candidates = old_.candidates.all().size();
+        event.evacuation.cards_refined = refined_.exchange(0, relaxed);
+        return report_.describe(event);
     }
 
     [[nodiscard]] bool has_candidates() const { return nursery_.has_candidates.load(relaxed); }
@@ -304,38 +305,7 @@ private:
     }
 
     void learn(PauseWork& work, Duration parallel, Duration total) {
-        Duration busy{1};
-        for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
-            const auto& copier = evacuation_.copiers[worker];
-            const auto& clock = evacuation_.clocks[worker];
-            for (std::size_t age = 0; age < work.survived.size(); ++age) {
-                work.survived[age] += copier.survived[age];
-                work.survivors += copier.survived[age];
-            }
-            work.survivors -= copier.promoted;
-            promoted_.fetch_add(copier.promoted, relaxed);
-            work.cards += evacuation_.cards[worker].claimed;
-            work.copying += clock.time(Activity::object_copy);
-            work.scanning += clock.time(Activity::remset_scan);
-            work.promoting += clock.time(Activity::promoting);
-            work.in_sources += clock.time(Activity::code_roots);
-            busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots);
-            for (const ReferenceKind kind : ReferenceStats::keys()) {
-                work.references += young_references().stats(worker)[kind].discovered;
-            }
-        }
-        promoted_.fetch_add(work.promoted_in_place + evacuation_.set.retained_count * region_bytes,
-                            relaxed);
-        busy += work.copying + work.scanning + work.promoting + work.in_sources;
-        const double share = std::chrono::duration<double>(parallel) / busy;
-        for (Duration* part : {&work.copying, &work.scanning, &work.promoting, &work.in_sources}) {
-            *part = std::chrono::duration_cast<Duration>(*part * share);
-        }
-        work.remembered_cards = evacuation_.remembered_cards;
-        work.sources = evacuation_.sources;
-        work.references += evacuation_.hashes;
-        work.in_references = evacuation_.references_time;
-        work.total = total;
+        promoted_.fetch_add(report_.measure(work, parallel, total), relaxed);
         predictor_.learn(work);
         max_sources_.store(predictor_.max_sources(), relaxed);
         if (nursery_.has_candidates.load(relaxed) || yield_.load(relaxed) != 0) rank_candidates();
@@ -363,8 +333,7 @@ private:
         const auto fits =
             static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
         const std::size_t at_least = std::min(min_eden_bytes, world_.memory.budget.capacity() / 16);
-        // Where old regions take such long pauses, longer young ones that promote less are worth
-        // it.
+        // Where old regions take long pauses, longer young ones that promote less are worth it.
         const std::size_t wanted =
             least_yield_ != 0
                 ? std::max(2 * predictor_.eden_bytes(0), world_.memory.budget.capacity() / 16)
@@ -382,35 +351,6 @@ private:
         plan_eden();
     }
 
-    CollectionEvent describe(CollectionEvent event) {
-        const auto& set = evacuation_.set;
-        for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
-            evacuation_.clocks[worker].report(world_.setup.reporter, worker);
-            queue_stats_[worker] = evacuation_.state.queues.stats(worker);
-            reference_stats_[worker] = young_references().stats(worker);
-            for (const std::size_t bytes : evacuation_.copiers[worker].survived) {
-                event.evacuation.copied_bytes += bytes;
-            }
-        }
-        event.kind =
-            set.evacuated.size() > set.young_count ? CollectionKind::mixed : CollectionKind::young;
-        event.end = evacuation_.clocks[0].last();
-        event.used_bytes_after = occupancy().used;
-        event.queues = span_of(queue_stats_);
-        event.references = span_of(reference_stats_);
-        event.evacuation.young_regions = set.young_count;
-        event.evacuation.old_regions = set.evacuated.size() - set.young_count;
-        event.evacuation.promoted_regions = set.promoted.size();
-        event.evacuation.retained_regions = set.retained_count;
-        event.evacuation.tenuring_age = evacuation_.state.tenuring_age;
-        event.evacuation.candidates = old_.candidates.all().size();
-        event.evacuation.remembered_set_bytes = regions_.remembered.set_bytes();
-        event.evacuation.cards_refined = refined_.exchange(0, relaxed);
-        event.evacuation.cards = span_of(evacuation_.cards);
-        world_.setup.reporter.report(PhaseEvent{Phase::evacuation_pause, event.begin, event.end});
-        return event;
-    }
-
     /// Below this the fixed costs of pauses take over, whatever the goal.
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
     static constexpr std::size_t many_queued = 16384;
@@ -424,6 +364,7 @@ private:
     typename Refinement::template Refiner<Config> refiner_;
     OldSpace<Config> old_;
     Evacuation<Config> evacuation_;
+    PauseReport<Config> report_;
     Predictor predictor_;
     std::atomic<std::size_t> max_sources_ = predictor_.max_sources();
     std::size_t live_bytes_ = 0;
@@ -431,8 +372,6 @@ private:
     std::atomic<std::size_t> yield_ = 0;  // of the candidates
     std::atomic<std::uint64_t> promoted_ = 0;
     std::atomic<std::uint64_t> refined_ = 0;
-    std::vector<QueueStats> queue_stats_;
-    std::vector<ReferenceStats> reference_stats_;
 };
 
 }  // namespace tricolor::detail
