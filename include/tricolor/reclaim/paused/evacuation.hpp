@@ -296,7 +296,8 @@ private:
 
     void clear_weak_roots(Activity step) {
         // Any thread may destroy a source at any time.
-        const std::lock_guard lock(world_.mutators.roots.weak_sources.mutex());
+        std::unique_lock lock(world_.mutators.roots.weak_sources.mutex(), std::defer_lock);
+        if (step == Activity::weak_tables) lock.lock();
         on_workers(/*all=*/true, [&](unsigned worker) {
             const auto survivor = [&](void* object) { return copiers[worker].survivor(object); };
             ReferenceCounts counts;
