@@ -79,6 +79,13 @@ TEST_CASE("an idle heap finds what was dropped after its first idle collection")
     CHECK(rig.heap.stats().committed_bytes < 10 * mib);
 }
 
+/// A periodic one comes first if the last allocation was just before a check.
+inline std::uint64_t unasked_collections(const Heap& heap) {
+    const tc::HeapStats stats = heap.stats();
+    return stats.collections_by_cause[tc::CollectionCause::idle] +
+           stats.collections_by_cause[tc::CollectionCause::periodic];
+}
+
 TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!concurrent)) {
     tc::HeapOptions options = self_sizing(1, 1);
     options.idle_delay = 20ms;
@@ -86,12 +93,11 @@ TEST_CASE("a background thread finds the heap idle by itself" * doctest::skip(!c
     Root survivors(rig.m, null);
     rig.m.scatter_survivors(survivors, 30 * mib, mib);
     const std::size_t peak = rig.heap.stats().committed_bytes;
-    const auto idle_collections = [&] {
-        return rig.heap.stats().collections_by_cause[tc::CollectionCause::idle];
-    };
+
     rig.m.blocked([&] {
-        spin_until(
-            [&] { return idle_collections() > 0 && rig.heap.stats().committed_bytes < peak / 3; });
+        spin_until([&] {
+            return unasked_collections(rig.heap) > 0 && rig.heap.stats().committed_bytes < peak / 3;
+        });
     });
     CHECK(rig.m.is_list(survivors.get(), 30));
 }
@@ -121,7 +127,7 @@ TEST_CASE("a heap that has grown without a cycle is found idle too" * doctest::s
         return stats.live_bytes == 0 && stats.committed_bytes < 10 * mib;
     };
     rig.m.blocked([&] { spin_until(has_found_it_dead); });
-    CHECK(rig.heap.stats().collections_by_cause[tc::CollectionCause::idle] > 0);
+    CHECK(unasked_collections(rig.heap) > 0);
 }
 
 TEST_CASE("worker counts follow the processors") {
