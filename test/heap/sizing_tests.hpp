@@ -79,6 +79,19 @@ TEST_CASE("an idle heap finds what was dropped after its first idle collection")
     CHECK(rig.heap.stats().committed_bytes < 10 * mib);
 }
 
+TEST_CASE("a heap that has just allocated is not idle, and shrinks by a periodic collection") {
+    Rig rig(self_sizing(1, 0));
+    Root kept(rig.m, rig.m.bytes(30 * mib));
+    rig.m.collect();
+    rig.m.churn(2 * mib);
+    kept.set(null);
+    for (int check = 0; check < 4; ++check) rig.os.advance_clock(60s), rig.m.finish_cycle();
+    const tc::HeapStats stats = rig.heap.stats();
+    CHECK(stats.collections_by_cause[tc::CollectionCause::periodic] == 1);
+    CHECK(stats.committed_bytes <= 8 * mib);
+    CHECK(stats.collections_by_cause[tc::CollectionCause::idle] == 0);  // nothing is left for it
+}
+
 /// A periodic one comes first if the last allocation was just before a check.
 inline std::uint64_t unasked_collections(const Heap& heap) {
     const tc::HeapStats stats = heap.stats();
