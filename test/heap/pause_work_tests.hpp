@@ -7,7 +7,9 @@
 
 namespace test {
 
-/// Half of the old nodes die, so that all their regions become candidates.
+inline const doctest::skip needs_mixed_pauses(!concurrent);
+
+/// Most of the old nodes die, so that all their regions become candidates.
 struct SparseOldNodes : Rig {
     static constexpr std::size_t count = 6000;
 
@@ -46,7 +48,8 @@ struct SparseOldNodes : Rig {
     static constexpr std::size_t few = count / 4 / 3;
 };
 
-TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the weak entries of its regions") {
+TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the weak entries of its regions" *
+                                      needs_mixed_pauses) {
     Table table(m);
     const auto has = [](std::uint64_t id) {
         return [id](Value node) { return id_of(node) == id; };
@@ -60,14 +63,16 @@ TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the weak entries of
     }
 }
 
-TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the weak roots of its regions") {
+TEST_CASE_FIXTURE(SparseOldNodes,
+                  "a mixed pause visits only the weak roots of its regions" * needs_mixed_pauses) {
     std::vector<Heap::WeakRoot> roots(count);
     mark_after([&](std::size_t i, Value node) { roots[i].set(m, node); });
     CHECK(most_in_a_mixed_pause(tc::Activity::weak_roots) < few);
     for (std::size_t i = 0; i < count; ++i) REQUIRE(roots[i].get(m) == m.load(items(all)[i]));
 }
 
-TEST_CASE_FIXTURE(SparseOldNodes, "a mixed pause visits only the finalizers of its regions") {
+TEST_CASE_FIXTURE(SparseOldNodes,
+                  "a mixed pause visits only the finalizers of its regions" * needs_mixed_pauses) {
     mark_after([&](std::size_t i, Value node) {
         if (i % 4 == 0) m.register_finalizer(node);
     });

@@ -106,8 +106,7 @@ private:
         return bytes - std::min(bytes, by);
     }
 
-    /// With side tables and growth past the plan, a heap then stays within three times its live
-    /// size.
+    /// With side tables and growth past its plan, a heap stays within three times its live size.
     static std::size_t most_room(std::size_t live) { return live + live / 4 + 4 * mib; }
 
     [[nodiscard]] std::size_t room_after(const Outcome& last) {

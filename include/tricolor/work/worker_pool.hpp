@@ -17,8 +17,7 @@ namespace tricolor {
 
 /// Has `task` run once on another thread, after at least `delay`. Any thread may call it, and it
 /// must neither wait for the task nor use a heap. A task that is late, or refused by an exception,
-/// only leaves more work to the mutators. One that outlives its heap does nothing, and may be
-/// dropped.
+/// only leaves more work to the mutators. One that outlives its heap does nothing.
 using Executor = std::function<void(std::function<void()> task, Duration delay)>;
 
 namespace detail {

@@ -76,8 +76,7 @@ public:
 
 private:
     /// Each run of cards has `trace` visit all the single fields of its objects again. Once that
-    /// has cost a worker as much as the whole object would, it takes the whole, and skips its other
-    /// runs.
+    /// has cost a worker as much as the whole object would, it takes the whole, and skips the rest.
     struct WideObject {
         Address object = nullptr;
         std::size_t visits = 0;

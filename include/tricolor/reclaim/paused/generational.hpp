@@ -59,8 +59,7 @@ public:
         return nursery_.is_pause_due(bytes) || has_too_many_sources();
     }
 
-    /// Each stable or parked source that has changed is work for the next pause, however small eden
-    /// is.
+    /// Each stable or parked source that has changed is work for the next pause, whatever eden is.
     [[nodiscard]] bool has_too_many_sources() const {
         return evacuation_.code_roots.changed() > max_sources_.load(relaxed);
     }

@@ -95,8 +95,7 @@ struct detail::Inside<Sweep<LineBytes>> : ReclamationDefaults {
         static constexpr std::uint64_t never = ~std::uint64_t{0};
 
         /// Small objects leave some pages alone, or in time each would hold a survivor, and no
-        /// large object could be had. The more large objects a program has asked for, the more
-        /// pages.
+        /// large object could be had. The more of those a program has asked for, the more pages.
         void set_reserve() {
             auto& budget = world_.memory.budget;
             budget.set_reserve(
