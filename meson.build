@@ -13,6 +13,9 @@ tricolor_dep = declare_dependency(
                  dependency('threads')])
 meson.override_dependency('tricolor', tricolor_dep)
 install_subdir('include/tricolor', install_dir: get_option('includedir'))
+if get_option('library')
+  subdir('library')
+endif
 subdir('packaging')
 
 if meson.is_subproject()

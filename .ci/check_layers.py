@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent / "include" / "tricolor"
-LAYERS = ["base", "model", "observe", "work", "space", "threads", "mark", "refs", "cycle",
-          "alloc", "reclaim", "heap", "tools"]
+LAYERS = ["base", "model", "observe", "work", "space", "threads", "refs", "mark", "world",
+          "alloc", "plan", "cycle", "reclaim", "heap", "tools", "testing"]
 
 
 def may_include(folder: Path, other: Path) -> bool:

@@ -18,11 +18,17 @@ values = {
   'boost_version': boost_version,
   'pc_prefix': '${pcfiledir}/..' / data_to_prefix,
   'pc_includedir': '${prefix}' / get_option('includedir'),
-  'cmake_includedir': '${CMAKE_CURRENT_LIST_DIR}/../..' / data_to_prefix / get_option('includedir')}
+  'cmake_includedir': '${CMAKE_CURRENT_LIST_DIR}/../..' / data_to_prefix / get_option('includedir'),
+  'pc_libdir': '${prefix}' / get_option('libdir'),
+  'cmake_libdir': '${CMAKE_CURRENT_LIST_DIR}/../..' / data_to_prefix / get_option('libdir')}
 
-foreach file, folder : {'tricolor.pc': 'pkgconfig',
-                        'tricolor-config.cmake': 'cmake/tricolor',
-                        'tricolor-config-version.cmake': 'cmake/tricolor'}
+packages = {'tricolor.pc': 'pkgconfig', 'tricolor-config.cmake': 'cmake/tricolor',
+            'tricolor-config-version.cmake': 'cmake/tricolor'}
+if get_option('library')
+  packages += {'tricolor-precompiled.pc': 'pkgconfig', 'tricolor-precompiled.cmake': 'cmake/tricolor'}
+endif
+
+foreach file, folder : packages
   configure_file(input: file + '.in', output: file, configuration: values,
                  install_dir: get_option('datadir') / folder)
 endforeach

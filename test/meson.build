@@ -12,7 +12,7 @@ harness_dep = declare_dependency(
                             override_options: quick_build))
 
 test('parts', executable('parts-test',
-  ['parts/bitmap_test.cpp', 'parts/generational_test.cpp', 'parts/limits_test.cpp',
+  ['parts/bitmap_test.cpp', 'parts/generational_test.cpp', 'parts/kit_test.cpp', 'parts/limits_test.cpp',
    'parts/model_test.cpp', 'parts/observe_test.cpp', 'parts/queues_test.cpp',
    'parts/ref_processor_test.cpp'],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)

@@ -6,6 +6,9 @@
 #endif
 
 #include <tricolor/heap/heap.hpp>
+#include <tricolor/heap/precompiled.hpp>
 #include <tricolor/heap/weak_map.hpp>
 #include <tricolor/heap/weak_table.hpp>
 #include <tricolor/model/encodings.hpp>
+#include <tricolor/plan/copying_plan.hpp>
+#include <tricolor/reclaim/paused/queued_refinement.hpp>

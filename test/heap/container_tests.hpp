@@ -63,7 +63,7 @@ TEST_CASE("threads that intern the same names get the same objects, through many
         bool same = true;
         for (std::uint64_t round = 0; rig.heap.stats().collections < 20; ++round) {
             const Root symbol(m, intern(m, table, round % 900 + 1));
-            round % 128 == 0 ? m.start_collection() : m.churn(200);
+            round % 128 == 0 ? (void)m.start_collection() : m.churn(200);
             const Value again = intern(m, table, round % 900 + 1);
             same &= again == symbol.get();
         }

@@ -29,7 +29,7 @@ TEST_CASE("the only references are on running, waiting and parked fibers" *
         const Kept mine(m, m.list(length));
         for (int turn = 0; turn < 6; ++turn) {
             const Kept fresh(m, m.list(3));
-            turn % 3 == 0 ? m.start_collection() : m.churn(300'000);
+            turn % 3 == 0 ? (void)m.start_collection() : m.churn(300'000);
             self.yield();
             CHECK(m.is_list(fresh.get(), 3));
         }

@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include <tricolor/testing/test_mutator.hpp>
+
 #include "../support/harness.hpp"
 #include "variant.hpp"
 
@@ -68,24 +70,9 @@ constexpr std::size_t rounded(std::size_t bytes) {
 inline constexpr std::size_t node_bytes = rounded(sizeof(Node));
 
 /// Each function that returns a new object is a safepoint.
-class Thread : public Heap::Mutator {
+class Thread : public tc::detail::kit::TestMutator<Heap> {
 public:
-    using Heap::Mutator::Mutator;
-
-    Value node(std::uint64_t id) { return make<Node>(Kind::node, id); }
-    Value new_holder(std::uint64_t id = 1) { return make<Holder>(Kind::holder, id); }
-
-    template <class Element = Slot>
-    Value array(std::size_t length, Kind kind = Kind::slots, tc::AllocationOptions options = {}) {
-        const Value made =
-            make<Array<Element>>(kind, length, Array<Element>::bytes_for(length), options);
-        as<Array<Element>>(made)->length = length;
-        return made;
-    }
-    Value bytes(std::size_t length) { return array<char>(length, Kind::bytes); }
-    Value pointer_free(std::size_t length) {
-        return array<char>(length, Kind::bytes, {.pointer_free = true});
-    }
+    using TestMutator::TestMutator;
 
     /// Linked through `strong[side]`, with ids from `length` down to 1.
     Value list(std::size_t length, std::size_t side = 0) {
@@ -119,13 +106,6 @@ public:
         std::uint64_t id = 0;
         return std::ranges::all_of(items(all),
                                    [&](Slot& slot) { return id_of(load(slot)) == ++id; });
-    }
-
-    /// Garbage that is not zero, so that it shows if it is ever taken for something else.
-    void churn(std::size_t total_bytes) {
-        for (std::size_t done = 0; done < total_bytes; done += 200) {
-            std::memset(items<char>(bytes(176)).data(), 0x55, 176);
-        }
     }
 
     /// Garbage that only a marking can reclaim, on any heap.
@@ -169,22 +149,15 @@ public:
     /// On a generational heap. Unlike allocating until a pause is due, it does not help a cycle on.
     void pause_now() {
         poll();  // the checks of a safepoint, which this short cut leaves out
-        tc::detail::Access::core(*this).scheduler.evacuate(tc::detail::Access::thread(*this), {});
+        if (!generational) return;
+        tc::detail::Access::core(*this).collector().scheduler.collect_young(
+            tc::detail::Access::thread(*this), {}, tc::engine::YoungScope::mixed);
     }
 
     /// For a thread that waits for others.
     void blocked(const std::function<void()>& wait) {
         const Heap::Blocked scope(*this);
         wait();
-    }
-
-private:
-    template <class T>
-    Value make(Kind kind, std::uint64_t id, std::size_t size = sizeof(T),
-               tc::AllocationOptions options = {}) {
-        T* object = allocate<T>(static_cast<std::uint64_t>(kind), size, options);
-        object->id = id;
-        return Model::reference(object);
     }
 };
 

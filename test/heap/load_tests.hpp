@@ -93,7 +93,7 @@ TEST_CASE("a 16 GiB heap holds objects of over 4 GiB" * doctest::skip(!is_full_s
         const Value made = m.list(100);
         m.store(items(slots).back(), made);
         m.bytes(huge);
-        round == 0 ? m.collect() : m.start_collection();
+        round == 0 ? m.collect() : (void)m.start_collection();
         m.churn(200 * mib);
         m.finish_cycle();
         CHECK(m.is_list(m.load(items(slots).back()), 100));

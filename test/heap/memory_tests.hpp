@@ -137,4 +137,19 @@ TEST_CASE("collect gives back what a spike has left") {
     CHECK(rig.heap.stats().committed_bytes <= 10 * mib);
 }
 
+TEST_CASE("objects that slide in a full collection go around those that are pinned") {
+    Stepped rig(8 * mib);
+    Thread& m = rig.m;
+    const Root all(m, m.nodes(20'000));
+    m.collect();
+    std::vector<Heap::Pin> pins;
+    for (std::size_t i = 0; i < 20'000; ++i) {
+        if (i % 200 == 100) pins.emplace_back(m, m.load(items(all)[i]));
+        if (i % 2 == 1) m.store(items(all)[i], null);
+    }
+    m.collect();
+    for (std::size_t i = 0; i < pins.size(); ++i) CHECK(id_of(pins[i].get()) == 200 * i + 101);
+    for (std::size_t i = 0; i < 20'000; i += 2) REQUIRE(id_of(m.load(items(all)[i])) == i + 1);
+}
+
 }  // namespace test

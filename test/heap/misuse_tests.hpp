@@ -147,7 +147,7 @@ TEST_CASE("fields that lie outside their object are named") {
     CHECK_STOPS("outside its object", {
         std::vector<Slot> elsewhere(2000);
         const Root made(m, Model::reference(m.construct<Model::Borrower>(
-                               static_cast<std::uint64_t>(Kind::borrower), std::span(elsewhere))));
+                               static_cast<std::uint64_t>(borrower_kind), std::span(elsewhere))));
         m.collect();
     });
     CHECK_STOPS("outside its object", {
@@ -155,7 +155,7 @@ TEST_CASE("fields that lie outside their object are named") {
         const Root neighbour(m, m.bytes(100));
         m.poll();
         m.update_header(
-            as(made), [](std::uint64_t) { return static_cast<std::uint64_t>(Kind::overreaching); });
+            as(made), [](std::uint64_t) { return static_cast<std::uint64_t>(overreaching_kind); });
         m.collect();
     });
 }

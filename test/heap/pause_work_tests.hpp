@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "container_tests.hpp"
+#include "log_tests.hpp"
 
 namespace test {
 
@@ -129,6 +130,35 @@ TEST_CASE_FIXTURE(Stepped,
     CHECK(traces_of_fields <= 4);  // two windows, the whole, and the verifier's
     m.churn(2 * mib);
     for (std::size_t i = 0; i < 20'000; i += 40) REQUIRE(id_of(m.load(items(wide)[i])) == i + 1);
+}
+
+TEST_CASE("the copy queue is trimmed while code roots are scanned, and that counts as copying") {
+    constexpr std::size_t sources = 200;
+    constexpr std::size_t length = 100;
+    Lines lines;
+    tc::HeapOptions options = lines.options("queues,json");
+    options.pause_workers = 1;
+    options.pacer = false;
+    Rig rig(options, /*ticking=*/true);
+    Thread& m = rig.m;
+    std::vector<Value> arrays(sources);
+    std::deque<Heap::StableRootSource> stable;
+    for (Value& array : arrays) {
+        array = m.nodes(length);
+        stable.emplace_back(m, [&](Heap::RootVisitor& visit) { visit(array); });
+    }
+    m.collect_young();
+    for (const Value array : arrays) CHECK(m.are_nodes(array));
+    // Untrimmed, 20,000 tasks would have filled the worker's queue, and spilled from there.
+    const std::string log = lines.text();
+    const std::size_t spills = log.find("\"spills\":") + 9;
+    if (Parts::TaskQueueSet<int*, TestOs>::capacity >= 1024)
+        CHECK(std::stoul(log.substr(spills)) == 0);
+
+    // Each look at this clock takes a millisecond, and each trimming looks twice.
+    const tc::PhaseTimes times = rig.heap.observer().phase_times();
+    CHECK(times.work(tc::Phase::evacuation_pause, tc::Activity::object_copy, 0).time >=
+          1ms * sources / 4);
 }
 
 }  // namespace test

@@ -202,7 +202,7 @@ TEST_CASE("one writer's compare_exchange never fails under constant evacuation")
     under_constant_evacuation(rig, 1, [&](Thread& m, unsigned /*index*/) {
         const std::size_t i = turn % 64;
         const std::size_t shift = turn++ / 64;
-        // From elsewhere, so that the slot may still hold the old copy.
+        // From elsewhere, so that the slot may still hold the stale copy.
         Value expected = m.load(items(all.get(m))[(i + shift) % 64]);
         const Value next = m.load(items(all.get(m))[(i + shift + 1) % 64]);
         failures += m.compare_exchange(items(cells.get(m))[i], expected, next) ? 0 : 1;
@@ -351,15 +351,15 @@ TEST_CASE("a cycle that is too late is finished in a pause, from any moment, and
     CHECK(phases.size() == (folds_updating ? 4 : 5));
 }
 
-TEST_CASE("an old copy that was kept across a safepoint is caught" * needs_checks) {
-    CHECK_STOPS("an old copy was stored", {
+TEST_CASE("a stale copy that was kept across a safepoint is caught" * needs_checks) {
+    CHECK_STOPS("a stale copy was stored", {
         const Root kept(m, m.node(1));
         const Value stale = kept.get();
         m.start_collection();
         rig.step_to(tc::Phase::copying);
         m.store(left(kept), stale);
     });
-    CHECK_STOPS("a slot of an old copy", {
+    CHECK_STOPS("a slot of a stale copy", {
         const Root kept(m, m.node(1));
         Slot& stale = left(kept);
         m.start_collection();

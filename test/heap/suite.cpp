@@ -3,6 +3,7 @@
 #include "allocation_tests.hpp"
 #include "container_tests.hpp"
 #include "executor_tests.hpp"
+#include "experiment_tests.hpp"
 #include "fiber_tests.hpp"
 #include "fork_tests.hpp"
 #include "load_tests.hpp"

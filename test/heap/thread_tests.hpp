@@ -33,7 +33,7 @@ TEST_CASE("short-lived threads shuffle references through many cycles") {
                     Thread m(rig.heap);
                     const std::size_t place = lane * 150UL + round % 150;
                     const Root taken(m, m.exchange(items(all.get(m))[place], null));
-                    round % 16 == 0 ? m.start_collection() : m.churn(2000);
+                    round % 16 == 0 ? (void)m.start_collection() : m.churn(2000);
                     m.store(items(all.get(m))[place], taken.get());
                 });
             }

@@ -85,17 +85,24 @@ inline constexpr std::size_t shrink = everyday_shrink;
 
 #endif
 
-template <class AnyHeap>
-struct ReclamationOf;
-template <class Liveness, class Traversal, class Reclamation>
-struct ReclamationOf<tc::HeapT<Model, Liveness, Traversal, Reclamation, Parts>>
-    : tc::detail::Inside<Reclamation> {};
+template <class Liveness, class Traversal, class Policy>
+Policy reclamation_of(const tc::HeapT<Model, Liveness, Traversal, Policy, Parts>&);
+using Reclamation = decltype(reclamation_of(std::declval<Heap>()));
+
+/// Whether `Policy` is an instance of `Template`, and has `Option` among its arguments if that is
+/// given.
+template <class Policy, template <class...> class Template, class... Option>
+inline constexpr bool is_instance = false;
+template <template <class...> class Template, class... Arguments, class... Option>
+inline constexpr bool is_instance<Template<Arguments...>, Template, Option...> =
+    (tc::engine::OneOf<Option, Arguments...> && ...);
 
 inline constexpr bool has_tiny_log =
     !std::is_same_v<Parts::SATBQueueSet<TestOs>, tc::DefaultParts::SATBQueueSet<TestOs>>;
-inline constexpr bool relocates = ReclamationOf<Heap>::evacuates_concurrently;
-inline constexpr std::size_t prefix_bytes = ReclamationOf<Heap>::has_prefix ? Model::alignment : 0;
+inline constexpr bool generational = is_instance<Reclamation, tc::PausedEvacuation>;
+inline constexpr bool relocates = is_instance<Reclamation, tc::ConcurrentEvacuation>;
 inline constexpr bool folds_updating =
-    !std::is_same_v<ReclamationOf<Heap>::OldCopiesInMarking<void>, tc::detail::NoOldCopies>;
+    is_instance<Reclamation, tc::ConcurrentEvacuation, tc::FoldedUpdating>;
+inline constexpr std::size_t prefix_bytes = Reclamation::Spaces::has_prefix ? Model::alignment : 0;
 
 }  // namespace test

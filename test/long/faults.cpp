@@ -231,7 +231,7 @@ TEST_CASE("a callback that throws inside a collection ends the program") {
                        Value last = kept.get();
                        while (id_of(last) != 1) last = rig.m.load(left(last));
                        rig.m.update_header(as(last), [](std::uint64_t /*old*/) {
-                           return static_cast<std::uint64_t>(Kind::throwing);
+                           return static_cast<std::uint64_t>(throwing_kind);
                        });
                        if (concurrent)
                            rig.m.finish_cycle();

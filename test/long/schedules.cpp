@@ -43,7 +43,8 @@ public:
     std::uint64_t run() {
         shadow_.adopt(board_.get(rig_.m));
         RandomProgram(rig_, rig_.m, shadow_, board_, random_()).run(150);
-        const std::uint64_t cycle = tc::detail::Access::core(rig_.m).scheduler.ledger().begun() + 1;
+        const std::uint64_t cycle =
+            tc::detail::Access::core(rig_.m).collector().scheduler.ledger().begun() + 1;
         rig_.m.blocked([&] {
             std::vector<unsigned> threads(std::max(2U, few()));
             for (unsigned& thread : threads) thread = start_scheduled([&] { race_with(cycle); });
@@ -73,7 +74,7 @@ private:
 
     void race_with(std::uint64_t cycle) {
         Thread m(rig_.heap);
-        auto& scheduler = tc::detail::Access::core(m).scheduler;
+        auto& scheduler = tc::detail::Access::core(m).collector().scheduler;
         RandomProgram program(rig_, m, shadow_, board_, random_());
         for (std::size_t turn = 0; turn < turns || scheduler.ledger().ended() < cycle; ++turn) {
             if (turn < turns) program.run(10);

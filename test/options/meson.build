@@ -16,3 +16,8 @@ foreach heap : heaps
       dependencies: harness_dep, override_options: ['optimization=0']), timeout: 600)
   endforeach
 endforeach
+
+foreach name : get_option('collectors').length() == 0 ? ['seams', 'policies'] : []
+  test(name, executable(name + '-test', name + '_test.cpp', dependencies: [harness_dep, collector_list_dep],
+                        override_options: quick_build), timeout: 600)
+endforeach

@@ -69,8 +69,7 @@ struct Parts : tc::CheckedParts {
 using Heap = tc::HeapT<Model, WholeRegions, tc::QueueTraversal<>, tc::Sweep<>, Parts>;
 
 using Silent = tc::detail::Reporter<tc::NullObserver, tc::SystemOs>;
-static_assert(!Silent::wants<tc::WorkEvent> && !Silent::wants<tc::PauseEvent> &&
-              sizeof(Silent) == 1);
+static_assert(!Silent::wants<tc::WorkEvent> && !Silent::wants<tc::PauseEvent>);
 
 TEST_CASE("a heap works with its user's own policy, observer and model") {
     Heap heap({.max_bytes = 4 << 20}, Model{{16, 100}});
@@ -157,21 +156,27 @@ TEST_CASE("an object is left to the fingers only if one has yet to pass it") {
     using Layout = tc::RegionLayout<4096>;
     const tc::Address begin = tc::detail::from_integer(1 << 20);
     const Layout layout({begin, begin + 3 * Layout::region_bytes});
-    tc::detail::Inside<tc::FingerTraversal<tc::FingerCheck::global>>::Frontier<Layout> global(
-        layout);
-    tc::detail::Inside<tc::FingerTraversal<tc::FingerCheck::both>>::Frontier<Layout> both(layout);
+    tc::FingerTraversal<tc::FingerCheck::global>::Frontier<Layout, tc::SystemOs> global(layout, {});
+    tc::FingerTraversal<tc::FingerCheck::both>::Frontier<Layout, tc::SystemOs> both(layout, {});
+    const auto claim = [](auto& frontier) {
+        struct Worker {
+            std::optional<tc::RegionIndex> region;
+            void sweep(tc::RegionIndex given) { region = given; }
+        } worker;
+        return frontier.take(worker) ? worker.region : std::nullopt;
+    };
     global.reset(2);
     both.reset(2);
-    CHECK(global.will_be_swept(begin, {}));
-    CHECK(global.claim() == both.claim());
+    CHECK(global.defer(begin, {}));
+    CHECK(claim(global) == claim(both));
 
     const tc::AddressRange own{begin + 1000, begin + 4096};
-    CHECK_FALSE(global.will_be_swept(begin + 2000, own));
-    CHECK(both.will_be_swept(begin + 2000, own));
-    CHECK_FALSE(both.will_be_swept(begin + 500, own));
-    CHECK(global.will_be_swept(begin + 5000, own));
-    CHECK(global.claim() == tc::RegionIndex{1});
-    CHECK_FALSE(global.claim());
+    CHECK_FALSE(global.defer(begin + 2000, own));
+    CHECK(both.defer(begin + 2000, own));
+    CHECK_FALSE(both.defer(begin + 500, own));
+    CHECK(global.defer(begin + 5000, own));
+    CHECK(claim(global) == tc::RegionIndex{1});
+    CHECK_FALSE(claim(global));
 }
 
 }  // namespace

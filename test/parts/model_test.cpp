@@ -81,8 +81,8 @@ TEST_CASE("adjacent windows divide strided fields among them exactly") {
     auto* begin = reinterpret_cast<tc::Address>(entries.data());
     for (std::size_t cut = 0; cut <= sizeof entries; ++cut) {
         const auto below =
-            tricolor::detail::Access::clipped(keys, tricolor::AddressRange{begin, begin + cut});
-        const auto above = tricolor::detail::Access::clipped(
+            tricolor::detail::clipped(keys, tricolor::AddressRange{begin, begin + cut});
+        const auto above = tricolor::detail::clipped(
             keys, tricolor::AddressRange{begin + cut, begin + sizeof entries});
         REQUIRE(below.size() == (cut + 15) / sizeof(Entry));
         REQUIRE(below.size() + above.size() == entries.size());

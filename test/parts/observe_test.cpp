@@ -54,7 +54,7 @@ TEST_CASE("log topics come from the options and the environment") {
     CHECK(both.shows(Topic::refs));
     CHECK(both.shows(Topic::queues));
     CHECK(lines ==
-          "unknown log topic \"gcc\"; the known ones are gc phases refs queues remset all (in "
+          "unknown log topic \"gcc\"; the known ones are gc phases refs queues remset all json (in "
           "TRICOLOR_LOG)");
 
     options.ignore_environment = true;
@@ -64,7 +64,7 @@ TEST_CASE("log topics come from the options and the environment") {
     options.topics = "%s";
     CHECK_THROWS_WITH_AS(
         Log{options},
-        "unknown log topic \"%s\"; the known ones are gc phases refs queues remset all",
+        "unknown log topic \"%s\"; the known ones are gc phases refs queues remset all json",
         std::invalid_argument);
     unsetenv("TRICOLOR_LOG");
 }

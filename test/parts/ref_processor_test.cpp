@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Toy, "slots are cleared or given the new address, however many
 }
 
 TEST_CASE_FIXTURE(Toy, "balancing moves just the chunks that make the shares even") {
-    tc::detail::Inside<Processor>::Engine engine(heap, workers, test::TestOs(os));
+    Processor engine(heap, workers, test::TestOs(os));
     engine.begin_discovery({});
     for (std::size_t i = 0; i < 96; ++i) {  // 12 chunks
         write(at(i)->weak, at(count - 1));
@@ -216,6 +216,28 @@ TEST_CASE_FIXTURE(Toy, "a dead object that cannot be queued stays alive and regi
     CHECK(processor.next_finalizable() == std::nullopt);
     processor.queue_all_finalizers();
     CHECK(processor.next_finalizable() == moved(0));
+}
+
+TEST_CASE_FIXTURE(Toy, "a processor reports the time and the entries of each step on each worker") {
+    os.ticking = true;
+    for (std::size_t i = 0; i < 96; ++i) {
+        write(at(i)->weak, at(count - 1));
+        mark(i);
+    }
+    REQUIRE(processor.register_finalizer(at(count - 2)));
+    process(3);
+    const tc::PhaseTimes& times = processor.phase_times();
+    const auto summary = [&](tc::Activity step) {
+        return times.summary(tc::Phase::references, step);
+    };
+    CHECK(summary(tc::Activity::weak).workers == 3);
+    CHECK(summary(tc::Activity::weak).items == 96);
+    CHECK(summary(tc::Activity::weak).min >= std::chrono::milliseconds(1));
+    CHECK(summary(tc::Activity::reviving).items == 1);
+    CHECK(summary(tc::Activity::tracing).workers == 1);
+    CHECK(summary(tc::Activity::phantom).workers == 0);
+    CHECK(times.elapsed(tc::Phase::references) >=
+          summary(tc::Activity::weak).max + summary(tc::Activity::reviving).max);
 }
 
 }  // namespace

@@ -167,7 +167,7 @@ TEST_CASE("why_alive is right while another thread moves the objects and starts 
     std::atomic<bool> done = false;
     std::thread mover([&] {
         Heap::Mutator other(f.heap);
-        while (!done) ++rounds % 16 == 0 ? other.start_collection() : other.poll();
+        while (!done) ++rounds % 16 == 0 ? (void)other.start_collection() : other.poll();
     });
     const auto goal = [&] { return f.mutator.load(at(root.get()).strong[0]); };
     for (int asked = 0; asked < 100 || rounds < 100; ++asked) {

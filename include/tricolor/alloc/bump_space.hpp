@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include <tricolor/cycle/memory.hpp>
+#include <tricolor/world/memory.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// It has one open region, which threads take in pieces under the memory's lock. A region that is
 /// not open never grows.
@@ -37,4 +37,4 @@ private:
     AllocationBuffer open_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -2,18 +2,17 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 
-#include <tricolor/cycle/world.hpp>
+#include <tricolor/world/world.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// After a marking, and before any of their memory is used again: no ambiguous root finds them, and
 /// a stray use shows. Not for a region that is part of a live large object.
 template <class Config>
 void bury_dead_objects(World<Config>& world, RegionIndex region) {
     const auto& record = *world.marking.completed;
-    const AddressRange old = record.snapshot.old_part(region);
+    const AddressRange old = record.snapshot.below_tams(region);
     world.memory.starts.forget_dead(old, record.snapshot.view());
     if constexpr (Config::checked || address_sanitizer) {
         // New objects can lie between the marked ones, in whole lines.
@@ -24,7 +23,7 @@ void bury_dead_objects(World<Config>& world, RegionIndex region) {
             if (gap.end != old.end) gap.end -= Config::prefix_bytes;
             while (!gap.empty()) {
                 Address end = std::min(gap.end, align_down(gap.begin, step) + step);
-                if (record.snapshot.view().is_old(gap.begin))
+                if (record.snapshot.view().in_snapshot(gap.begin))
                     world.memory.budget.poison({gap.begin, end});
                 gap.begin = end;
             }
@@ -32,4 +31,4 @@ void bury_dead_objects(World<Config>& world, RegionIndex region) {
     }
 }
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

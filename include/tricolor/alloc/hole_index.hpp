@@ -9,7 +9,7 @@
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Regions are listed by the size class of their longest run. That is an upper bound, which is
 /// corrected when a search finds it out. Not synchronised, except that the lines of a region that
@@ -18,7 +18,7 @@ template <class Layout, std::size_t LineBytes, class Os>
 class HoleIndex {
 public:
     HoleIndex(const Layout& layout, const Os& os)
-        : lines(WholeHeap{layout.heap()}, os),
+        : lines(layout.heap(), os),
           layout_(layout),
           entries_(per_region(layout), Use::sparse, os) {}
 
@@ -94,4 +94,4 @@ private:
     std::array<List, std::bit_width(Layout::region_bytes / LineBytes)> classes_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -8,16 +8,11 @@
 
 #include <boost/intrusive/set.hpp>
 
+#include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/mapping.hpp>
-#include <tricolor/base/stationary.hpp>
-#include <tricolor/refs/referent.hpp>
 #include <tricolor/space/region_layout.hpp>
 
-namespace tricolor::detail {
-
-struct NoIdentityHashes {
-    explicit NoIdentityHashes(const auto&... /*unused*/) {}
-};
+namespace tricolor::engine {
 
 /// A tree for each region. An entry is relinked to follow its object, so moving needs no memory.
 template <class Layout, class Os>
@@ -152,4 +147,4 @@ private:
     std::array<std::mutex, 16> locks_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,11 +1,9 @@
 // Objects that have a run of pages to themselves.
 #pragma once
 
-#include <mutex>
+#include <tricolor/world/memory.hpp>
 
-#include <tricolor/cycle/memory.hpp>
-
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// A run starts at the bottom of a region. The rest of its last region holds nothing, and once the
 /// object has survived a sweep that trims, costs nothing.
@@ -17,7 +15,7 @@ public:
     explicit LargeSpace(Memory<Config>& memory) : memory_(memory) {}
 
     static bool is_for(std::size_t bytes) {
-        return bytes > (Config::moves_objects ? region_bytes / 2 : region_bytes);
+        return bytes > Config::Spaces::largest_small_object(region_bytes);
     }
 
     /// With the lock held. The regions look empty to a collection until `publish`.
@@ -52,4 +50,4 @@ private:
     Memory<Config>& memory_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -4,12 +4,11 @@
 #include <atomic>
 #include <mutex>
 
-#include <tricolor/alloc/claims.hpp>
 #include <tricolor/alloc/hole_index.hpp>
-#include <tricolor/alloc/line_objects.hpp>
-#include <tricolor/cycle/marking_context.hpp>
+#include <tricolor/space/claims.hpp>
+#include <tricolor/world/marking_context.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// All the small objects of a heap that never moves; and in one that does, the immovable objects
 /// and the regions that pins hold. A hole may lie on pages that are not charged, and then whoever
@@ -25,17 +24,11 @@ class LineSpace {
 
 public:
     LineSpace(const Setup<Config>& setup, Memory<Config>& memory, MarkingContext<Config>& marking)
-        : objects(memory, setup.objects, setup.os),
-          memory_(memory),
-          marking_(marking),
-          layout_(memory.layout),
-          holes_(layout_, setup.os) {}
+        : memory_(memory), marking_(marking), layout_(memory.layout), holes_(layout_, setup.os) {}
 
     /// Those on charged pages. Any thread may ask.
     [[nodiscard]] std::size_t hole_bytes() const { return hole_bytes_.load(relaxed); }
-    [[nodiscard]] std::size_t table_bytes() const {
-        return holes_.table_bytes() + objects.table_bytes();
-    }
+    [[nodiscard]] std::size_t table_bytes() const { return holes_.table_bytes(); }
 
     /// Pins have left so much room that ordinary objects should use it. Otherwise every pin could
     /// come to hold a region of its own.
@@ -45,9 +38,9 @@ public:
 
     /// Gives `claims` about `wanted` bytes of holes, in one of which `bytes` fit. Returns how many,
     /// or 0. Only `thoroughly` does it find every such hole.
-    std::size_t claim(Claims<Config>& claims, std::size_t bytes, std::size_t wanted,
-                      bool thoroughly) {
-        const bool is_small = bytes <= claims.holes.max_small_bytes;
+    std::size_t claim(HoleClaims<line_bytes>& claims, AllocationBuffer& small, std::size_t bytes,
+                      std::size_t wanted, bool thoroughly) {
+        const bool is_small = bytes <= claims.max_small_bytes;
         while (Address run = holes_.find(align_up(bytes, line_bytes), thoroughly)) {
             const AddressRange least{run, run + align_up(bytes, line_bytes)};
             AddressRange range =
@@ -58,11 +51,11 @@ public:
                 continue;
             }
             if (!is_small) {
-                claims.holes.medium = {range.begin, range.end};
+                claims.medium = {range.begin, range.end};
                 return take_lines(range, [](Address /*word_begin*/, std::uint64_t /*lines*/) {});
             }
-            claims.open_hole() = {};  // or it could run on into the next region
-            Cursor& cursor = claims.holes.cursor = {align_down(run, Cursor::word_span), {}, 0};
+            small = {};  // or it could run on into the next region
+            Cursor& cursor = claims.cursor = {align_down(run, Cursor::word_span), {}, 0};
             return take_lines(range, [&](Address word_begin, std::uint64_t lines) {
                 cursor.lines[offset_from(cursor.begin, word_begin) / Cursor::word_span] = lines;
             });
@@ -114,7 +107,11 @@ public:
             {align_up(dead.begin, line_bytes), align_down(dead.end, line_bytes)});
     }
 
-    [[no_unique_address]] LineObjects<Config> objects;
+    /// In a pause: from now on, unless it is null, the lines that are handed out are set in
+    /// `lines`.
+    void record_claims_in(const MarkBitmapT<line_bytes, typename Config::Os>* lines) {
+        claimed_lines_ = lines;
+    }
 
 private:
     [[nodiscard]] AddressRange within_region(Address begin, std::size_t bytes) const {
@@ -171,7 +168,7 @@ private:
     template <class Receive>
     std::size_t take_lines(AddressRange range, Receive receive) {
         std::size_t bytes = 0;
-        Access::view(holes_.lines).take_range(range, [&](Address word_begin, std::uint64_t lines) {
+        holes_.lines.view().take_range(range, [&](Address word_begin, std::uint64_t lines) {
             if (lines == 0) return;
             receive(word_begin, lines);
             if constexpr (Config::checked || address_sanitizer) unpoison(word_begin, lines);
@@ -180,7 +177,10 @@ private:
                     marking_.building->snapshot.record_holes(word_begin, lines);
                 }
             }
-            objects.note_claim(word_begin, lines);
+            if (claimed_lines_ != nullptr) {
+                const auto word = claimed_lines_->view().word_at(word_begin);
+                word.store(word.load(relaxed) | lines, relaxed);
+            }
             memory_.regions.raise_top(
                 layout_.region_of(word_begin),
                 word_begin + static_cast<std::size_t>(std::bit_width(lines)) * line_bytes);
@@ -203,8 +203,9 @@ private:
     MarkingContext<Config>& marking_;
     Layout layout_;
     HoleIndex<Layout, line_bytes, typename Config::Os> holes_;
+    const MarkBitmapT<line_bytes, typename Config::Os>* claimed_lines_ = nullptr;
     std::atomic<std::size_t> hole_bytes_ = 0;
     std::size_t pinned_hole_bytes_ = 0;  // as the last sweep found them
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -31,7 +31,15 @@ struct AddressRange {
     friend bool operator==(const AddressRange&, const AddressRange&) = default;
 };
 
+/// What plans, barriers and other policies are made of.
+namespace engine {}
+
+/// Private to the toolkit.
 namespace detail {
+using namespace engine;  // NOLINT(google-build-using-namespace)
+}
+
+namespace engine {
 
 inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = kib * kib;
@@ -110,5 +118,5 @@ constexpr std::uint64_t mix_bits(std::uint64_t bits) {
     return bits ^ (bits >> 31);
 }
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <sched.h>
+
 #include <atomic>
 
 #include <tricolor/base/sanitizers.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 inline constexpr std::memory_order relaxed = std::memory_order_relaxed;
 inline constexpr std::memory_order acquire = std::memory_order_acquire;
@@ -50,4 +51,4 @@ private:
     unsigned rounds_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

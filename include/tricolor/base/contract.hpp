@@ -3,12 +3,11 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <initializer_list>
 #include <new>
 #include <stdexcept>
 #include <string>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Stops the program. For broken contracts, after which going on could lose objects.
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* cause) noexcept {
@@ -53,8 +52,8 @@ bool completes(Action&& action) {
 
 /// False if `operator new` was refused memory inside it.
 template <class Action>
-bool finds_memory(Action&& action) {
+bool try_allocating(Action&& action) {
     return completes<std::bad_alloc>(action);
 }
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

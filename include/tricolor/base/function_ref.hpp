@@ -1,10 +1,7 @@
 // A borrowed callable, for seams where a template would only cost compile time.
 #pragma once
 
-#include <type_traits>
-#include <utility>
-
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Signature>
 class FunctionRef;
@@ -13,20 +10,27 @@ class FunctionRef;
 template <class Result, class... Arguments>
 class FunctionRef<Result(Arguments...)> {
 public:
+    FunctionRef() = default;
     template <class Function>
-    requires std::is_invocable_r_v<Result, const Function&, Arguments...> FunctionRef(
-        const Function& function)  // NOLINT(google-explicit-constructor)
-        : function_(&function), call_([](const void* erased, Arguments... arguments) -> Result {
-              return (*static_cast<const Function*>(erased))(std::forward<Arguments>(arguments)...);
-          }) {}
+    FunctionRef(const Function& function)  // NOLINT(google-explicit-constructor)
+        : function_(&function), call_(&call<Function>) {}
 
-    Result operator()(Arguments... arguments) const {
-        return call_(function_, std::forward<Arguments>(arguments)...);
-    }
+    explicit operator bool() const { return call_ != nullptr; }
+    Result operator()(Arguments... arguments) const { return call_(function_, arguments...); }
 
 private:
-    const void* function_;
-    Result (*call_)(const void*, Arguments...);
+    template <class Function>
+    static Result call(const void* function, Arguments... arguments) {
+        return (*static_cast<const Function*>(function))(arguments...);
+    }
+
+    const void* function_ = nullptr;
+    Result (*call_)(const void*, Arguments...) = nullptr;
 };
 
-}  // namespace tricolor::detail
+/// Gives an object's current address, or null if it is dead.
+using Survivor = FunctionRef<void*(void*)>;
+/// Makes an object live, and gives its current address.
+using KeepAlive = FunctionRef<void*(void*)>;
+
+}  // namespace tricolor::engine

@@ -6,10 +6,9 @@
 
 #include <boost/intrusive/slist.hpp>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/base/process.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// The shape of a table that has, in each of its rows, an element for every `span` bytes of a heap.
 struct PerHeap {
@@ -23,6 +22,10 @@ struct PerHeap {
         return rows == 1 ? elements : align_up(elements, cache_line_bytes);
     }
 };
+
+}  // namespace tricolor::engine
+
+namespace tricolor::detail {
 
 struct SideTable : boost::intrusive::slist_base_hook<
                        boost::intrusive::link_mode<boost::intrusive::normal_link>> {

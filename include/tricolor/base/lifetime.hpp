@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
 
 #include <tricolor/base/process.hpp>
 
@@ -12,20 +11,19 @@ namespace tricolor::detail {
 /// order. So each of them counts as an owner, like the heap itself.
 class Lifetime : Stationary {
 public:
-    explicit Lifetime(void (*destroy)(Lifetime&)) : destroy_(destroy) {}
+    virtual ~Lifetime() = default;
 
     void retain() { owners_.fetch_add(1, relaxed); }
 
     /// What vanished threads have left half-done cannot be taken apart.
     void release() {
-        if (owners_.fetch_sub(1, acq_rel) == 1 && !fork_watch.has_lost_threads()) destroy_(*this);
+        if (owners_.fetch_sub(1, acq_rel) == 1 && !fork_watch.has_lost_threads()) delete this;
     }
 
     ForkWatch fork_watch;
 
 private:
     std::atomic<std::size_t> owners_ = 0;
-    void (*destroy_)(Lifetime&);
 };
 
 /// One owner, for a scope.

@@ -5,25 +5,25 @@
 #include <type_traits>
 #include <utility>
 
-#include <tricolor/base/address.hpp>
-#include <tricolor/base/atomic.hpp>
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/heap_os.hpp>
 #include <tricolor/base/out_of_memory.hpp>
-#include <tricolor/base/stationary.hpp>
 #include <tricolor/base/system_limits.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Huge pages save TLB misses, but make a table that is used here and there wholly resident.
-enum class Use { dense, sparse };
+enum class Use {
+    dense,
+    sparse,
+    whole  ///< dense, and read even where the heap has never been used
+};
 
 template <class Os>
 class Reservation : Stationary {
 public:
     Reservation(std::size_t bytes, std::size_t alignment, Use use, const Os& os)
         : os_(os), bytes_(align_up(std::max<std::size_t>(bytes, 1), os.page_bytes())) {
-        const std::size_t huge_page = use == Use::dense ? os_.huge_page_bytes() : no_limit;
+        const std::size_t huge_page = use != Use::sparse ? os_.huge_page_bytes() : detail::no_limit;
         const bool huge = bytes_ >= huge_page;
         alignment = std::max({alignment, os_.page_bytes(), huge ? huge_page : 0});
         begin_ = to_address(os_.reserve(bytes_, alignment));
@@ -87,10 +87,12 @@ public:
         : memory_(shape.rows * shape.row_length() * sizeof(T), 1, use, os),
           growth_{{}, memory_.begin(), sizeof(T), shape} {
         if constexpr (requires { os.side_tables(); }) {
-            require_memory(os.side_tables().add(growth_));
-        } else {
-            require_memory(memory_.commit(0, memory_.bytes()));
+            if (use != Use::whole) {
+                require_memory(os.side_tables().add(growth_));
+                return;
+            }
         }
+        require_memory(memory_.commit(0, memory_.bytes()));
     }
 
     [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.begin()); }
@@ -103,7 +105,7 @@ private:
     }
 
     Reservation<Os> memory_;
-    SideTable growth_;
+    detail::SideTable growth_;
 };
 
 /// A list with room for one element in each place of a table, so that adding never fails.
@@ -120,6 +122,7 @@ public:
     T& operator[](std::size_t index) const { return places_[index]; }
 
     void push_back(const T& element) { places_[size_++] = element; }
+    T pop_back() { return places_[--size_]; }
     void end_at(const T* new_end) { size_ = static_cast<std::size_t>(new_end - begin()); }
     void clear() { size_ = 0; }
 
@@ -172,4 +175,4 @@ private:
     std::atomic<std::size_t> end_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

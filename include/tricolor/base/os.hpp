@@ -15,9 +15,9 @@
 #include <csignal>
 #include <cstdlib>
 #include <optional>
-#include <vector>
 
-#include <tricolor/base/address.hpp>
+#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/base/system_limits.hpp>
 
 namespace tricolor {
@@ -58,8 +58,8 @@ struct SystemOs {
         void* mapped = mmap(nullptr, bytes + padding, PROT_NONE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (mapped == MAP_FAILED) return nullptr;
-        Address begin = detail::align_up(detail::to_address(mapped), alignment);
-        const std::size_t lead = detail::offset_from(mapped, begin);
+        Address begin = engine::align_up(engine::to_address(mapped), alignment);
+        const std::size_t lead = engine::offset_from(mapped, begin);
         if (lead != 0) munmap(mapped, lead);
         if (lead != padding) munmap(begin + bytes, padding - lead);
         return begin;
@@ -102,12 +102,13 @@ struct SystemOs {
     /// How many processors this thread may run on, and its control groups' quotas can keep busy.
     static unsigned processors() {
         // The kernel refuses a mask that is shorter than its own.
-        std::vector<cpu_set_t> allowed(1);
-        const auto bytes = [&] { return allowed.size() * sizeof(cpu_set_t); };
-        while (sched_getaffinity(0, bytes(), allowed.data()) != 0 && errno == EINVAL) {
-            allowed.resize(2 * allowed.size());
+        std::size_t count = 0;
+        for (std::size_t sets = 1; count == 0; sets *= 2) {
+            const engine::FixedArray<cpu_set_t> allowed(sets);
+            const std::size_t bytes = sets * sizeof(cpu_set_t);
+            if (sched_getaffinity(0, bytes, allowed.data()) != 0 && errno != EINVAL) return 1;
+            count = static_cast<std::size_t>(CPU_COUNT_S(bytes, allowed.data()));
         }
-        const auto count = static_cast<std::size_t>(CPU_COUNT_S(bytes(), allowed.data()));
         if (count <= 1) return 1;
         return static_cast<unsigned>(std::min(count, detail::SystemLimits().group_processors()));
     }

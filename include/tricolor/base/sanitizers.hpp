@@ -24,7 +24,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 #ifdef TRICOLOR_DETAIL_TSAN
 inline constexpr bool thread_sanitizer = true;
@@ -75,7 +75,7 @@ __attribute__((no_sanitize("address", "thread"))) inline std::uint64_t peek(cons
     return *static_cast<const volatile AnyWord*>(address);
 }
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine
 
 #undef TRICOLOR_DETAIL_ASAN
 #undef TRICOLOR_DETAIL_TSAN

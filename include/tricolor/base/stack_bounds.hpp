@@ -11,8 +11,6 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include <tricolor/base/address.hpp>
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/base/process.hpp>
 

@@ -1,9 +1,7 @@
 // Objects that stay at one address, even across a fork.
 #pragma once
 
-#include <new>
-
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// In the child of a fork: replaces locks and conditions that vanished threads may hold or wait on.
 template <class... Primitives>
@@ -22,4 +20,4 @@ public:
     ~Stationary() = default;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

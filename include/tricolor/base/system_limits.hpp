@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include <tricolor/base/address.hpp>
 #include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {

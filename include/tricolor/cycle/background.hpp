@@ -12,11 +12,13 @@ class Background {
     using Limit = WorkLimit<typename Config::Os>;
 
 public:
-    Background(World<Config>& world, Gate& gate, const Sizer<Config>& sizer, Cycle<Config>& cycle)
+    Background(World<Config>& world, Gate& gate, const Sizer<Config>& sizer, Cycle<Config>& cycle,
+               bool is_paced)
         : world_(world),
           gate_(gate),
           sizer_(sizer),
           cycle_(cycle),
+          is_paced_(is_paced),
           workers_(world.setup.concurrent_workers, {}, world.workers.executor,
                    [this](unsigned index) { work(world_.setup.pause_workers + index); }),
           watcher_(std::min(world.setup.concurrent_workers, 1U),
@@ -50,12 +52,12 @@ public:
 
     /// Whenever the heap may have grown.
     void watch_for_idleness() {
-        if (!watcher_.is_called() && sizer_.is_above_floor()) watcher_.call();
+        if (is_paced_ && !watcher_.is_called() && sizer_.is_above_floor()) watcher_.call();
     }
 
     /// On any thread that is no running mutator. Returns whether it has begun a collection.
     bool collect_if_idle() {
-        if (!cycle_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
+        if (!is_paced_ || !cycle_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
         const std::optional<CollectionCause> cause = cycle_.check_idleness();
         cause ? collect_unhurriedly(*cause) : gate_.rest();
         return cause.has_value();
@@ -100,15 +102,14 @@ private:
     void collect_unhurriedly(CollectionCause cause) {
         // A pause would stop every thread for as long as one sleeps outside `Blocked`.
         world_.mutators.handshake(Phase::idle, [](auto& /*thread*/) {});
-        if constexpr (Config::concurrent_marking) return cycle_.start(cause);
-        cycle_.collect_fully(cause);
-        gate_.rest();
+        cycle_.launch(cause);
     }
 
     World<Config>& world_;
     Gate& gate_;
     const Sizer<Config>& sizer_;
     Cycle<Config>& cycle_;
+    const bool is_paced_;
     std::uint64_t attachments_ = 0;  // as the watcher last saw them
     // Last, because their threads use everything above.
     Crew workers_;

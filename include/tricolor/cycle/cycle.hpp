@@ -19,17 +19,17 @@ class Cycle {
     using Limit = WorkLimit<typename Config::Os>;
 
 public:
-    Cycle(World<Config>& world, typename Config::Reclaimer& reclaimer, Gate& gate, Pacer& pacer,
-          Sizer<Config>& sizer)
+    Cycle(World<Config>& world, Plan<Config>& plan, Gate& gate, Pacer& pacer,
+          typename Config::Trigger& trigger, Sizer<Config>& sizer)
         : world_(world),
-          reclaimer_(reclaimer),
+          plan_(plan),
           gate_(gate),
           pacer_(pacer),
+          trigger_(trigger),
           sizer_(sizer),
           idle_timer_(world.setup.os.now(), world.setup.options.idle_delay),
           ledger_(world),
-          work_(world, reclaimer),
-          verifier_(world, reclaimer) {}
+          work_(world, plan) {}
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
 
@@ -58,17 +58,19 @@ public:
         return true;
     }
 
-    /// A young or mixed pause, which leaves a running cycle as it is.
-    void evacuate(CollectionCause cause) requires Config::is_generational {
-        CollectionEvent event;
-        world_.mutators.pause(PauseKind::evacuation, Phase::evacuation_pause,
-                              [&] { event = reclaimer_.evacuate(/*for_marking=*/false); });
-        ledger_.record_evacuation(event, cause);
+    /// A pause that leaves a running cycle as it is.
+    void collect_young(CollectionCause cause, YoungScope scope) {
+        ledger_.record_young(cause, [&] {
+            CollectionEvent event;
+            world_.mutators.pause(PauseKind::evacuation, Phase::evacuation_pause,
+                                  [&] { event = plan_.collect_young(scope); });
+            return event;
+        });
     }
 
     /// Opens the gate for a round of refinement, between cycles.
-    void start_refinement() requires Config::is_generational {
-        reclaimer_.begin_refinement();
+    void start_refinement() {
+        plan_.begin_refinement();
         stage_ = {Phase::idle, Activity::refinement};
         is_unhurried_.store(false, relaxed);
         gate_.open();
@@ -76,15 +78,24 @@ public:
 
     /// Runs the pause that starts a concurrent cycle, and opens the gate.
     void start(CollectionCause cause) {
-        ledger_.begin(CollectionKind::concurrent, cause, reclaimer_.occupancy());
+        ledger_.begin(CollectionKind::concurrent, cause, plan_.occupancy());
 
         world_.mutators.pause(PauseKind::starting, Phase::starting, [&] {
             begin_marking(cause);
-            set_barriers(Barriers::log_old_values);
+            grey_thread_roots();
+            set_barriers(BarrierMode::log_overwritten);
         });
         flushes_ = 0;
         ledger_.enter(Phase::marking);
         gate_.open();
+    }
+
+    /// Starts a concurrent cycle, or where there are none does a full collection. Ends the driver's
+    /// turn.
+    void launch(CollectionCause cause) {
+        if constexpr (Config::concurrent_marking) return start(cause);
+        collect_fully(cause);
+        gate_.rest();
     }
 
     /// After a stage is exhausted: opens the gate for the next one, or ends the cycle.
@@ -115,13 +126,12 @@ public:
     /// A whole collection in one pause, but for the sweep. If `satisfy` is given, the sweep is in
     /// the pause too, and `satisfy` runs before any other thread can take what was freed.
     void collect_fully(CollectionCause cause, const FunctionRef<void()>* satisfy = nullptr) {
-        ledger_.begin(CollectionKind::full, cause, reclaimer_.occupancy());
+        ledger_.begin(CollectionKind::full, cause, plan_.occupancy());
         world_.mutators.pause(PauseKind::full, Phase::starting, [&] {
             begin_marking(cause);
-            ledger_.enter(Phase::marking);
-            do {
-                finish_stage();
-            } while (find_next_stage(/*paused=*/true));
+            if (!Config::concurrent_marking)
+                traced_ = plan_.trace([this](Phase phase) { ledger_.enter(phase); });
+            if (!traced_) mark_in_pause();
             publish();
             if (satisfy == nullptr) return;
             finish_stage();
@@ -139,11 +149,11 @@ private:
     /// Mutators that keep logging new objects must not put off the closing pause for ever.
     static constexpr unsigned max_flushes = 4;
 
-    enum class Barriers { none, log_old_values, hide_dead_referents };
+    enum class BarrierMode { none, log_overwritten, hide_dead_referents };
 
     [[nodiscard]] IdleTimer::Reading reading() const {
         const auto& budget = world_.memory.budget;
-        return {world_.setup.os.now(), reclaimer_.allocated_bytes(), budget.capacity(),
+        return {world_.setup.os.now(), plan_.spaces.allocator.allocated_bytes(), budget.capacity(),
                 budget.committed_bytes()};
     }
 
@@ -160,57 +170,66 @@ private:
     }
 
     bool find_next_reclaiming_stage() {
-        if constexpr (Config::evacuates_concurrently) {
-            const bool in_a_hurry = ledger_.kind() == CollectionKind::degenerate;
-            if (const std::optional<Stage> next = reclaimer_.stage_after(stage_, in_a_hurry)) {
-                stage_ = *next;
-                ledger_.enter(stage_.phase);
-                reclaimer_.begin_stage(stage_, verifier_);
-                return true;
-            }
-        }
-        return false;
+        const std::optional<Stage> next =
+            plan_.stage_after(stage_, /*in_a_hurry=*/ledger_.kind() == CollectionKind::degenerate);
+        if (!next) return false;
+        require(next->phase >= Phase::sweeping,
+                "a plan's stage has a phase that comes before Phase::sweeping");
+        stage_ = *next;
+        ledger_.enter(stage_.phase);
+        plan_.begin_stage(stage_);
+        return true;
     }
+
     [[nodiscard]] Limit limit_of(Duration budget) const {
         return Limit(budget, WhenIdle::wait, gate_.cancelled(), world_.setup.os);
     }
 
-    void set_barriers(Barriers barriers) {
-        world_.marking.marker.satb().set_active(barriers == Barriers::log_old_values);
-        world_.mutators.hide_dead_referents.store(barriers == Barriers::hide_dead_referents,
+    void set_barriers(BarrierMode barriers) {
+        world_.marking.marker.satb().set_active(barriers == BarrierMode::log_overwritten);
+        world_.mutators.hide_dead_referents.store(barriers == BarrierMode::hide_dead_referents,
                                                   relaxed);
-        world_.mutators.for_each_stopped_thread(
-            [this](Thread& thread) { world_.mutators.synchronize(thread); });
+        world_.mutators.synchronize_all(ledger_.phase());
     }
 
     void begin_marking(CollectionCause cause) {
         stage_ = {Phase::marking, Activity::tracing};
         marked_before_reviving_ = no_limit;
+        traced_.reset();
         if (world_.marking.references.queued() == 0) still_queued_bytes_ = 0;
         is_unhurried_.store(cause == CollectionCause::idle || cause == CollectionCause::periodic,
                             relaxed);
-        reclaimer_.retire_buffers();
-        if constexpr (Config::moves_objects) reclaimer_.before_marking(ledger_.kind());
-        if constexpr (Config::is_generational) {
-            if (reclaimer_.has_young()) {
-                ledger_.record_evacuation(reclaimer_.evacuate(/*for_marking=*/true),
-                                          CollectionCause::marking_start);
-            }
-        }
-        verifier_.before_marking();
-        const Occupancy now = reclaimer_.occupancy();
+        plan_.retire_buffers();
+        plan_.spaces.begin_marking();
+        plan_.before_marking(ledger_.kind());
+        if (plan_.has_young_objects())
+            collect_young(CollectionCause::marking_start, YoungScope::before_marking);
+        plan_.verifier.before_marking();
+        const Occupancy now = plan_.occupancy();
         pacer_.on_start(now);
         world_.memory.external.on_start();
 
         world_.marking.building->snapshot.open(world_.memory.regions);
         world_.marking.records_new_objects = true;
-        world_.marking.marker.begin(*world_.marking.building);
+
         const SoftPolicy policy = cause == CollectionCause::last_resort
                                       ? SoftPolicy::always_clear
                                       : world_.setup.options.soft_policy;
         world_.marking.references.begin_discovery(
             SoftRule::of(policy, now.time, free_after_last_ + world_.memory.budget.headroom(),
                          world_.setup.options.soft_lifetime_per_free_mib));
+    }
+
+    void mark_in_pause() {
+        grey_thread_roots();
+        ledger_.enter(Phase::marking);
+        do {
+            finish_stage();
+        } while (find_next_stage(/*paused=*/true));
+    }
+
+    void grey_thread_roots() {
+        world_.marking.marker.begin(*world_.marking.building);
         const auto scan_roots = [this](unsigned worker) {
             world_.setup.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
                 return world_.marking.marker.grey_roots(worker, [this](auto& visit) {
@@ -226,20 +245,21 @@ private:
     bool try_to_close_marking() {
         if (flushes_ < max_flushes) {
             ++flushes_;
-            world_.mutators.handshake(
-                Phase::marking, [this](Thread& thread) { world_.mutators.flush_satb(thread); });
+            world_.mutators.handshake(Phase::marking,
+                                      [](Thread& thread) { thread.barrier.flush(); });
             if (work_.has_marking_work()) return false;
         }
         bool closed = false;
         ledger_.enter(Phase::closing);
         world_.mutators.pause(PauseKind::closing, Phase::closing, [&] {
-            world_.mutators.for_each_stopped_thread(
-                [this](Thread& thread) { world_.mutators.flush_satb(thread); });
-            work_.run({Phase::closing, Activity::tracing}, 0, limit_of(closing_budget));
+            world_.mutators.for_each_stopped_thread([](Thread& thread) { thread.barrier.flush(); });
+            work_.run({Phase::closing, Activity::tracing}, 0,
+                      limit_of(world_.setup.options.pacer ? closing_budget : Limit::unlimited));
             closed = !work_.has_marking_work();
             if (!closed) return;
             world_.marking.deciding = world_.marking.building;
-            work_.has_references() ? set_barriers(Barriers::hide_dead_referents) : publish();
+            work_.references.has_work() ? set_barriers(BarrierMode::hide_dead_referents)
+                                        : publish();
         });
         if (!closed) flushes_ = 0;
         return closed;
@@ -249,7 +269,8 @@ private:
     bool find_next_stage(bool paused) {
         const unsigned workers = paused ? world_.setup.pause_workers : world_.setup.workers - 1;
         ledger_.enter(Phase::references);
-        const std::optional<Activity> step = work_.next_reference_step(workers);
+        const std::optional<Activity> step =
+            work_.references.next(workers, [this] { return world_.marking.marker.has_work(); });
         if (!step) return false;
         stage_ = {Phase::references, *step};
         if (step != Activity::reviving) return true;
@@ -263,8 +284,7 @@ private:
     void stop_hiding_referents() {
         world_.mutators.hide_dead_referents.store(false,
                                                   release);  // pairs with `Mutators::synchronize`
-        world_.mutators.handshake(Phase::references,
-                                  [this](Thread& thread) { world_.mutators.synchronize(thread); });
+        world_.mutators.synchronize_all(Phase::references);
     }
 
     void finish_stage() {
@@ -272,32 +292,32 @@ private:
         do {
             world_.workers.run_if(world_.memory.is_worth_sharing(),
                                   [&](unsigned worker) { work(worker, limit); });
-        } while (stage_.activity == Activity::tracing && work_.has_marking_work());
+        } while (work_.is_marking(stage_) && work_.has_marking_work());
     }
 
     /// In a pause: makes the record that was being built the completed one, and begins the sweep.
     void publish() {
-        set_barriers(Barriers::none);
-        reclaimer_.retire_buffers();
+        set_barriers(BarrierMode::none);
+        plan_.retire_buffers();
         world_.marking.references.end_discovery();
         world_.marking.building->liveness.complete();
         world_.marking.building->snapshot.seal(world_.memory.regions);
         world_.marking.records_new_objects = false;
         std::swap(world_.marking.building, world_.marking.completed);
         world_.marking.deciding = world_.marking.completed;
-        verifier_.after_marking();
+        plan_.verifier.after_marking();
         pacer_.on_marked(world_.setup.os.now(), world_.marking.marker.progress());
         stage_ = {Phase::sweeping, Activity::sweeping};
         ledger_.enter(Phase::sweeping);
         const bool is_routine = ledger_.kind() == CollectionKind::concurrent &&
                                 (ledger_.cause() == CollectionCause::allocation_rate ||
                                  ledger_.cause() == CollectionCause::external_bytes);
-        reclaimer_.begin_sweep({ledger_.kind(), ledger_.cause(), free_after_last_,
-                                !is_routine || sizer_.is_short_of_pages()});
+        plan_.begin_sweep({ledger_.kind(), ledger_.cause(), free_after_last_,
+                           !is_routine || sizer_.is_short_of_pages()});
     }
 
     [[nodiscard]] std::size_t vacant_bytes() const {
-        constexpr std::size_t entry_bytes = sizeof(Ephemeron<typename Config::Encoding>) + 8;
+        const std::size_t entry_bytes = 2 * world_.setup.objects.slot_bytes + 8;
         std::size_t entries = world_.marking.marker.vacant_ephemerons();
         for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
             entries += world_.marking.references.stats(worker)[ReferenceKind::ephemeron].cleared;
@@ -307,53 +327,52 @@ private:
 
     void resize() {
         const CollectionCause cause = ledger_.cause();
-        const std::size_t marked = world_.marking.marker.marked_bytes();
-        if constexpr (Config::is_generational) {
-            // No young pause may come soon to take them.
-            while (reclaimer_.has_candidates() && !gate_.cancelled().load(relaxed) &&
-                   (cause == CollectionCause::idle ||
-                    (cause == CollectionCause::periodic && sizer_.is_oversized(marked)))) {
-                evacuate(cause);
-            }
+        const std::size_t marked =
+            traced_ ? traced_->live_bytes : world_.marking.marker.marked_bytes();
+        // No young pause may come soon to take them.
+        while (plan_.has_candidates() && !gate_.cancelled().load(relaxed) &&
+               (cause == CollectionCause::idle ||
+                (cause == CollectionCause::periodic && sizer_.is_oversized(marked)))) {
+            collect_young(cause, YoungScope::mixed);
         }
-        const Occupancy now = reclaimer_.occupancy();
-        const std::size_t revived = marked - std::min(marked, marked_before_reviving_);
+        const Occupancy now = plan_.occupancy();
+        const std::size_t revived =
+            traced_ ? traced_->revived_bytes : marked - std::min(marked, marked_before_reviving_);
         const double time_taken = pacer_.unaided_time(now.time);
-        sizer_.after_collection({cause, marked,
-                                 revived + std::exchange(still_queued_bytes_, revived),
-                                 vacant_bytes(), pacer_.allocated_in_cycle(now), now.available,
-                                 now.holes, reclaimer_.allocated_bytes(), time_taken, now.time});
+        sizer_.after_collection(
+            {cause, marked, revived + std::exchange(still_queued_bytes_, revived), vacant_bytes(),
+             pacer_.allocated_in_cycle(now), now.available, now.holes,
+             plan_.spaces.allocator.allocated_bytes(), time_taken, now.time});
         idle_timer_.on_collected(cause, reading(),
                                  Duration(static_cast<Duration::rep>(time_taken)));
     }
 
     void end() {
-        reclaimer_.end_sweep();
-        world_.memory.external.on_end(reclaimer_.live_bytes());
+        const Reclaimed reclaimed = plan_.end_cycle();
+        world_.memory.external.on_end(reclaimed.live_bytes);
         resize();
-        if constexpr (Config::evacuates_concurrently) reclaimer_.reserve_for_next_cycle();
-        const Occupancy now = reclaimer_.occupancy();
+        plan_.after_resizing();
+        const Occupancy now = plan_.occupancy();
         free_after_last_ = now.available;
-        if constexpr (Config::evacuates_concurrently) {
-            if (ledger_.kind() != CollectionKind::full) pacer_.on_recycled(now.time);
-            ledger_.describe(reclaimer_.summary());
-        }
-        pacer_.on_end(now.time, now.available);
-        ledger_.end(now, reclaimer_.live_bytes());
+        trigger_.after_cycle(
+            pacer_.on_end(now, plan_.spaces.allocator.allocated_bytes(), reclaimed.frees_late));
+        ledger_.end(now, reclaimed);
         world_.marking.marker.reset_queues();
     }
 
     World<Config>& world_;
-    typename Config::Reclaimer& reclaimer_;
+    Plan<Config>& plan_;
     Gate& gate_;
     Pacer& pacer_;
+    typename Config::Trigger& trigger_;
     Sizer<Config>& sizer_;
     IdleTimer idle_timer_;
     Ledger<Config> ledger_;
     StageWork<Config> work_;
-    [[no_unique_address]] typename Config::Verifier verifier_;
+
     Stage stage_{};
     std::atomic<bool> is_unhurried_ = false;
+    std::optional<Traced> traced_;  // by the plan, in place of the marker
     std::size_t marked_before_reviving_ = no_limit;
     std::size_t still_queued_bytes_ = 0;  // at most, of what the last cycle revived
     unsigned flushes_ = 0;

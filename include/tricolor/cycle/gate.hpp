@@ -7,10 +7,10 @@
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include <tricolor/base/atomic.hpp>
-#include <tricolor/base/stationary.hpp>
+#include <tricolor/base/fixed_array.hpp>
 
 namespace tricolor::detail {
 
@@ -22,8 +22,9 @@ namespace tricolor::detail {
 class Gate {
 public:
     /// `on_open()` calls the background workers.
-    Gate(unsigned helpers, std::function<void()> on_open) : on_open_(std::move(on_open)) {
-        for (unsigned number = helpers; number-- != 0;) free_helpers_.push_back(number);
+    Gate(unsigned helpers, std::function<void()> on_open)
+        : on_open_(std::move(on_open)), free_helpers_(helpers) {
+        for (unsigned number = helpers; number-- != 0;) free_helpers_[free_count_++] = number;
     }
 
     /// A hint, for a mutator to decide whether to come at all.
@@ -41,18 +42,16 @@ public:
     /// Lends a worker number to a mutator, if a stage is open and one is free.
     std::optional<unsigned> try_enter_as_helper() {
         const std::lock_guard lock(mutex_);
-        if (!admits() || free_helpers_.empty()) return std::nullopt;
+        if (!admits() || free_count_ == 0) return std::nullopt;
         ++inside_;
-        const unsigned number = free_helpers_.back();
-        free_helpers_.pop_back();
-        return number;
+        return free_helpers_[--free_count_];
     }
 
     /// Returns true if the caller is now the driver.
     [[nodiscard]] bool leave(bool exhausted, std::optional<unsigned> helper = std::nullopt) {
         const std::lock_guard lock(mutex_);
         --inside_;
-        if (helper) free_helpers_.push_back(*helper);
+        if (helper) free_helpers_[free_count_++] = *helper;
         const bool draining = exhausted || !is_open();
         const bool drives = draining && inside_ == 0 && !cancelled_.load(relaxed);
         set(drives ? State::driven : draining ? State::draining : State::open);
@@ -155,7 +154,8 @@ private:
     State interrupted_ = State::resting;
     unsigned interrupters_ = 0;
     bool are_workers_dismissed_ = false;
-    std::vector<unsigned> free_helpers_;
+    FixedArray<unsigned> free_helpers_;
+    std::size_t free_count_ = 0;
     std::uint64_t version_ = 0;
     unsigned inside_ = 0;
     std::uint64_t tickets_ = 0;

@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include <tricolor/base/atomic.hpp>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor::detail {

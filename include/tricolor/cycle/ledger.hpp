@@ -3,11 +3,9 @@
 
 #include <atomic>
 #include <mutex>
-#include <vector>
 
-#include <tricolor/cycle/pacer.hpp>
-#include <tricolor/cycle/world.hpp>
 #include <tricolor/observe/stats.hpp>
+#include <tricolor/plan/plan.hpp>
 
 namespace tricolor::detail {
 
@@ -21,14 +19,21 @@ public:
     [[nodiscard]] Phase phase() const { return phase_.load(relaxed); }
     [[nodiscard]] CollectionCause cause() const { return event_.cause; }
     [[nodiscard]] CollectionKind kind() const { return event_.kind; }
-    /// These two count the collections that mark, and the third all the others.
+    /// The numbers of the latest collections that mark: to begin, to end, and to have been reported
+    /// too.
     [[nodiscard]] std::uint64_t begun() const { return begun_.load(relaxed); }
     [[nodiscard]] std::uint64_t ended() const { return ended_.load(relaxed); }
-    [[nodiscard]] std::uint64_t evacuations() const { return evacuations_.load(relaxed); }
+    [[nodiscard]] std::uint64_t reported() const { return reported_.load(acquire); }
+    /// How many young and mixed ones have ended.
+    [[nodiscard]] std::uint64_t young_collections() const {
+        return young_collections_.load(relaxed);
+    }
 
     void begin(CollectionKind kind, CollectionCause cause, Occupancy now) {
         event_ = {};
-        event_.number = begun_.fetch_add(1, relaxed) + 1 + evacuations();
+        event_.number = ++last_number_;
+        begun_.store(event_.number, relaxed);
+        world_.setup.reporter.collection.store(event_.number, relaxed);
         event_.kind = kind;
         event_.cause = cause;
         event_.begin = now.time;
@@ -50,15 +55,13 @@ public:
         event_.out_of_room_in = phase();
     }
 
-    void describe(const EvacuationSummary& summary) { event_.evacuation = summary; }
-
-    void end(Occupancy now, std::size_t live_bytes) {
+    void end(Occupancy now, const Reclaimed& reclaimed) {
         {
             const std::lock_guard lock(mutex_);
             ++by_kind_[event_.kind];
             ++by_cause_[event_.cause];
-            live_bytes_ = live_bytes;
-            ended_.fetch_add(1, relaxed);
+            live_bytes_ = reclaimed.live_bytes;
+            ended_.store(event_.number, relaxed);
         }
         enter(Phase::idle);
         for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
@@ -67,23 +70,32 @@ public:
         }
         event_.end = now.time;
         event_.used_bytes_after = now.used;
-        event_.live_bytes = live_bytes;
+        event_.live_bytes = reclaimed.live_bytes;
+        event_.evacuation = reclaimed.evacuation;
         event_.capacity_bytes = world_.memory.budget.capacity();
         event_.queues = span_of(queues_);
         event_.references = span_of(references_);
         world_.setup.reporter.report(event_);
+        world_.setup.reporter.collection.store(0, relaxed);
+        reported_.store(event_.number, release);
     }
 
-    void record_evacuation(CollectionEvent event, CollectionCause cause) {
+    /// Runs a young or mixed collection, which may come in the middle of another.
+    void record_young(CollectionCause cause, FunctionRef<CollectionEvent()> collect) {
+        const std::uint64_t number = ++last_number_;
+        const std::uint64_t outer = world_.setup.reporter.collection.exchange(number, relaxed);
+        CollectionEvent event = collect();
         {
             const std::lock_guard lock(mutex_);
             ++by_kind_[event.kind];
             ++by_cause_[cause];
-            event.number = evacuations_.fetch_add(1, relaxed) + 1 + begun();
+            young_collections_.fetch_add(1, relaxed);
         }
+        event.number = number;
         event.cause = cause;
         event.capacity_bytes = world_.memory.budget.capacity();
         world_.setup.reporter.report(event);
+        world_.setup.reporter.collection.store(outer, relaxed);
     }
 
     /// In the child of a fork. Only readers can have held the lock.
@@ -96,7 +108,8 @@ public:
 
     void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);
-        stats.collections = ended() + evacuations();
+        for (const CollectionKind kind : all_of<CollectionKind>())
+            stats.collections += by_kind_[kind];
         stats.collections_by_kind = by_kind_;
         stats.collections_by_cause = by_cause_;
         stats.live_bytes = live_bytes_;
@@ -107,11 +120,13 @@ private:
     std::atomic<Phase> phase_ = Phase::idle;
     std::atomic<std::uint64_t> begun_ = 0;
     std::atomic<std::uint64_t> ended_ = 0;
-    std::atomic<std::uint64_t> evacuations_ = 0;
+    std::atomic<std::uint64_t> reported_ = 0;
+    std::atomic<std::uint64_t> young_collections_ = 0;
+    std::uint64_t last_number_ = 0;
     Duration phase_began_{};
     CollectionEvent event_;
-    std::vector<QueueStats> queues_;
-    std::vector<ReferenceStats> references_;
+    FixedArray<QueueStats> queues_;
+    FixedArray<ReferenceStats> references_;
 
     mutable std::mutex mutex_;  // guards what follows
     EnumMap<CollectionKind, std::uint64_t> by_kind_;

@@ -1,43 +1,19 @@
-// When a cycle starts, and when a mutator is so far ahead of it that it has to help.
+// When a mutator is so far ahead of a cycle that it has to help.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
 
-#include <tricolor/base/atomic.hpp>
-#include <tricolor/base/os.hpp>
+#include <tricolor/cycle/trigger.hpp>
+#include <tricolor/plan/plan.hpp>
 
 namespace tricolor::detail {
 
-/// The state of the heap at one moment.
-struct Occupancy {
-    Duration time;
-    std::uint64_t allocated;  // since the heap was made, where only a cycle can reclaim it
-    std::size_t available;
-    std::size_t used;
-    std::size_t holes;  // among what is available
-};
-
-/// A cycle starts when what is left would last, at the measured allocation rate, a little longer
-/// than the last marking took. That room is the cycle's runway.
+/// The room that is left when a cycle starts is its runway.
 class Pacer {
 public:
-    Pacer(Occupancy empty, bool has_background)
-        : has_background_(has_background),
-          start_(empty),
-          runway_(static_cast<double>(empty.available) / 2) {
-        set_trigger(empty.available);
-    }
-
-    [[nodiscard]] bool should_start(std::size_t available) const {
-        return available <= trigger_.load(relaxed);
-    }
-
-    /// Never true if the last cycle left no room, or if none of its room has been used.
-    [[nodiscard]] bool is_past_start(std::size_t available) const {
-        return available < trigger_.load(relaxed);
-    }
+    Pacer(Occupancy empty, bool has_background) : has_background_(has_background), start_(empty) {}
 
     /// In the pause that starts a cycle.
     void on_start(Occupancy now) {
@@ -96,52 +72,36 @@ public:
     void on_marked(Duration now, std::size_t scanned) {
         last_work_ = static_cast<double>(scanned);
         marking_time_ = unaided_time(now);
-        runway_ = std::max(rate_ * marking_time_ * margin, runway_ * decay);
     }
 
-    /// By the driver, on a heap where memory comes back only some time after the marking.
-    void on_recycled(Duration now) {
-        const double whole = std::max(unaided_time(now), 1.0);
-        marking_share_ = std::clamp(marking_time_ / whole, min_marking_share, 1.0);
-        runway_ = std::max(rate_ * whole * margin, runway_);
-    }
-
-    /// By the driver, once everything is reclaimed.
-    void on_end(Duration now, std::size_t available) {
-        cycle_time_.store(now - start_.time, relaxed);
+    /// By the driver, once everything is reclaimed. `frees_late`, the marking was only part of the
+    /// wait.
+    CycleMeasures on_end(Occupancy now, std::uint64_t allocated_bytes, bool frees_late) {
+        const double wait = frees_late ? std::max(unaided_time(now.time), 1.0) : marking_time_;
+        if (frees_late) marking_share_ = std::clamp(marking_time_ / wait, min_marking_share, 1.0);
+        cycle_time_.store(now.time - start_.time, relaxed);
         unusable_ =
             std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
-        set_trigger(available);
+        const double unusable =
+            std::min(unusable_, static_cast<double>(now.available) * max_unusable);
+        return {now.available, static_cast<std::size_t>(unusable), allocated_bytes, rate_ * wait};
     }
 
 private:
     static constexpr double min_bytes_per_unit = 12;  // of marking work: 16-byte cells and the like
     static constexpr std::size_t refill_bytes = 32 * kib;
-    static constexpr double margin = 1.6;
+
     static constexpr double decay = 0.8;  // a need is met at once, and forgotten slowly
     static constexpr double background_grace = 0.25;
     static constexpr double deadline = 0.85;
     static constexpr double max_unusable = 0.9;
     TRICOLOR_DETAIL_HIDDEN static constexpr double min_marking_share = 0.3;
-    // As shares of what a cycle leaves free.
-    static constexpr double min_runway = 0.1;
-    static constexpr double max_runway = 0.8;
-    static constexpr double runway_without_background = 0.25;
-
     [[nodiscard]] double share_spent(std::uint64_t allocated) const {
         return static_cast<double>(allocated - start_.allocated) / budget_;
     }
 
-    void set_trigger(std::size_t available) {
-        const double unusable = std::min(unusable_, static_cast<double>(available) * max_unusable);
-        const double room = static_cast<double>(available) - unusable;
-        runway_ = has_background_ ? std::clamp(runway_, room * min_runway, room * max_runway)
-                                  : room * runway_without_background;
-        trigger_.store(static_cast<std::size_t>(unusable + runway_), relaxed);
-    }
-
     bool has_background_;
-    std::atomic<std::size_t> trigger_ = 0;
+
     std::atomic<Duration::rep> helped_ = 0;
     std::atomic<Duration> cycle_time_{};  // of the last
     std::atomic<std::size_t> found_unusable_ = 0;
@@ -152,7 +112,6 @@ private:
     double expected_work_ = 0;
     double most_work_ = 0;
 
-    double runway_;
     double rate_ = 0;  // bytes for each nanosecond
     double last_work_ = 0;
     double marking_time_ = 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tricolor/cycle/background.hpp>
-#include <tricolor/space/allocation_buffer.hpp>
 
 namespace tricolor::detail {
 
@@ -13,29 +12,58 @@ class Scheduler {
     using Limit = WorkLimit<typename Config::Os>;
 
 public:
-    Scheduler(World<Config>& world, typename Config::Reclaimer& reclaimer)
+    Scheduler(World<Config>& world, Plan<Config>& plan)
         : world_(world),
-          reclaimer_(reclaimer),
+          plan_(plan),
+          collects_(plan.collects()),
+          is_paced_(collects_ && world.setup.options.pacer),
           gate_(world.setup.pause_workers, [this] { background_.call(); }),
-          pacer_(reclaimer.occupancy(), world.setup.concurrent_workers != 0),
+          pacer_(plan.occupancy(), world.setup.concurrent_workers != 0),
+          trigger_(TriggerSetup{plan.occupancy().available, Config::concurrent_marking,
+                                Config::concurrent_marking && world.setup.concurrent_workers != 0}),
           sizer_(world.setup, world.memory),
-          cycle_(world, reclaimer, gate_, pacer_, sizer_),
-          background_(world, gate_, sizer_, cycle_) {}
+          cycle_(world, plan, gate_, pacer_, trigger_, sizer_),
+          background_(world, gate_, sizer_, cycle_, is_paced_) {}
 
     void end_threads() { background_.end_threads(); }
     [[nodiscard]] Background<Config>& background() { return background_; }
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
+    /// Whether collections start by themselves.
+    [[nodiscard]] bool is_paced() const { return is_paced_; }
+
     void collect(Thread& self) {
-        between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); });
+        if (collects_)
+            between_cycles(self, [&] { cycle_.collect_fully(CollectionCause::requested); });
     }
 
-    void start_collection(Thread& self) {
-        if constexpr (!Config::concurrent_marking) return collect(self);
+    /// Returns the number of the collection to wait for.
+    std::uint64_t start_collection(Thread& self) {
         const std::uint64_t ended = ledger().ended();
-        start_cycle_while(self, CollectionCause::requested,
-                          [&] { return ledger().begun() == ended; });
+        if (Config::concurrent_marking && collects_) {
+            start_cycle_while(self, CollectionCause::requested,
+                              [&] { return ledger().begun() == ended; });
+            return ledger().begun();
+        }
+        return collect(self), ledger().reported();
+    }
+
+    void wait_for(Thread& self, std::uint64_t collection) {
+        const CollectingScope collecting(world_.mutators.safepoints, self);
+        help_until(Limit::unlimited, [&] { return ledger().reported() >= collection; });
+    }
+
+    void serve(Thread& self, Request request) {
+        const CollectionKind kind = collects_ ? plan_.kind_for(request) : CollectionKind::full;
+        if (kind == CollectionKind::young) {
+            return collect_young(
+                self, CollectionCause::requested,
+                request == Request::stress ? YoungScope::mixed : YoungScope::young);
+        }
+        if (kind == CollectionKind::full || !Config::concurrent_marking) return collect(self);
+        for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;)
+            push_cycle_on(self, goal, CollectionCause::requested);
     }
 
     /// A cycle that is running cannot free what has been added since it began, so it is helped to
@@ -52,24 +80,14 @@ public:
         start_cycle_while(self, cause, is_wanted);
     }
 
-    /// Runs a young or mixed pause, unless another thread gets one in first.
-    void evacuate(Thread& self, CollectionCause cause) {
-        if constexpr (Config::is_generational) {
-            const std::uint64_t seen = ledger().evacuations() + ledger().begun();
-            const CollectingScope collecting(world_.mutators.safepoints, self);
-            gate_.interrupt();
-            if (ledger().evacuations() + ledger().begun() == seen) cycle_.evacuate(cause);
-            gate_.end_interruption();
-        }
-    }
-
-    /// For the stress option.
-    void move_everything(Thread& self) {
-        if constexpr (Config::is_generational) return evacuate(self, CollectionCause::requested);
-        if constexpr (!Config::moves_objects) return collect(self);
-        for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
-            push_cycle_on(self, goal, CollectionCause::requested);
-        }
+    /// Unless it is requested, it is left out if another thread gets a collection in first.
+    void collect_young(Thread& self, CollectionCause cause, YoungScope scope) {
+        const std::uint64_t seen = ledger().young_collections() + ledger().begun();
+        const CollectingScope collecting(world_.mutators.safepoints, self);
+        gate_.interrupt();
+        if (scope == YoungScope::young || ledger().young_collections() + ledger().begun() == seen)
+            cycle_.collect_young(cause, scope);
+        gate_.end_interruption();
     }
 
     /// Repeats `attempt` for as long as it asks for a pause.
@@ -132,19 +150,8 @@ public:
     /// After `attempt` has failed to get `bytes`: grows the heap, or collects ever harder, until it
     /// succeeds or nothing more can be done.
     Refill make_room(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
-        if constexpr (Config::concurrent_marking) {
-            if (ledger().phase() != Phase::sweeping) {
-                if (sizer_.grow(bytes, /*tried=*/false) &&
-                    with_pauses(self, attempt) == Refill::done) {
-                    return Refill::done;
-                }
-                pacer_.on_failure(reclaimer_.available_bytes());
-            }
-            // What was floating, or waiting for a finalizer, takes up to two more.
-            for (int cycle = 0; cycle == 0 || (cycle < 3 && sizer_.is_bloated()); ++cycle) {
-                if (see_a_cycle_through(self, attempt)) return Refill::done;
-            }
-        }
+        if (Config::concurrent_marking && make_room_concurrently(self, bytes, attempt))
+            return Refill::done;
         Refill outcome = Refill::no_room;
         const auto retry = [&] { outcome = attempt(); };
         const auto collect = [&](CollectionCause cause, const FunctionRef<void()>* satisfy) {
@@ -155,11 +162,11 @@ public:
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
             outcome = Config::concurrent_marking ? grow_until(bytes, attempt) : attempt();
-            if (!Config::concurrent_marking && !Config::moves_objects) {
+            if (!Config::concurrent_marking) {
                 collect(CollectionCause::allocation_failure, nullptr);  // the ordinary kind here
             }
             collect(CollectionCause::allocation_failure, &satisfy);
-            if (Config::moves_objects || world_.marking.references.kept_soft_slots()) {
+            if (plan_.has_last_resort() || world_.marking.references.kept_soft_slots()) {
                 collect(CollectionCause::last_resort, &satisfy);
             }
         });
@@ -185,18 +192,20 @@ private:
             : scheduler_(scheduler),
               self_(self),
               begin_(scheduler.world_.setup.os.now()),
+              collection_(scheduler.world_.setup.reporter.collection.load(relaxed)),
               out_of_room_(out_of_room) {}
         ~Assist() {
             const Duration end = scheduler_.world_.setup.os.now();
             scheduler_.pacer_.on_help(end - begin_);
             scheduler_.world_.setup.reporter.report(
-                AssistEvent{begin_, end, out_of_room_, self_.label()});
+                AssistEvent{begin_, end, out_of_room_, self_.label(), collection_});
         }
 
     private:
         Scheduler& scheduler_;
         const Thread& self_;
         Duration begin_;
+        std::uint64_t collection_;  // which may end meanwhile
         bool out_of_room_;
     };
 
@@ -224,7 +233,7 @@ private:
     /// Turns grow when the room left would not last for the rest of the cycle, since many short
     /// waits are better than one long one; and when allocation is too slow to bring enough of them.
     Duration next_turn() {
-        Duration wanted = pacer_.help_for_refill(reclaimer_.available_bytes());
+        Duration wanted = pacer_.help_for_refill(plan_.available_bytes());
         if (cycle_.is_unhurried()) {
             const Duration now = world_.setup.os.now();
             wanted = std::max(wanted, (now - last_turn_.exchange(now, relaxed)) / 8);
@@ -240,16 +249,26 @@ private:
         return true;
     }
 
+    bool make_room_concurrently(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
+        if (ledger().phase() != Phase::sweeping) {
+            if (sizer_.grow(bytes, /*tried=*/false) && with_pauses(self, attempt) == Refill::done)
+                return true;
+            pacer_.on_failure(plan_.available_bytes());
+        }
+        // What was floating, or waiting for a finalizer, takes up to two more.
+        for (int cycle = 0; cycle == 0 || (cycle < 3 && sizer_.is_bloated()); ++cycle) {
+            if (see_a_cycle_through(self, attempt)) return true;
+        }
+        return false;
+    }
+
     /// Other threads can go on meanwhile. But where a cycle frees little before its end, they are
-    /// soon out of room too, and after `pause_goal` all the pause workers take over.
+    /// soon out of room too, and after the plan's `patience` all the pause workers take over.
     bool see_a_cycle_through(Thread& self, FunctionRef<Refill()> attempt) {
         const Duration failed = world_.setup.os.now();
         for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
-            if constexpr (Config::evacuates_concurrently) {
-                const bool is_late =
-                    world_.setup.os.now() - failed >= world_.setup.options.pause_goal;
-                if (is_late && !sizer_.can_grow() && finish_in_pause(self, attempt)) return true;
-            }
+            const bool is_late = world_.setup.os.now() - failed >= plan_.patience();
+            if (is_late && !sizer_.can_grow() && finish_in_pause(self, attempt)) return true;
             push_cycle_on(self, goal, CollectionCause::allocation_failure);
             if (with_pauses(self, attempt) == Refill::done) return true;
         }
@@ -274,10 +293,9 @@ private:
         const std::uint64_t version = gate_.version();
         if (ledger().ended() >= goal) return;
         if (gate_.try_drive()) {
-            if constexpr (Config::is_generational) {
-                // A marking would drop them, with all the room that the last one has found.
-                if (reclaimer_.has_candidates()) return cycle_.evacuate(cause), gate_.rest();
-            }
+            // A marking would drop them, with all the room that the last one has found.
+            if (plan_.has_candidates())
+                return cycle_.collect_young(cause, YoungScope::mixed), gate_.rest();
             return cycle_.start(cause);
         }
         const Assist assist(*this, self,
@@ -285,62 +303,54 @@ private:
         if (!help(limit_of(assist_turn, WhenIdle::wait))) gate_.wait_for_change(version);
     }
 
-    [[nodiscard]] bool is_due(std::size_t bytes) const {
-        const std::size_t available = reclaimer_.available_bytes();
-        return Config::concurrent_marking &&
-               pacer_.should_start(available - std::min(available, bytes));
+    [[nodiscard]] bool is_due(std::size_t bytes, bool follows_young = false) const {
+        const std::size_t available = plan_.available_bytes();
+        return is_paced_ &&
+               trigger_.is_due({available - std::min(available, bytes),
+                                plan_.spaces.allocator.allocated_bytes(), follows_young});
     }
 
-    /// Where no marking runs beside the mutators, one has to follow a young pause before the old
-    /// objects have left eden so little room that pauses follow each other.
     void empty_eden(Thread& self) {
-        evacuate(self, CollectionCause::eden_full);
-        if constexpr (Config::is_generational && !Config::concurrent_marking) {
-            const auto is_late = [this] {
-                return pacer_.is_past_start(reclaimer_.available_bytes());
-            };
-            if (!is_late()) return;
-            between_cycles(self, [&] {
-                if (is_late()) cycle_.collect_fully(CollectionCause::allocation_rate);
-            });
-        }
+        collect_young(self, CollectionCause::eden_full, YoungScope::mixed);
+        if (Config::concurrent_marking || !is_due(0, /*follows_young=*/true)) return;
+        between_cycles(self, [&] {
+            if (is_due(0, /*follows_young=*/true))
+                cycle_.collect_fully(CollectionCause::allocation_rate);
+        });
     }
 
     void refine_if_due(Thread& self) {
-        if constexpr (Config::is_generational) {
-            if (!reclaimer_.wants_refinement()) return;
-            const CollectingScope collecting(world_.mutators.safepoints, self);
-            if (!gate_.try_drive()) return;
-            cycle_.start_refinement();
-        }
+        if (!plan_.wants_refinement()) return;
+        const CollectingScope collecting(world_.mutators.safepoints, self);
+        if (gate_.try_drive()) cycle_.start_refinement();
     }
 
     bool start_if_due(std::size_t bytes) {
         if (!is_due(bytes) || !gate_.try_drive()) return false;
         // A whole cycle may have run since the first look.
-        is_due(bytes) ? cycle_.start(CollectionCause::allocation_rate) : gate_.rest();
+        is_due(bytes) ? cycle_.launch(CollectionCause::allocation_rate) : gate_.rest();
         return true;
     }
 
     [[nodiscard]] bool is_outrunning() const {
         if (cycle_.is_unhurried() && !background_.is_working()) return true;
-        const std::uint64_t allocated = reclaimer_.pressure();
+        const std::uint64_t allocated = plan_.tenured_bytes();
         if (ledger().phase() == Phase::marking) {
             return pacer_.marking_is_behind(allocated, world_.marking.marker.progress());
         }
-        if constexpr (Config::evacuates_concurrently) {
-            if (ledger().phase() == Phase::copying || ledger().phase() == Phase::updating) {
-                return reclaimer_.is_behind(pacer_.grace());
-            }
-        }
+        if (const std::optional<bool> is_behind = plan_.is_behind(ledger().phase(), pacer_.grace()))
+            return *is_behind;
         return !background_.is_working() ||
                (ledger().phase() != Phase::idle && pacer_.needs_help(allocated));
     }
 
     World<Config>& world_;
-    typename Config::Reclaimer& reclaimer_;
+    Plan<Config>& plan_;
+    const bool collects_;
+    const bool is_paced_;
     Gate gate_;
     Pacer pacer_;
+    typename Config::Trigger trigger_;
     Sizer<Config> sizer_;
     Cycle<Config> cycle_;
     std::atomic<Duration> last_turn_{};

@@ -2,19 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <mutex>
 
-#include <tricolor/cycle/memory.hpp>
-#include <tricolor/observe/events.hpp>
+#include <tricolor/cycle/sizing.hpp>
+#include <tricolor/world/memory.hpp>
 
 namespace tricolor::detail {
 
-/// The room beyond what is live follows the square-root rule of MemBalancer (Kirisame, Shenoy and
-/// Panchekha, 2022): it is the root of what is allocated in the time of one collection, times a
-/// constant. That spends memory where it saves the most time, among several heaps too.
-///
-/// Whatever grows with that room must not count as live, or the two would feed on each other.
+/// It asks `Parts::Sizing` for the room beyond what is live. Whatever grows with that room must not
+/// count as live, or the two would feed on each other.
 template <class Config>
 class Sizer {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
@@ -25,7 +21,7 @@ public:
           memory_(memory),
           budget_(memory.budget),
           floor_(budget_.capacity()),
-          planned_(floor_),
+          target_(floor_),
           last_end_(setup.os.now()) {}
 
     [[nodiscard]] bool is_fixed() const { return floor_ == options_.max_bytes; }
@@ -56,7 +52,7 @@ public:
     // The rest is for the driver, but for `grow`.
 
     /// Whether the pages in use are far more than `marked` bytes call for.
-    [[nodiscard]] bool is_oversized(std::size_t marked) const {
+    [[nodiscard]] bool is_oversized(std::size_t marked) {
         return budget_.used_bytes() > marked + most_room(marked) + floor_;
     }
 
@@ -86,42 +82,38 @@ public:
         return surplus != 0 && budget_.give_back(std::min(surplus, 4 * mib));
     }
 
-    /// For an allocation that has found no room. Far past its plan, a heap grows only if a
+    /// For an allocation that has found no room. Far past its target, a heap grows only if a
     /// collection has been `tried`, and only by what is asked for. Returns whether it grew.
     bool grow(std::size_t bytes, bool tried) {
         const std::lock_guard lock(memory_.mutex);
         const std::size_t before = budget_.capacity();
-        const bool is_far_past = before > planned_ + planned_ / 16;
+        const bool is_far_past = before > target_ + target_ / 16;
         has_lacked_pages_ = true;
         if (is_far_past && !tried) return false;
-        budget_.grant(before + std::max(bytes, is_far_past ? region_bytes : planned_ / 16),
+        budget_.grant(before + std::max(bytes, is_far_past ? region_bytes : target_ / 16),
                       budget_.tolerance());
         return budget_.capacity() > before;
     }
 
 private:
-    static constexpr double exchange_rate = 2048.0 * mib;
-
     static std::size_t less(std::size_t bytes, std::size_t by) {
         return bytes - std::min(bytes, by);
     }
 
-    /// With side tables and growth past its plan, a heap stays within three times its live size.
-    static std::size_t most_room(std::size_t live) { return live + live / 4 + 4 * mib; }
+    std::size_t most_room(std::size_t live) {
+        return std::min<std::size_t>(sizing_.most_room(live), SIZE_MAX / 2);
+    }
 
     [[nodiscard]] std::size_t room_after(const Outcome& last) {
         const double rate =
             static_cast<double>(last.allocated - std::exchange(allocated_, last.allocated)) /
             static_cast<double>(std::max(last.end - last_end_, Duration(1)).count());
         last_end_ = last.end;
-        if (last.cause == CollectionCause::idle) pressure_ = 0;
-        pressure_ = std::max(rate * last.collecting, (pressure_ + rate * last.collecting) / 2);
         const std::size_t lasting =
             std::max(less(last.marked, last.revived + last.vacant), last.marked / 8);
-        // What has been revived is the last cycle's room, still in use.
-        const std::size_t most = std::max(less(most_room(lasting), last.revived), lasting / 2);
-        return std::clamp(static_cast<std::size_t>(std::sqrt(pressure_ * exchange_rate)),
-                          lasting / 2, most);
+        const SizingMeasures measures{last.cause, lasting, last.revived,
+                                      options_.pacer ? rate * last.collecting : 0};
+        return std::min<std::size_t>(sizing_.room_after(measures), options_.max_bytes);
     }
 
     void resize(const Outcome& last) {
@@ -136,14 +128,14 @@ private:
         const bool is_busy = last.cause != CollectionCause::requested &&
                              last.cause != CollectionCause::periodic &&
                              last.cause != CollectionCause::idle;
-        planned_ = std::max(wanted_, is_busy ? planned_ / 4 * 3 : 0);
+        target_ = std::max(wanted_, is_busy ? target_ / 4 * 3 : 0);
         // Holes that are too small for what the program asks for are no room.
         if (std::exchange(has_lacked_pages_, false))
-            planned_ = std::max(planned_, footprint + last.holes + room / 4);
+            target_ = std::max(target_, footprint + last.holes + room / 4);
         const std::size_t live = less(last.marked, last.revived);
-        budget_.grant(std::max(planned_, occupied + room / 8),
+        budget_.grant(std::max(target_, occupied + room / 8),
                       std::max({floor_, live + most_room(less(live, last.vacant / 4 * 3)),
-                                less(planned_, last.revived) / 16 * 17}));
+                                less(target_, last.revived) / 16 * 17}));
     }
 
     const HeapOptions& options_;
@@ -153,11 +145,11 @@ private:
     std::size_t wanted_ = floor_;
     std::size_t kept_ = floor_;  // committed
     bool is_short_of_pages_ = false;
-    double pressure_ = 0;  // the bytes allocated in the time of one collection
+    [[no_unique_address]] typename Config::Sizing sizing_;
     std::uint64_t allocated_ = 0;
 
     // Under the memory's lock.
-    std::size_t planned_;
+    std::size_t target_;
     bool has_lacked_pages_ = false;  // since the last collection
 
     Duration last_end_;

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <mutex>
-#include <utility>
-#include <vector>
 
-#include <tricolor/base/stack_bounds.hpp>
-#include <tricolor/heap/heap_core.hpp>
+#include <tricolor/heap/collector.hpp>
+#include <tricolor/plan/code_roots.hpp>
 
 namespace tricolor::detail {
 
@@ -14,7 +12,7 @@ namespace tricolor::detail {
 /// which a thread that is no running mutator changes anything, so nothing is inherited half-done.
 template <class Config>
 struct ForkHooks {
-    HeapCore<Config>& core;
+    Collector<Config>& core;
     MutatorThread<Config>& self;
 
     void before() {
@@ -55,9 +53,8 @@ struct ForkHooks {
         });
         world.mutators.safepoints.forget_other_threads();
         world.mutators.roots.forget_threads(span_of(*core.other_stacks));
-        if constexpr (Config::moves_objects) {
-            core.reclaimer.code_roots().forget_within(span_of(*core.other_stacks));
-        }
+        if (auto* code_roots = world.mutators.roots.code_roots)
+            code_roots->forget_within(span_of(*core.other_stacks));
 
         auto& observer = world.setup.reporter.observer();
         if constexpr (requires { observer.after_fork_in_child(); }) observer.after_fork_in_child();
@@ -66,7 +63,7 @@ struct ForkHooks {
 
 private:
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
-        if constexpr (Config::moves_objects) visit(core.reclaimer.code_roots().mutex());
+        if (auto* code_roots = core.world.mutators.roots.code_roots) visit(code_roots->mutex());
         core.world.mutators.roots.for_each_lock(visit);
         visit(core.world.mutators.safepoints.mutex());
     }

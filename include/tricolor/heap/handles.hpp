@@ -8,7 +8,7 @@ namespace tricolor::detail {
 template <class Config>
 auto acquire_cell(Mutator<Config>& mutator, auto& blocks, typename Config::Value value) {
     Access::check_value(mutator, value);
-    auto handle = blocks.acquire(value);
+    auto handle = blocks.acquire(to_bits(value));
     if (!handle) Access::core(mutator).raise_out_of_memory(OutOfMemory(sizeof value));
     return handle;
 }
@@ -48,9 +48,9 @@ public:
     /// none of those may be used or destroyed afterwards. A safepoint if it ends a `Blocked`.
     void restore() const {
         auto& thread = Access::thread(mutator_);
-        if (thread.is_blocked()) Access::core(mutator_).world.mutators.safepoints.unblock(thread);
+        if (thread.is_blocked()) Access::core(mutator_).safepoints->unblock(thread);
         thread.no_collection_scopes = no_collection_scopes_;
-        thread.scoped.pop_all_above(&entry_.value());
+        thread.scoped.pop_all_above(entry_.entry());
     }
 
 private:
@@ -88,17 +88,15 @@ public:
         } else {
             check_heap(mutator);
             Access::check_value(mutator, value);
-            handle_.cell().store(value);
+            handle_.cell().store(to_bits(value));
         }
-        if constexpr (Config::is_generational) {
-            Access::core(mutator).reclaimer.after_root_store(
-                handle_, address_of<typename Config::Encoding>(value));
-        }
+        if (Access::thread(mutator).barrier.remembers(address_of<typename Config::Encoding>(value)))
+            handle_.remember();
     }
 
 private:
     static auto& blocks_of(Mutator<Config>& mutator) {
-        auto& roots = Access::core(mutator).world.mutators.roots;
+        auto& roots = *Access::core(mutator).roots;
         return Strong ? roots.globals : roots.weak_globals;
     }
 
@@ -107,7 +105,7 @@ private:
                 "a root was used with another heap's mutator");
     }
 
-    typename Config::Roots::Blocks::Handle handle_;
+    typename RootBlocks<typename Config::Os>::Handle handle_;
 };
 
 /// `Heap::Pin`: keeps an object alive and in place. Its bytes, but not its slots, may be used
@@ -119,14 +117,14 @@ class Pin {
 public:
     Pin() = default;
     Pin(Mutator<Config>& mutator, Value value)
-        : handle_(acquire_cell(mutator, Access::core(mutator).world.mutators.roots.pins, value)) {}
+        : handle_(acquire_cell(mutator, Access::core(mutator).roots->pins, value)) {}
 
     [[nodiscard]] Value get() const {
-        return handle_ ? handle_.cell().load() : Cell<Value>::zero();
+        return from_bits<Value>(handle_ ? handle_.cell().load() : 0);
     }
 
 private:
-    typename Config::Roots::Blocks::Handle handle_;
+    typename RootBlocks<typename Config::Os>::Handle handle_;
 };
 
 /// `Heap::Blocked`: collections go on without this thread, which must leave the heap and its own
@@ -135,7 +133,7 @@ template <class Config>
 class Blocked : BlockedScope {
 public:
     explicit Blocked(Mutator<Config>& mutator)
-        : BlockedScope(Access::core(mutator).world.mutators.safepoints, at_safepoint(mutator)) {}
+        : BlockedScope(*Access::core(mutator).safepoints, at_safepoint(mutator)) {}
 
 private:
     static Participant& at_safepoint(Mutator<Config>& mutator) {
@@ -153,17 +151,17 @@ public:
     explicit Unblocked(Mutator<Config>& mutator)
         : core_(Access::core(mutator)), thread_(Access::thread(mutator)) {
         require(thread_.is_blocked(), "Unblocked was used outside Blocked");
-        core_.world.mutators.safepoints.unblock(thread_);
+        core_.safepoints->unblock(thread_);
     }
 
     ~Unblocked() {
         core_.reach_safepoint(thread_);
-        core_.world.mutators.safepoints.block(thread_);
+        core_.safepoints->block(thread_);
     }
 
 private:
-    HeapCore<Config>& core_;
-    MutatorThread<Config>& thread_;
+    typename Config::Core& core_;
+    typename Config::Thread& thread_;
 };
 
 /// `Heap::NoCollection`: for a scope, allocating and polling are no safepoints, so values stay
@@ -179,7 +177,7 @@ public:
     ~NoCollection() { thread_.end_no_collection(); }
 
 private:
-    MutatorThread<Config>& thread_;
+    typename Config::Thread& thread_;
 };
 
 }  // namespace tricolor::detail

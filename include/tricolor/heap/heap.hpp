@@ -3,14 +3,12 @@
 
 #include <vector>
 
-#include <tricolor/heap/composition.hpp>
+#include <tricolor/heap/bound_model.hpp>
 #include <tricolor/heap/handles.hpp>
-#include <tricolor/heap/parts.hpp>
 #include <tricolor/heap/requirements.hpp>
 #include <tricolor/heap/root_sources.hpp>
 #include <tricolor/mark/card_liveness.hpp>
 #include <tricolor/mark/tams_liveness.hpp>
-#include <tricolor/mark/traversal.hpp>
 #include <tricolor/reclaim/concurrent/concurrent_evacuation.hpp>
 #include <tricolor/reclaim/paused/paused_evacuation.hpp>
 #include <tricolor/reclaim/sweep/sweep.hpp>
@@ -39,15 +37,18 @@ protected:
         : core_(make_core(options, std::move(model), os)), hold_(core_) {}
 
     ~HeapBase() {
-        if (!hold_.has_lost_threads()) (core_.scheduler.*core_.entries.end_threads)();
+        if (!hold_.has_lost_threads()) core_.end_threads();
     }
 
-    HeapCore<Config>& core_;
+    typename Config::Core& core_;
 
 private:
-    static HeapCore<Config>& make_core(auto&&... arguments) {
-        const NoCancellation no_cancellation;  // it reads files
-        return *new HeapCore<Config>(std::forward<decltype(arguments)>(arguments)...);
+    static typename Config::Core& make_core(const HeapOptions& options,
+                                            typename Config::Model model,
+                                            const typename Config::UserOs& os) {
+        using Binding = BoundModel<typename Config::Untyped, typename Config::Model>;
+        return make_collector<typename Config::Untyped>(
+            options, std::unique_ptr<const ErasedModel>(new Binding(std::move(model))), os);
     }
 
     Hold hold_;
@@ -59,9 +60,9 @@ private:
 /// last of its mutators, handles and root sources is gone too.
 template <class Model, class Liveness = CardLiveness<>, class Traversal = QueueTraversal<>,
           class Reclamation = Sweep<>, class Parts = DefaultParts>
-class HeapT
-    : public detail::HeapBase<detail::Composition<Model, Liveness, Traversal, Reclamation, Parts>> {
-    using Config = detail::Composition<Model, Liveness, Traversal, Reclamation, Parts>;
+class HeapT : public detail::HeapBase<
+                  detail::TypedComposition<Model, Liveness, Traversal, Reclamation, Parts>> {
+    using Config = detail::TypedComposition<Model, Liveness, Traversal, Reclamation, Parts>;
 
 public:
     using Encoding = typename Model::Encoding;
@@ -83,31 +84,37 @@ public:
     using RootVisitor = tricolor::RootVisitor<Encoding>;
     using WeakRootVisitor = tricolor::WeakRootVisitor<Encoding>;
 
-    static constexpr bool moves_objects = detail::Inside<Reclamation>::moves_objects;
+    static constexpr bool moves_objects = Config::Spaces::moves_objects;
 
     /// Throws `std::invalid_argument` for options that cannot be met, and `OutOfMemory`.
     explicit HeapT(const HeapOptions& options = {}, Model model = {},
                    const typename Parts::Os& os = {})
         : detail::HeapBase<Config>(options, std::move(model), os) {}
 
-    [[nodiscard]] HeapStats stats() const { return this->core_.stats(); }
-    [[nodiscard]] Phase phase() const { return this->core_.scheduler.ledger().phase(); }
-    [[nodiscard]] bool contains(const void* address) const {
-        return world().memory.layout.contains(address);
+    [[nodiscard]] HeapStats stats() const { return collector().stats(); }
+    [[nodiscard]] Phase phase() const { return collector().scheduler.ledger().phase(); }
+    /// If so, the observer has been told of it too.
+    [[nodiscard]] bool has_ended(CollectionTicket ticket) const {
+        return collector().scheduler.ledger().reported() >= ticket.number;
     }
-    [[nodiscard]] const Model& model() const { return world().setup.model; }
+    [[nodiscard]] bool contains(const void* address) const {
+        return this->core_.layout.contains(address);
+    }
+    [[nodiscard]] const Model& model() const {
+        return *static_cast<const Model*>(this->core_.objects->model);
+    }
     [[nodiscard]] typename Parts::Observer& observer() {
-        return this->core_.world.setup.reporter.observer();
+        return collector().world.setup.reporter.observer();
     }
 
     /// Every region that has ever been used. The result cannot change while the mutator is running.
     [[nodiscard]] std::vector<RegionLiveness> region_liveness(const Mutator& /*running*/) const {
-        const auto& record = *world().marking.completed;
+        const auto& record = *collector().world.marking.completed;
         std::vector<RegionLiveness> regions;
         for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
             const RegionIndex index{i};
-            RegionLiveness region{world().memory.layout.range_of(index),
-                                  record.snapshot.old_part(index).end,
+            RegionLiveness region{collector().world.memory.layout.range_of(index),
+                                  record.snapshot.below_tams(index).end,
                                   record.liveness.marked_bytes(index),
                                   record.live_bytes(index),
                                   {}};
@@ -123,7 +130,7 @@ public:
     }
 
 private:
-    [[nodiscard]] const detail::World<Config>& world() const { return this->core_.world; }
+    [[nodiscard]] auto& collector() const { return this->core_.collector(); }
 };
 
 /// Concurrent and parallel, for objects that must never move.

@@ -16,7 +16,7 @@ concept PointsToObject = std::is_pointer_v<T> && StartsWithHeader<std::remove_po
 template <class Value, class Argument, class Plain = std::remove_cvref_t<Argument>>
 class KeptArgument {
 public:
-    KeptArgument(RootStack<Value>& /*roots*/, Argument&& argument)
+    KeptArgument(RootStack& /*roots*/, Argument&& argument)
         : argument_(std::forward<Argument>(argument)) {}
     [[nodiscard]] decltype(auto) get() { return static_cast<Kept&&>(argument_); }
 
@@ -37,8 +37,7 @@ class KeptArgument<Value, Argument, Plain> {
                   "pass its Value, or a Root");
 
 public:
-    KeptArgument(RootStack<Value>& roots, Plain argument)
-        : root_(roots, convert<Value>(argument)) {}
+    KeptArgument(RootStack& roots, Plain argument) : root_(roots, convert<Value>(argument)) {}
     [[nodiscard]] Plain get() const { return convert<Plain>(root_.value()); }
 
 private:

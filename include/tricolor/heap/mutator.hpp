@@ -1,12 +1,20 @@
 // A thread's connection to a heap: allocation, headers and safepoints, above the barriers.
 #pragma once
 
-#include <bit>
 #include <string>
 
 #include <tricolor/heap/fork_hooks.hpp>
 #include <tricolor/heap/kept_arguments.hpp>
 #include <tricolor/heap/weak_access.hpp>
+
+namespace tricolor {
+
+/// Stands for a collection that `start_collection` has begun, or found running.
+struct CollectionTicket {
+    std::uint64_t number = 0;  ///< as in its events; 0 if the plan never collects
+};
+
+}  // namespace tricolor
 
 namespace tricolor::detail {
 
@@ -16,8 +24,8 @@ class HeapBase;
 /// `Heap::Mutator`. It attaches the calling thread until it is destroyed, on that same thread.
 template <class Config>
 class Mutator : public WeakAccess<Config> {
-    using Core = HeapCore<Config>;
-    using Objects = typename Config::Objects;
+    using Objects = engine::Objects<typename Config::Model>;
+    static constexpr bool moves_objects = Config::Spaces::moves_objects;
 
 public:
     using typename WeakAccess<Config>::Encoding;
@@ -37,7 +45,7 @@ public:
     [[nodiscard, gnu::always_inline]] Allocated<T> allocate(std::uint64_t header,
                                                             std::size_t bytes = sizeof(T),
                                                             AllocationOptions options = {}) {
-        return initialize<T>(create<T, Core::OnFailure::raise>(header, bytes, options), bytes);
+        return initialize<T>(create<T, OnFailure::raise>(header, bytes, options), bytes);
     }
 
     /// The same, but returns null where that would throw.
@@ -45,7 +53,7 @@ public:
     [[nodiscard, gnu::always_inline]] Allocated<T> try_allocate(std::uint64_t header,
                                                                 std::size_t bytes = sizeof(T),
                                                                 AllocationOptions options = {}) {
-        Address object = create<T, Core::OnFailure::return_null>(header, bytes, options);
+        Address object = create<T, OnFailure::return_null>(header, bytes, options);
         return initialize<T>(object, bytes);
     }
 
@@ -80,15 +88,14 @@ public:
     [[nodiscard]] std::uint64_t identity_hash(Value value) {
         Address object = address_of<Encoding>(value);
         if (object == nullptr) return mix_bits(Cell<Value>::to_bits(value));
-        const bool may_move =
-            Config::moves_objects && this->core_.world.memory.layout.contains(object);
+        const bool may_move = moves_objects && this->core_.layout.contains(object);
         // Where objects move, many are hashed at the same address.
         const std::uint64_t of_address =
             mix_bits(to_integer(object) + (may_move ? mix_bits(++hashes_) : 0));
-        if constexpr (Config::moves_objects && Objects::hash_mask == 0) {
+        if constexpr (moves_objects && Objects::hash_mask == 0) {
             if (may_move) return hash_in_table(object, of_address);
         }
-        if (Objects::hash_mask == 0 || !this->core_.world.memory.layout.contains(object)) {
+        if (Objects::hash_mask == 0 || !this->core_.layout.contains(object)) {
             return of_address;
         }
         const std::uint64_t header = swap_header(object, [&](std::uint64_t old) {
@@ -110,28 +117,36 @@ public:
     void poll() { this->core_.poll(this->thread_); }
 
     /// One whole collection, started after this call, in a pause on all pause workers.
-    void collect() { enter(this->core_.entries.collect); }
+    void collect() { at_safepoint().collect(this->thread_); }
+
+    /// One collection of the young objects alone, in a pause, even in the middle of a cycle. A heap
+    /// without generations does `collect`.
+    void collect_young() { at_safepoint().serve(this->thread_, Request::collect_young); }
 
     /// Begins a concurrent cycle, unless one is running. Without `concurrent_marking`, collects.
-    void start_collection() { enter(this->core_.entries.start_collection); }
+    CollectionTicket start_collection() { return {at_safepoint().start_collection(this->thread_)}; }
+
+    /// A safepoint. Works on that collection, or waits, until `heap.has_ended(ticket)`.
+    void wait_for(CollectionTicket ticket) {
+        at_safepoint().wait_for(this->thread_, ticket.number);
+    }
 
     /// Starts a cycle that is due, or works on the running one for about `budget`, and for at least
     /// one quantum. Returns whether a cycle is running afterwards.
     bool step(Duration budget) {
         this->core_.check_safepoint(this->thread_);
         this->core_.pay_any_debt(this->thread_);
-        return enter(this->core_.entries.step, budget);
+        return at_safepoint().step(this->thread_, budget);
     }
 
     /// A safepoint. For shutdown: lets `next_finalizable` give all that is still registered.
     void queue_all_finalizers() {
-        this->core_.reach_safepoint(this->thread_);
-        this->core_.scheduler.between_cycles(this->thread_, [this] {
-            if constexpr (Config::is_generational) {
-                this->core_.reclaimer.drop_candidates();  // they have lists of registrations
-                this->core_.reclaimer.young_references().queue_all_finalizers();
-            }
-            this->core_.world.marking.references.queue_all_finalizers();
+        auto& collector = at_safepoint().collector();
+        collector.scheduler.between_cycles(this->thread_, [&] {
+            collector.plan->drop_candidates();  // they have lists of registrations
+            if (RefProcessorBase* young = collector.plan->young_references())
+                young->queue_all_finalizers();
+            collector.world.marking.references.queue_all_finalizers();
         });
     }
 
@@ -150,12 +165,14 @@ private:
     template <class, bool>
     friend class CellRoot;
 
-    auto enter(auto entry, auto... arguments) {
+    typename Config::Core& at_safepoint() {
         this->core_.reach_safepoint(this->thread_);
-        return (this->core_.scheduler.*entry)(this->thread_, arguments...);
+        return this->core_;
     }
 
-    ForkHooks<Config> fork_hooks() { return {this->core_, this->thread_}; }
+    ForkHooks<typename Config::Untyped> fork_hooks() {
+        return {this->core_.collector(), this->thread_};
+    }
 
     template <class T>
     [[gnu::always_inline]] Allocated<T> initialize(Address object, std::size_t bytes) {
@@ -171,8 +188,7 @@ private:
     template <class T>
     T* construct_from(Allocation allocation, auto&&... kept) {
         const std::size_t bytes = allocation.bytes != 0 ? allocation.bytes : sizeof(T);
-        Address object =
-            create<T, Core::OnFailure::raise>(allocation.header, bytes, allocation.options);
+        Address object = create<T, OnFailure::raise>(allocation.header, bytes, allocation.options);
         return run_constructor<T>(object, bytes, kept.get()...);
     }
 
@@ -189,9 +205,9 @@ private:
                 // `T()` and initializers such as `header{}` have zeroed it.
                 if (header_word(object) == 0) write_header(object, header);
                 self.thread_.end_no_collection();
-                require(unfinished_bytes == 0 ||
-                            self.core_.world.setup.objects.size(object) == unfinished_bytes,
-                        "a constructor threw before it had written the fields that size() reads");
+                require(
+                    unfinished_bytes == 0 || self.core_.objects->size(object) == unfinished_bytes,
+                    "a constructor threw before it had written the fields that size() reads");
             }
         } building{*this, object, header_word(object), align_up(bytes, Objects::alignment)};
         ++this->thread_.no_collection_scopes;
@@ -200,7 +216,7 @@ private:
         return built;
     }
 
-    template <class T, typename Core::OnFailure IfFull>
+    template <class T, OnFailure IfFull>
     [[gnu::always_inline]] Address create(std::uint64_t header, std::size_t bytes,
                                           AllocationOptions options) {
         check_object_type<T, Objects::alignment>();
@@ -215,10 +231,10 @@ private:
 
         constexpr std::size_t prefix = Config::prefix_bytes;
         this->core_.check_newest_object(this->thread_);
-        AllocationBuffer& buffer = this->thread_.local.buffer;
+        AllocationBuffer& buffer = this->thread_.claims.buffer;
         Address object = nullptr;
-        if (!(Config::moves_objects && options.immovable) && !this->thread_.needs_attention() &&
-            !this->core_.world.setup.is_stressed() && buffer.fits(bytes) &&
+        if (!(moves_objects && options.immovable) && !this->thread_.needs_attention() &&
+            !this->core_.is_stressed() && buffer.fits(bytes) &&
             (prefix == 0 || buffer.fits(prefix + bytes))) [[likely]] {
             object = buffer.take(prefix + align_up(bytes, Objects::alignment)) + prefix;
             // What is zeroed next is then in the cache already.
@@ -228,13 +244,14 @@ private:
             object = this->core_.allocate(
                 this->thread_, bytes,
                 {options.immovable, options.pointer_free, options.uninitialized}, IfFull);
-            if (IfFull == Core::OnFailure::return_null && object == nullptr) return nullptr;
+            if (IfFull == OnFailure::return_null && object == nullptr) return nullptr;
         }
         write_header(object, header & ~Objects::hash_mask);
-        this->core_.world.memory.starts.add_small(object);
+        if constexpr (Config::ambiguous_roots || Config::checked)
+            this->core_.starts->add_small(object);
         if constexpr (Config::checked) {
             const AddressRange extent{object, object + align_up(bytes, Objects::alignment)};
-            this->core_.slot_checks.on_allocation(extent);
+            this->core_.collector().slot_checks.on_allocation(extent);
             if (!this->thread_.has_many_new) {
                 this->thread_.newest_object = extent;
                 this->thread_.is_newest_published = false;
@@ -244,12 +261,13 @@ private:
     }
 
     std::uint64_t hash_in_table(Address object, std::uint64_t fresh) {
+        auto& collector = this->core_.collector();
         const std::optional<std::uint64_t> hash =
-            this->core_.spaces.hashes.find_or_add(object, fresh);
+            collector.plan->spaces.hashes.find_or_add(object, fresh);
         if (!hash) this->core_.raise_out_of_memory(OutOfMemory(sizeof fresh));
-        // Young pauses free most records in time.
-        if (!Config::is_generational && *hash == fresh)
-            this->core_.world.memory.external.add_record(this->core_.spaces.hashes.record_bytes);
+        // Young collections free their records in time.
+        if (*hash == fresh && !this->thread_.barrier.remembers(object))
+            collector.world.memory.external.add_record(collector.plan->spaces.hashes.record_bytes);
         return *hash;
     }
 

@@ -1,8 +1,11 @@
 // The replaceable parts of a heap, and its compile-time switches.
 #pragma once
 
+#include <tricolor/cycle/sizing.hpp>
+#include <tricolor/cycle/trigger.hpp>
 #include <tricolor/mark/satb_queue_set.hpp>
 #include <tricolor/observe/statistics_observer.hpp>
+#include <tricolor/plan/region_choice.hpp>
 #include <tricolor/refs/ref_processor.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/work/task_queue_set.hpp>
@@ -13,6 +16,9 @@ namespace tricolor {
 struct DefaultParts {
     using Os = SystemOs;
     using Observer = StatisticsObserver;
+    using Trigger = AdaptiveTrigger;
+    using Sizing = SquareRootSizing;
+    using RegionChoice = GarbageFirst;
 
     template <std::size_t Alignment, class AnyOs>
     using MarkBitmap = MarkBitmapT<Alignment, AnyOs>;
@@ -23,7 +29,7 @@ struct DefaultParts {
     template <class Encoding, class AnyOs>
     using RefProcessor = RefProcessorT<Encoding, 250, AnyOs>;
 
-    static constexpr std::size_t region_bytes = 256 * detail::kib;
+    static constexpr std::size_t region_bytes = 256 * engine::kib;
     /// About how many objects a marker scans before it looks at the clock and shares its work.
     static constexpr std::size_t work_quantum = 1024;
 

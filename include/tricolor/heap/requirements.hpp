@@ -4,11 +4,9 @@
 #include <bit>
 #include <concepts>
 
-#include <tricolor/base/inside.hpp>
 #include <tricolor/heap/parts.hpp>
+#include <tricolor/heap/seams.hpp>
 #include <tricolor/heap/stand_in.hpp>
-#include <tricolor/mark/liveness.hpp>
-#include <tricolor/model/object_model.hpp>
 
 namespace tricolor {
 namespace detail {
@@ -31,8 +29,7 @@ enum class Mistake {
     parts,
     os,
     observer,
-    part,
-    liveness_record
+    seam
 };
 
 /// Fails to compile, with the message for `M`.
@@ -77,17 +74,7 @@ struct Explain {
                   "and keep it copyable and not final, and its functions static or const");
     static_assert(M != Mistake::observer,
                   "Parts::Observer must be constructible from nothing or from an ObserverSetup");
-    static_assert(
-        M != Mistake::part,
-        "Parts::MarkBitmap, TaskQueueSet, SATBQueueSet and RefProcessor must name "
-        "the toolkit's own classes, with the Os that they are given, and none derived from them");
-    static_assert(M != Mistake::liveness_record,
-                  "the liveness policy's Record does not meet tricolor::LivenessRecord");
 };
-
-/// Names a member template without instantiating it.
-template <template <class...> class>
-struct AnyTemplate;
 
 template <class E>
 concept HasValue = std::is_trivially_copyable_v<typename E::Value> &&
@@ -139,29 +126,29 @@ concept ValidHashMask = !HasHashMask<Model> || requires {
     requires std::bool_constant<is_hash_mask(Model::hash_mask)>::value;
 };
 
+/// Names a member template without instantiating it.
+template <template <class...> class>
+struct AnyTemplate;
+
+// These only tell which kind of policy an argument is meant to be.
 template <class Policy>
-concept LivenessPolicy = requires {
+concept LooksLikeLiveness = requires {
     typename AnyTemplate<Policy::template Record>;
 };
-
 template <class Policy>
-concept TraversalPolicy = requires {
-    Inside<Policy>::queues_everything;
+concept LooksLikeTraversal = requires {
+    Policy::prefetch_depth;
+}
+|| requires {
+    typename AnyTemplate<Policy::template Frontier>;
 };
-
 template <class Policy>
-concept ReclamationPolicy = requires {
-    Inside<Policy>::moves_objects;
+concept LooksLikeReclamation = requires {
+    typename Policy::Spaces;
+}
+|| requires {
+    typename Policy::Barrier;
 };
-
-// A heap reaches into these classes, so it would bypass what a derived one overrides.
-template <class Bitmap, class Tasks, class Log, class Processor>
-inline constexpr bool are_parts = false;
-template <std::size_t Granule, std::size_t Tasks, std::size_t Entries, std::size_t Buffers,
-          std::size_t Chunk, class Task, class Encoding, class Os>
-inline constexpr bool
-    are_parts<MarkBitmapT<Granule, Os>, TaskQueueSetT<Task, Tasks, Os>,
-              SATBQueueSetT<Entries, Buffers, Os>, RefProcessorT<Encoding, Chunk, Os>> = true;
 
 /// Deducing the result makes this the first use of `trace`, so that an error in there is reported
 /// from here and not from the depths of the marker.
@@ -197,40 +184,29 @@ constexpr Mistake model_mistake() {
     }
 }
 
-template <class Model, class Liveness, class Parts>
+template <class Parts>
 constexpr Mistake parts_mistake() {
-    using Os = typename Parts::Os;
-    if constexpr (!OsLayer<Os> || std::is_final_v<Os>) {
-        return Mistake::os;
-    } else if constexpr (!HeapObserver<typename Parts::Observer>) {
-        return Mistake::observer;
-    } else if constexpr (!are_parts<
-                             typename Parts::template MarkBitmap<alignment_of<Model>(), Os>,
-                             typename Parts::template TaskQueueSet<Address, Os>,
-                             typename Parts::template SATBQueueSet<Os>,
-                             typename Parts::template RefProcessor<typename Model::Encoding, Os>>) {
-        return Mistake::part;
-    } else {
-        using Layout = RegionLayout<Parts::region_bytes>;
-        using Record = typename Liveness::template Record<Layout, Os>;
-        return LivenessRecord<Record, Layout, Os> ? Mistake::none : Mistake::liveness_record;
-    }
+    if (!OsLayer<typename Parts::Os> || std::is_final_v<typename Parts::Os>) return Mistake::os;
+    return HeapObserver<typename Parts::Observer> ? Mistake::none : Mistake::observer;
 }
 
 template <class Model, class Liveness, class Traversal, class Reclamation, class Parts>
 constexpr Mistake first_mistake() {
     if constexpr (model_mistake<Model>() != Mistake::none) {
         return model_mistake<Model>();
-    } else if constexpr (!LivenessPolicy<Liveness>) {
+    } else if constexpr (!LooksLikeLiveness<Liveness>) {
         return Mistake::liveness;
-    } else if constexpr (!TraversalPolicy<Traversal>) {
+    } else if constexpr (!LooksLikeTraversal<Traversal>) {
         return Mistake::traversal;
-    } else if constexpr (!ReclamationPolicy<Reclamation>) {
+    } else if constexpr (!LooksLikeReclamation<Reclamation>) {
         return Mistake::reclamation;
     } else if constexpr (!std::derived_from<Parts, DefaultParts>) {
         return Mistake::parts;
+    } else if constexpr (parts_mistake<Parts>() != Mistake::none) {
+        return parts_mistake<Parts>();
     } else {
-        return parts_mistake<Model, Liveness, Parts>();
+        return Seams<Model, Liveness, Traversal, Reclamation, Parts>::are_met ? Mistake::none
+                                                                              : Mistake::seam;
     }
 }
 
@@ -246,7 +222,12 @@ class HeapT;
 template <class Model, class Liveness, class Traversal, class Reclamation, class Parts>
 requires detail::Mistaken<Model, Liveness, Traversal, Reclamation, Parts>
 class HeapT<Model, Liveness, Traversal, Reclamation, Parts> : public detail::StandInHeap<Model> {
-    detail::Explain<detail::first_mistake<Model, Liveness, Traversal, Reclamation, Parts>()> error_;
+    static constexpr detail::Mistake mistake =
+        detail::first_mistake<Model, Liveness, Traversal, Reclamation, Parts>();
+    std::conditional_t<mistake == detail::Mistake::seam,
+                       detail::ExplainSeams<Model, Liveness, Traversal, Reclamation, Parts>,
+                       detail::Explain<mistake>>
+        error_;
 
 public:
     using detail::StandInHeap<Model>::StandInHeap;

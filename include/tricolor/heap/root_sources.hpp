@@ -4,7 +4,6 @@
 #include <span>
 
 #include <tricolor/heap/mutator.hpp>
-#include <tricolor/reclaim/moving_roots.hpp>
 
 namespace tricolor::detail {
 
@@ -13,9 +12,15 @@ namespace tricolor::detail {
 // a source. Declare a source after the data that it visits, so that it is destroyed first; that may
 // happen on any thread.
 
+template <class Encoding>
 auto in_one_part(auto visit_all) {
-    return [visit_all](auto& visitor, std::size_t /*part*/) mutable { visit_all(visitor); };
+    return [visit_all](RootTracer& tracer, std::size_t /*part*/) mutable {
+        RootVisitor<Encoding> visitor(tracer);
+        visit_all(visitor);
+    };
 }
+
+using StrongSources = SourceList<RootTracer>;
 
 /// Keeps a source in a list for a scope.
 template <class List>
@@ -27,7 +32,7 @@ public:
         list_.add(source_);
     }
     ~ListedSource() {
-        if (!hold_.has_lost_threads()) list_.remove(source_, [] {});
+        if (!hold_.has_lost_threads()) list_.remove(source_);
     }
 
 private:
@@ -44,20 +49,20 @@ public:
     /// `visit_all(Heap::RootVisitor&)`.
     template <class Callback>
     RootSource(Mutator<Config>& mutator, Callback visit_all)
-        : listed_(Access::core(mutator), Access::core(mutator).world.mutators.roots.sources, 1,
-                  in_one_part(std::move(visit_all))) {}
+        : listed_(Access::core(mutator), Access::core(mutator).roots->sources, 1,
+                  in_one_part<typename Config::Encoding>(std::move(visit_all))) {}
 
 private:
-    ListedSource<typename Config::Roots::Sources> listed_;
+    ListedSource<StrongSources> listed_;
 };
 
 /// A source that is scanned outside pauses, and in those that move what it points to.
 template <class Config>
 class SharedSource : public Hold {
-    using Sources = typename Config::Roots::Sources;
+    using Sources = StrongSources;
 
 public:
-    SharedSource(HeapCore<Config>& heap_core, typename Sources::Source::Callback callback,
+    SharedSource(typename Config::Core& heap_core, typename Sources::Source::Callback callback,
                  bool is_parked)
         : Hold(heap_core),
           core(heap_core),
@@ -65,46 +70,46 @@ public:
           code_root_(source, is_parked) {}
 
     /// By a running mutator.
-    void add(MutatorThread<Config>& thread) {
+    void add(typename Config::Thread& thread) {
         list().add(source);
         note_change(thread);
     }
 
-    /// Returns whether its values may be old copies that no worker has got to.
+    /// Returns whether its values may be stale copies that no worker has got to.
     bool remove() {
         const auto unregister = [this] { list().remove(source, scan_now()); };
-        if constexpr (Config::moves_objects)
-            return core.reclaimer.code_roots().remove(code_root_, unregister);
+        if (auto* code_roots = core.roots->code_roots)
+            return code_roots->remove(code_root_, unregister);
         return unregister(), false;
     }
 
-    void will_change(MutatorThread<Config>& thread) {
+    void will_change(typename Config::Thread& thread) {
         list().settle(source, scan_now());
         note_change(thread);
     }
 
-    HeapCore<Config>& core;
+    typename Config::Core& core;
     typename Sources::Source source;
 
 private:
-    Sources& list() { return core.world.mutators.roots.stable_sources; }
+    Sources& list() { return core.roots->stable_sources; }
 
-    void note_change([[maybe_unused]] MutatorThread<Config>& thread) {
-        if constexpr (Config::moves_objects) core.reclaimer.code_roots().note_change(code_root_);
-        if constexpr (Config::is_generational) {
-            if (core.reclaimer.has_too_many_sources()) thread.owe(1);
-        }
+    void note_change(typename Config::Thread& thread) {
+        auto* code_roots = core.roots->code_roots;
+        if (code_roots == nullptr) return;
+        code_roots->note_change(code_root_);
+        if (code_roots->has_too_many_changed()) thread.owe(1);
     }
 
     /// A running marking has to see the values as they were when it began.
     auto scan_now() {
         return [this] {
-            core.world.marking.marker.grey_as_guest(
-                [this](auto& visitor) { source.scan(visitor, 0); });
+            core.collector().world.marking.marker.grey_as_guest(
+                [this](RootTracer& tracer) { source.scan(tracer, 0); });
         };
     }
 
-    [[no_unique_address]] typename Config::Reclaimer::CodeRoot code_root_;
+    typename CodeRoots<typename Config::Untyped>::Entry code_root_;
 };
 
 /// `Heap::StableRootSource`: for values that rarely change, such as the constants of compiled code.
@@ -114,7 +119,9 @@ class StableRootSource {
 public:
     template <class Callback>
     StableRootSource(Mutator<Config>& mutator, Callback visit_all)
-        : shared_(Access::core(mutator), in_one_part(std::move(visit_all)), /*is_parked=*/false) {
+        : shared_(Access::core(mutator),
+                  in_one_part<typename Config::Encoding>(std::move(visit_all)),
+                  /*is_parked=*/false) {
         shared_.add(Access::thread(mutator));
     }
 
@@ -139,11 +146,14 @@ public:
     ParkedRootSource(Mutator<Config>& mutator, Callback visit_all,
                      std::span<const std::byte> stack = {})
         : stack_(Config::ambiguous_roots ? stack : stack.first(0)),
-          shared_(Access::core(mutator), in_one_part([this, visit_all](auto& visit) mutable {
-                      this->visit_own(visit);
-                      visit_all(visit);
-                  }),
-                  /*is_parked=*/true) {
+          shared_(
+              Access::core(mutator),
+              [this, visit_all](RootTracer& tracer, std::size_t /*part*/) mutable {
+                  this->trace_own(tracer);
+                  RootVisitor<typename Config::Encoding> visitor(tracer);
+                  visit_all(visitor);
+              },
+              /*is_parked=*/true) {
         shared_.add(Access::thread(mutator));
     }
 
@@ -170,7 +180,7 @@ public:
         thread_ = &thread;
         thread.scoped.exchange_with(other_roots_);
         entered_.outer = std::exchange(thread.innermost_entered, &entered_);
-        shared_.core.world.mutators.roots.sources.add(shared_.source);
+        shared_.core.roots->sources.add(shared_.source);
         if constexpr (Config::ambiguous_roots) {
             Address bottom = detail::to_address(stack_.data());
             if (!stack_.empty()) thread.stack.switch_to({bottom, bottom + stack_.size()}, resumer_);
@@ -181,7 +191,7 @@ public:
     void park(Mutator<Config>& mutator) { park_on(Access::thread(mutator)); }
 
 private:
-    void park_on(MutatorThread<Config>& thread) {
+    void park_on(typename Config::Thread& thread) {
         thread.require_running();
         require(thread.innermost_entered == &entered_,
                 "a ParkedRootSource was parked by a mutator that had not entered it last");
@@ -189,37 +199,33 @@ private:
         if constexpr (Config::ambiguous_roots) {
             if (!stack_.empty()) thread.stack.switch_back();
         }
-        shared_.core.world.mutators.roots.sources.remove(shared_.source, [] {});
+        shared_.core.roots->sources.remove(shared_.source);
         is_entered_ = false;
         thread.scoped.exchange_with(other_roots_);
         shared_.add(thread);
     }
 
-    void heal([[maybe_unused]] MutatorThread<Config>& thread) {
-        if constexpr (Config::evacuates_concurrently) {
-            if (!thread.local.armed) return;
-            relocate_roots<typename Config::Encoding>(
-                [this](auto& visit) { shared_.source.scan(visit, 0); },
-                [&](void* object) -> void* {
-                    if (!thread.local.old_copies.contains(object)) return object;
-                    return shared_.core.reclaimer.evacuate(thread.local, to_address(object));
-                });
-        }
+    void heal(typename Config::Thread& thread) {
+        relocate_roots(
+            [this](RootTracer& tracer) { shared_.source.scan(tracer, 0); },
+            [&](void* object) -> void* { return thread.barrier.current(to_address(object)); });
     }
 
-    void visit_own(auto& visit) {
-        other_roots_.visit_all(visit);
-        if (!is_entered_ && !stack_.empty()) visit.ambiguous(stack_.data(), stack_.size());
+    void trace_own(RootTracer& tracer) {
+        other_roots_.trace(*shared_.core.objects, tracer);
+        if (is_entered_ || stack_.empty() || !tracer.ambiguous) return;
+        Address bottom = detail::to_address(stack_.data());
+        tracer.ambiguous({bottom, bottom + stack_.size()});
     }
 
     std::span<const std::byte> stack_;
     /// The fiber's while it is parked, and else the resumer's.
-    RootStack<typename Config::Value> other_roots_;
-    MutatorThread<Config>* thread_ = nullptr;
+    RootStack other_roots_;
+    typename Config::Thread* thread_ = nullptr;
     bool is_entered_ = false;
     SuspendedStack resumer_;
     SharedSource<Config> shared_;
-    EnteredSource<Config> entered_{&shared_.source};
+    EnteredSource entered_{&shared_.source};
 };
 
 /// `Heap::WeakRootSource`: for a table of `WeakCell`s, in `parts` that workers visit in parallel.
@@ -227,14 +233,18 @@ private:
 /// hold that lock at a safepoint. A value must stay within one part.
 template <class Config>
 class WeakRootSource {
-    using Sources = typename Config::Roots::WeakSources;
+    using Sources = SourceList<const WeakTracer>;
+    using Visitor = WeakRootVisitor<typename Config::Encoding>;
 
 public:
     /// `visit_part(Heap::WeakRootVisitor&, std::size_t part)`.
     WeakRootSource(Mutator<Config>& mutator, std::size_t parts,
-                   typename Sources::Source::Callback visit_part)
-        : listed_(Access::core(mutator), Access::core(mutator).world.mutators.roots.weak_sources,
-                  parts, std::move(visit_part)) {
+                   std::function<void(Visitor&, std::size_t)> visit_part)
+        : listed_(Access::core(mutator), Access::core(mutator).roots->weak_sources, parts,
+                  [visit_part = std::move(visit_part)](const WeakTracer& tracer, std::size_t part) {
+                      Visitor visitor(tracer);
+                      visit_part(visitor, part);
+                  }) {
         require(parts != 0, "a WeakRootSource needs at least one part");
     }
 

@@ -1,7 +1,8 @@
 // For `checked`: what is stored must be the start of an object, and its slot one that is traced.
 #pragma once
 
-#include <tricolor/cycle/world.hpp>
+#include <tricolor/model/object_model.hpp>
+#include <tricolor/world/world.hpp>
 
 namespace tricolor::detail {
 
@@ -13,7 +14,7 @@ struct SlotChecks {
 template <class Config>
 requires Config::checked struct SlotChecks<Config> {
     explicit SlotChecks(const World<Config>& world)
-        : world_(world), traced_(WholeHeap{world.memory.layout.heap()}, world.setup.os) {}
+        : world_(world), traced_(world.memory.layout.heap(), world.setup.os) {}
 
     void on_allocation(AddressRange object) const { traced_.clear_range(object); }
 
@@ -24,11 +25,13 @@ requires Config::checked struct SlotChecks<Config> {
                 "safepoint outside any root?");
     }
 
+    template <class Model>
     void require_traced(Address field) const {
         if (traced_.is_marked(field)) return;
         Address holder = world_.memory.starts.start_before(field);
         Search search{{}, traced_, field};
-        if (holder != nullptr) world_.setup.objects.trace(holder, load_header(holder), search);
+        if (holder != nullptr)
+            Objects<Model>(world_.setup.objects).trace(holder, load_header(holder), search);
         require(traced_.is_marked(field),
                 "a slot was stored to that trace() does not visit; if that depends on a length, "
                 "write the length first");
@@ -44,8 +47,7 @@ private:
 
         void field(auto& one) const { traced.mark(&one); }
         void fields(auto array) const {
-            if (Access::clipped(array, AddressRange{wanted, wanted + 1}).size() != 0)
-                traced.mark(wanted);
+            if (clipped(array, AddressRange{wanted, wanted + 1}).size() != 0) traced.mark(wanted);
         }
     };
 

@@ -3,10 +3,7 @@
 
 #include <optional>
 
-#include <tricolor/cycle/heap_options.hpp>
-#include <tricolor/observe/stats.hpp>
-#include <tricolor/space/allocation_buffer.hpp>
-#include <tricolor/threads/root_visitor.hpp>
+#include <tricolor/heap/mutator.hpp>
 
 namespace tricolor::detail {
 
@@ -69,7 +66,9 @@ struct StandInHeap {
         void add_external_bytes(std::ptrdiff_t);
         void poll();
         void collect();
-        void start_collection();
+        void collect_young();
+        CollectionTicket start_collection();
+        void wait_for(CollectionTicket);
         bool step(Duration);
         void queue_all_finalizers();
         void before_fork();
@@ -105,6 +104,7 @@ struct StandInHeap {
     explicit StandInHeap(const HeapOptions& = {}, const auto&...);
     HeapStats stats() const;
     Phase phase() const;
+    bool has_ended(CollectionTicket) const;
     bool contains(const void*) const;
     const Model& model() const;
 };

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <tricolor/heap/barriers.hpp>
+#include <tricolor/mark/scan_loop.hpp>
 
 namespace tricolor::detail {
 
@@ -29,14 +30,14 @@ public:
                              std::memory_order order = std::memory_order_relaxed) {
         static_assert(S != Strength::phantom, "a phantom slot cannot be loaded; use refers_to");
         touch(slot);
-        return observe(read(slot, Access::cell(slot), Base::for_load(order)));
+        return observe(read(slot, cell_of(slot), Base::for_load(order)));
     }
 
     template <Strength S, OnClear C>
     void store(WeakSlot<Encoding, S, C>& slot, Value value,
                std::memory_order order = std::memory_order_release) {
         touch(slot);
-        Access::cell(slot).store(this->encode(&slot, value), Base::for_store(order));
+        cell_of(slot).store(this->encode(&slot, value), Base::for_store(order));
         this->after_store(&slot, value);
     }
 
@@ -48,21 +49,18 @@ public:
     /// Compares bits, without keeping the referent alive.
     template <Strength S, OnClear C>
     [[nodiscard]] bool refers_to(const WeakSlot<Encoding, S, C>& slot, Value value) const {
-        const Value held = read(slot, Access::cell(slot));
+        const Value held = read(slot, cell_of(slot));
         // A finalizer may yet revive the referent of a phantom slot.
         return same(S == Strength::phantom ? held : unless_dead(held), value);
     }
 
-    [[nodiscard]] Value load(const WeakCell<Encoding>& cell) {
-        return read_root(Access::cell(cell));
-    }
+    [[nodiscard]] Value load(const WeakCell<Encoding>& cell) { return read_root(cell_of(cell)); }
 
     void store(WeakCell<Encoding>& cell, Value value) {
         this->check_value(value);
-        Access::cell(cell).store(value);
-        if constexpr (Config::is_generational) {
-            this->core_.reclaimer.after_weak_cell_store(address_of<Encoding>(value));
-        }
+        cell_of(cell).store(to_bits(value));
+        if (this->thread_.barrier.remembers(address_of<Encoding>(value)))
+            this->core_.roots->note_recent_weak_cell();
     }
 
     void store(Ephemeron<Encoding>& ephemeron, Value key, Value value) {
@@ -71,37 +69,37 @@ public:
             lock = references().lock(ephemeron);
         }
         // The value first: whoever sees the new key, which is live, must not get the old value.
-        Access::value(ephemeron).store(this->encode(&ephemeron, value));
-        Access::key(ephemeron).store(this->encode(&ephemeron, key));
+        value_of(ephemeron).store(this->encode(&ephemeron, value));
+        key_of(ephemeron).store(this->encode(&ephemeron, key));
         this->after_store(&ephemeron, key);
         this->after_store(&ephemeron, value);
     }
 
     [[nodiscard]] Value key(const Ephemeron<Encoding>& ephemeron) {
-        return observe(read(ephemeron, Access::key(ephemeron)));
+        return observe(read(ephemeron, key_of(ephemeron)));
     }
 
     [[nodiscard]] Value value(const Ephemeron<Encoding>& ephemeron) {
         // Pairs with the stores of the key, here and in the collector, which follow the value's.
-        if (is_dead(read(ephemeron, Access::key(ephemeron), acquire))) return Cell<Value>::zero();
-        return observe(read(ephemeron, Access::value(ephemeron)));
+        if (is_dead(read(ephemeron, key_of(ephemeron), acquire))) return Cell<Value>::zero();
+        return observe(read(ephemeron, value_of(ephemeron)));
     }
 
     /// Whether that is the ephemeron's key.
     [[nodiscard]] bool refers_to(const Ephemeron<Encoding>& ephemeron, Value key) const {
-        return same(unless_dead(read(ephemeron, Access::key(ephemeron))), key);
+        return same(unless_dead(read(ephemeron, key_of(ephemeron))), key);
     }
 
     /// Once the object is dead it is revived, and `next_finalizable` gives it, once for each
     /// registration. An immediate, or an address outside the heap, never dies and is ignored.
     void register_finalizer(Value object) {
         this->check_value(object);
-        if (!this->core_.world.memory.layout.contains(address_of<Encoding>(object))) return;
-        auto* processor = &references();
-        if constexpr (Config::is_generational) {
-            processor = &this->core_.reclaimer.finalizers_for(address_of<Encoding>(object));
-        }
-        if (!processor->register_finalizer(object)) {
+        if (!this->core_.layout.contains(address_of<Encoding>(object))) return;
+        auto& plan = *this->core_.collector().plan;
+        auto& processor = plan.claims_finalizer(address_of<Encoding>(object))
+                              ? typed_processor(*plan.young_references())
+                              : references();
+        if (!processor.register_finalizer(object)) {
             this->core_.raise_out_of_memory(OutOfMemory(sizeof(Value)));
         }
     }
@@ -110,8 +108,8 @@ public:
         const std::optional<Value> queued =
             take([](auto& from) { return from.next_finalizable(); });
         if (!queued) return std::nullopt;
-        const Value object =
-            Encoding::with_address(*queued, this->new_copy_of(address_of<Encoding>(*queued)));
+        const Value object = Encoding::with_address(
+            *queued, this->thread_.barrier.current(address_of<Encoding>(*queued)));
         this->keep_alive(object);
         return object;
     }
@@ -120,11 +118,8 @@ public:
     [[nodiscard]] std::optional<void*> next_cleared() {
         const std::optional<void*> queued = take([](auto& from) { return from.next_cleared(); });
         if (!queued) return std::nullopt;
-        Address holder = this->new_copy_of(to_address(*queued));
-        if constexpr (Config::concurrent_marking) {
-            if (this->is_marking())
-                this->core_.world.marking.marker.log(this->thread_.satb, holder);
-        }
+        Address holder = this->thread_.barrier.current(to_address(*queued));
+        this->thread_.barrier.log(holder);
         return holder;
     }
 
@@ -132,8 +127,8 @@ protected:
     using Base::Base;
 
     /// For a cell outside the heap.
-    [[nodiscard]] Value read_root(const Cell<Value>& cell) {
-        return observe(this->read_cell(WholeValues<Encoding>{}, cell));
+    [[nodiscard]] Value read_root(const RootCell& cell) {
+        return observe(this->read_cell(RootCodec<Encoding>{}, cell));
     }
 
 private:
@@ -147,13 +142,17 @@ private:
         return Cell<Value>::to_bits(a) == Cell<Value>::to_bits(b);
     }
 
-    [[nodiscard]] auto& references() const { return this->core_.world.marking.references; }
+    static auto& typed_processor(RefProcessorBase& processor) {
+        return typed<typename Config::Untyped, typename Config::Model>(processor);
+    }
+    [[nodiscard]] auto& references() const {
+        return typed_processor(this->core_.collector().world.marking.references);
+    }
     /// From the queues of either generation.
     auto take(auto next_of) {
         auto next = next_of(references());
-        if constexpr (Config::is_generational) {
-            if (!next) next = next_of(this->core_.reclaimer.young_references());
-        }
+        RefProcessorBase* young = this->core_.collector().plan->young_references();
+        if (!next && young != nullptr) next = next_of(typed_processor(*young));
         return next;
     }
 
@@ -168,8 +167,7 @@ private:
     }
 
     [[nodiscard]] bool is_dead(Value value) const {
-        return hides_dead() && !this->core_.world.marking.building->snapshot.view().is_live(
-                                   address_of<Encoding>(value));
+        return hides_dead() && !this->core_.is_marked(address_of<Encoding>(value));
     }
     [[nodiscard]] Value unless_dead(Value value) const {
         return is_dead(value) ? Cell<Value>::zero() : value;

@@ -103,7 +103,7 @@ private:
         unsigned depth;
     };
 
-    static Value zero() { return detail::Cell<Value>::zero(); }
+    static Value zero() { return engine::Cell<Value>::zero(); }
     static std::size_t bytes_for(std::size_t capacity, std::size_t branches) {
         return sizeof(WeakMap) + capacity * sizeof(Entry) + branches * sizeof(Slot<Encoding>);
     }
@@ -173,7 +173,7 @@ private:
         Entry& entry = entries()[place & (capacity_ - 1)];
         if (entry.state == State::unused) ++used_;
         entry.hash = hash;
-        entry.state = detail::Cell<Value>::to_bits(key) == 0 ? State::zero_key : State::nonzero_key;
+        entry.state = engine::Cell<Value>::to_bits(key) == 0 ? State::zero_key : State::nonzero_key;
         mutator.store(entry.pair, key, value);
     }
 

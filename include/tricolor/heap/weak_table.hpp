@@ -9,10 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <tricolor/base/access.hpp>
-#include <tricolor/base/contract.hpp>
-#include <tricolor/model/slot.hpp>
-#include <tricolor/threads/root_visitor.hpp>
+#include <tricolor/heap/heap.hpp>
 
 namespace tricolor {
 
@@ -47,7 +44,7 @@ public:
                                Make&& make) {
         if (const auto found = find(mutator, hash, matches)) return *found;
         const Value made = make();
-        detail::require(Encoding::address_of(made) != nullptr, "a WeakTable holds only references");
+        engine::require(Encoding::address_of(made) != nullptr, "a WeakTable holds only references");
         Shard& shard = shard_of(hash);
         const std::lock_guard lock(shard.mutex);
         if (const auto found = shard.find(mutator, tag_of(hash), matches)) return *found;
@@ -68,7 +65,7 @@ private:
     /// Open addressing with linear probing, at most three quarters full. It lists the tags of its
     /// recent entries, so that a young pause need not go through the old ones; and for a mixed
     /// pause, those of its entries in each candidate.
-    struct alignas(detail::cache_line_bytes) Shard {
+    struct alignas(engine::cache_line_bytes) Shard {
         TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_capacity = 8;
 
         template <class Matches>
@@ -91,16 +88,15 @@ private:
 
         void visit_cells(typename Heap::WeakRootVisitor& visit) {
             const std::lock_guard lock(mutex);
-            const auto& candidates = detail::Access::candidates(visit);
-            if (candidates.lister != nullptr) return list_candidates(*candidates.lister);
-            const bool is_mixed = !candidates.evacuated.empty();
+            const auto& pass = detail::Access::tracer(visit);
+            if (pass.candidate_of) return list_candidates(pass.candidate_of);
+            const bool is_mixed = !pass.evacuated.empty();
             if (!visit.needs_only_recent() && !is_mixed) {
                 forget_candidates();
                 return unlink_dead(visit);
             }
             if (std::exchange(lists_recent, true) && (lists_candidates || !is_mixed)) {
-                for (const RegionIndex region : candidates.evacuated)
-                    visit_candidate(visit, region);
+                for (const RegionIndex region : pass.evacuated) visit_candidate(visit, region);
                 return visit_recent(visit);
             }
             unlink_dead(visit);
@@ -110,9 +106,10 @@ private:
             }
         }
 
-        void list_candidates(detail::CandidateOf candidate_of) {
+        void list_candidates(
+            engine::FunctionRef<std::optional<RegionIndex>(const void*)> candidate_of) {
             in_candidates.clear();
-            lists_candidates = detail::finds_memory([&] {
+            lists_candidates = engine::try_allocating([&] {
                 for (std::size_t place = 0; place < tags.size(); ++place) {
                     if (tags[place] == 0) continue;
                     if (const auto region = candidate_of(referent_at(place))) {
@@ -141,13 +138,13 @@ private:
         }
 
         [[nodiscard]] void* referent_at(std::size_t place) const {
-            return Encoding::address_of(detail::Access::cell(cells[place]).load());
+            return engine::RootCodec<Encoding>::referent(engine::cell_of(cells[place]).load());
         }
 
         /// The list is given up once it is no shorter than the table, as on a heap that never asks.
         void note_recent(Tag tag) {
             lists_recent = lists_recent && recent.size() < tags.size() &&
-                           detail::finds_memory([&] { recent.push_back(tag); });
+                           engine::try_allocating([&] { recent.push_back(tag); });
             if (!lists_recent) recent = std::vector<Tag>();
         }
 
@@ -164,14 +161,14 @@ private:
         }
 
         void fetch_place(std::size_t place) const {
-            detail::fetch(&tags[place]);
-            detail::fetch(&cells[place]);
+            engine::fetch(&tags[place]);
+            engine::fetch(&cells[place]);
         }
 
         void fetch_referent(Tag tag) {
             std::size_t place = wrap(tag);
             while (tags[place] != 0 && tags[place] != tag) place = wrap(place + 1);
-            detail::fetch(referent_at(place));
+            engine::fetch(referent_at(place));
         }
 
         /// Returns whether any entry with that tag is still recent.
@@ -217,7 +214,7 @@ private:
             }
             const std::size_t enough =
                 size == 0 ? 0 : std::max(min_capacity, std::bit_ceil(4 * size));
-            if (enough < tags.size()) detail::finds_memory([&] { resize(enough); });
+            if (enough < tags.size()) engine::try_allocating([&] { resize(enough); });
         }
 
         [[nodiscard]] std::size_t wrap(std::size_t place) const {
@@ -251,9 +248,9 @@ private:
         std::vector<std::uint64_t> in_candidates;  // sorted: a region, and then a tag
     };
 
-    Shard& shard_of(std::uint64_t hash) { return shards_[detail::mix_bits(hash) % shard_count]; }
+    Shard& shard_of(std::uint64_t hash) { return shards_[engine::mix_bits(hash) % shard_count]; }
     static Tag tag_of(std::uint64_t hash) {
-        return std::max<Tag>(1, static_cast<Tag>(detail::mix_bits(hash) >> 32));
+        return std::max<Tag>(1, static_cast<Tag>(engine::mix_bits(hash) >> 32));
     }
 
     [[nodiscard]] std::size_t capacity() const {

@@ -5,9 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include <tricolor/base/atomic.hpp>
 #include <tricolor/base/mapping.hpp>
-#include <tricolor/mark/liveness.hpp>
+#include <tricolor/space/region_layout.hpp>
 
 namespace tricolor {
 
@@ -28,17 +27,17 @@ struct CardLiveness {
         class Counter {
         public:
             void prefetch(Address object) const {
-                detail::fetch_for_writing(detail::from_integer(
-                    detail::to_integer(cards_) + detail::offset_from(heap_, object) / CardBytes));
+                engine::fetch_for_writing(engine::from_integer(
+                    engine::to_integer(cards_) + engine::offset_from(heap_, object) / CardBytes));
             }
 
             void add(RegionIndex region, AddressRange piece) const {
                 bytes_[to_position(region)] += static_cast<std::uint32_t>(piece.size());
-                const std::size_t offset = detail::offset_from(heap_, piece.begin);
+                const std::size_t offset = engine::offset_from(heap_, piece.begin);
                 const std::size_t first = offset / CardBytes;
                 const std::size_t last = (offset + piece.size() - 1) / CardBytes;
-                detail::as_atomic(cards_[first]).store(1, detail::relaxed);
-                detail::as_atomic(cards_[last]).store(1, detail::relaxed);
+                engine::as_atomic(cards_[first]).store(1, engine::relaxed);
+                engine::as_atomic(cards_[last]).store(1, engine::relaxed);
                 // No other object touches the cards in between.
                 if (piece.size() > CardBytes) [[unlikely]] {
                     std::memset(cards_ + first + 1, 1, last - first - 1);
@@ -58,9 +57,9 @@ struct CardLiveness {
         Record(const Layout& layout, unsigned workers, const Os& os)
             : layout_(layout),
               workers_(workers),
-              row_(detail::per_region(layout, workers).row_length()),
-              bytes_(detail::per_region(layout, workers), detail::Use::sparse, os),
-              cards_(detail::per_bytes(layout, CardBytes), detail::Use::dense, os) {}
+              row_(engine::per_region(layout, workers).row_length()),
+              bytes_(engine::per_region(layout, workers), engine::Use::sparse, os),
+              cards_(engine::per_bytes(layout, CardBytes), engine::Use::dense, os) {}
 
         Counter counter(unsigned worker) {
             return {layout_.heap().begin, cards_.data(), &bytes_[worker * row_]};
@@ -79,7 +78,7 @@ struct CardLiveness {
             return *card_of(address) != 0;
         }
 
-        void prefetch_card(const void* address) const { detail::fetch(card_of(address)); }
+        void prefetch_card(const void* address) const { engine::fetch(card_of(address)); }
 
         template <class Marked, class Visit>
         void for_each_dead_range(AddressRange range, const Marked& /*marked*/,
@@ -123,8 +122,8 @@ struct CardLiveness {
         Layout layout_;
         unsigned workers_;
         std::size_t row_;
-        detail::Table<std::uint32_t, Os> bytes_;  // a row for each worker
-        detail::Table<Card, Os> cards_;
+        engine::Table<std::uint32_t, Os> bytes_;  // a row for each worker
+        engine::Table<Card, Os> cards_;
     };
 };
 

@@ -3,47 +3,41 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
-#include <vector>
 
-#include <tricolor/mark/cycle_record.hpp>
+#include <tricolor/mark/mark_loop.hpp>
 #include <tricolor/mark/mark_task.hpp>
-#include <tricolor/mark/old_copies.hpp>
+#include <tricolor/mark/marking_record.hpp>
 #include <tricolor/mark/rescan_set.hpp>
-#include <tricolor/model/encoding.hpp>
 #include <tricolor/work/work_stack.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Invariant: a marked object that is not yet scanned has a task on a worker's stack or in the
-/// queues, or lies where a sweep of the bitmap is to come: ahead of a finger, or in `rescans`.
+/// queues, or is still to be handed out:  in the frontier, or in `rescans`.
 template <class Config>
 class MarkState {
 public:
     using Layout = typename Config::Layout;
-    using Record = CycleRecord<Config>;
+    using Record = MarkingRecord<Config>;
     using Queues = typename Config::template TaskQueueSet<MarkTask>;
 
     /// Its stack is empty whenever it is not at work.
     struct alignas(cache_line_bytes) Worker : WorkStack<MarkTask, Queues> {
-        Worker() {}  // NOLINT(modernize-use-equals-default): or a vector would zero the stack
+        Worker() {}  // NOLINT(modernize-use-equals-default): or the stack would be zeroed
 
         AddressRange unswept;  // from its local finger to the TAMS of that region
         std::uint64_t scanned = 0;
         std::size_t marked_bytes = 0;
         std::size_t vacant_ephemerons = 0;   // with no key that the marking judges
-        std::array<Address, 8> uncounted{};  // marked ahead of a finger, and being fetched
+        std::array<Address, 8> uncounted{};  // left to the frontier, and being fetched
     };
 
-    MarkState(const Layout& heap_layout, typename Config::Objects heap_objects,
-              typename Config::References& processor, unsigned worker_count,
+    MarkState(const Layout& heap_layout, const ErasedModel& heap_objects, unsigned worker_count,
               const typename Config::Os& os)
         : layout(heap_layout),
           objects(heap_objects),
-          codec(heap_layout.heap()),
-          references(processor),
           queues(worker_count, os),
-          frontier(heap_layout),
+          frontier(heap_layout, os),
           rescans(heap_layout, os),
           workers(worker_count) {
         for (unsigned id = 0; id < worker_count; ++id) workers[id].id = id;
@@ -55,6 +49,14 @@ public:
         return worker.top;
     }
 
+    void push(Worker& worker, MarkTask task) {
+        if (worker.top == worker.limit()) [[unlikely]] {
+            spill(worker);
+        }
+        *worker.top++ = task;
+    }
+
+    bool requeue(Worker& worker) { return worker.requeue(queues, LeaveToRescan{this, worker.id}); }
     void share(Worker& worker) { worker.share(queues, LeaveToRescan{this, worker.id}); }
 
     /// Leaves the worker with nothing.
@@ -64,37 +66,27 @@ public:
         worker.unswept = {};
     }
 
-    /// Puts tasks on an empty stack, or at least moves a finger on. False if it found no work.
+    /// Puts tasks on an empty stack, or at least moves the frontier on. False if it found no work.
     bool refill(Worker& worker) {
         return worker.take_own(queues) || sweep_bitmap(worker) || worker.steal(queues);
     }
 
-    [[nodiscard]] bool has_bitmap_work() const {
-        return frontier.has_unclaimed() || !rescans.empty();
-    }
+    [[nodiscard]] bool has_bitmap_work() const { return frontier.has_work() || !rescans.empty(); }
 
     /// Counts an object for the worker that marked it.
     [[gnu::noinline]] void count(unsigned worker, Address object, std::size_t bytes) {
-        auto counter = record->liveness.counter(worker);
         workers[worker].marked_bytes += bytes;
-        layout.for_each_piece(
-            {object, object + bytes},
-            [&](RegionIndex region, AddressRange piece) { counter.add(region, piece); });
+        record->count(worker, {object, object + bytes});
     }
 
     Layout layout;
-    typename Config::Objects objects;
-    Codec<typename Config::Encoding> codec;
-    typename Config::References& references;
+    const ErasedModel& objects;
+    const MarkLoop<Config>* loop = nullptr;
     Record* record = nullptr;
-    /// While `updating`, references to these are replaced as they are followed.
-    [[no_unique_address]] typename Config::OldCopiesInMarking old_copies;
-    bool updating = false;
-
     Queues queues;
-    typename Config::Traversal::template Frontier<Layout> frontier;
-    RescanSet<Layout, typename Config::Os> rescans;
-    std::vector<Worker> workers;
+    typename Config::Traversal::template Frontier<Layout, typename Config::Os> frontier;
+    detail::RescanSet<Layout, typename Config::Os> rescans;
+    FixedArray<Worker> workers;
     /// Once the queues have refused a task, arrays are scanned whole. Then only a new mark can
     /// cause another refusal, and so the rescans come to an end.
     std::atomic<bool> slicing = true;
@@ -114,21 +106,31 @@ private:
         }
     };
 
+    /// A worker, as the frontier sees it.
+    struct Taker {
+        MarkState& state;
+        Worker& worker;
+
+        void scan(Address object) const { state.push(worker, MarkTask::found(object)); }
+        void sweep(RegionIndex region) const {
+            worker.unswept = state.record->snapshot.below_tams(region);
+        }
+    };
+
     bool sweep_bitmap(Worker& worker) {
         AddressRange& unswept = worker.unswept;
         if (unswept.empty()) {
             if (Address from = rescans.take()) {
-                unswept = {from, record->snapshot.old_part(layout.region_of(from)).end};
-            } else if (const auto region = frontier.claim()) {
-                unswept = record->snapshot.old_part(*region);
-            } else {
+                unswept = {from, record->snapshot.below_tams(layout.region_of(from)).end};
+            } else if (Taker taker{*this, worker}; !frontier.take(taker)) {
                 return false;
             }
+            if (worker.depth() != 0) return true;
         }
         const bool reached_end =
             record->snapshot.marks().for_each_marked(unswept, [&](Address object) {
                 *worker.top++ = MarkTask::found(object);
-                unswept.begin = object + Config::Objects::alignment;
+                unswept.begin = object + Config::alignment;
                 return worker.depth() < worker.batch;
             });
         if (reached_end) unswept = {};
@@ -137,4 +139,4 @@ private:
     }
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

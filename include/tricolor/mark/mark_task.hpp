@@ -7,7 +7,7 @@
 
 #include <tricolor/base/address.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Arrays of more fields than this are scanned in slices.
 inline constexpr std::size_t long_array = 512;
@@ -106,4 +106,4 @@ private:
     std::uint64_t bits_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -5,16 +5,16 @@
 #include <bit>
 #include <cstdint>
 
-#include <tricolor/base/access.hpp>
-#include <tricolor/base/address.hpp>
+#include <tricolor/model/erased_model.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
-template <class Bitmap, class Objects>
+/// `Marks` is a handle, such as a `BitmapView`.
+template <class Marks>
 class MarkedObjects {
 public:
-    MarkedObjects(const Bitmap& marks, Objects objects) : marks_(marks), objects_(objects) {}
+    MarkedObjects(Marks marks, const ErasedModel& objects) : marks_(marks), objects_(objects) {}
 
     /// Calls `visit(extent)` for each marked object that starts in `range`, in order.
     template <class Visit>
@@ -42,11 +42,10 @@ public:
             fetch(last);
             if (fetching.exchange(from)) offer_rest(from);
         };
-        const std::size_t reach = std::min<std::size_t>(min_bytes / Objects::alignment, 64);
-        Access::view(marks_).for_each_bits(range, [&](Address begin, std::uint64_t marks) {
+        const std::size_t reach = std::min<std::size_t>(min_bytes / Marks::granule, 64);
+        marks_.for_each_bits(range, [&](Address begin, std::uint64_t marks) {
             const auto lowest = [begin](std::uint64_t bits) {
-                return begin +
-                       static_cast<std::size_t>(std::countr_zero(bits)) * Objects::alignment;
+                return begin + static_cast<std::size_t>(std::countr_zero(bits)) * Marks::granule;
             };
             if (marks == 0) return;
             offer_up_to(lowest(marks));
@@ -69,8 +68,8 @@ private:
         if (!gap.empty() && gap.size() >= min_bytes) visit(gap);
     }
 
-    const Bitmap& marks_;
-    Objects objects_;
+    Marks marks_;
+    const ErasedModel& objects_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -4,38 +4,35 @@
 #include <mutex>
 #include <utility>
 
-#include <tricolor/base/function_ref.hpp>
-#include <tricolor/mark/census.hpp>
-#include <tricolor/mark/scanner.hpp>
+#include <tricolor/mark/mark_state.hpp>
 #include <tricolor/observe/events.hpp>
-#include <tricolor/threads/root_visitor.hpp>
+#include <tricolor/threads/moving_roots.hpp>
+#include <tricolor/work/solo_mode.hpp>
 #include <tricolor/work/terminator.hpp>
 #include <tricolor/work/work_limit.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Config>
 class Marker {
     using State = MarkState<Config>;
     using Worker = typename State::Worker;
-    using Encoding = typename Config::Encoding;
-    using Value = typename Encoding::Value;
     using Os = typename Config::Os;
-    using Greyer = Scanner<Config, Sharing::racing>;
+    using Entries = std::span<void* const>;
 
 public:
     using Satb = typename Config::SATBQueueSet;
-    using Visitor = RootVisitor<Encoding>;
-    using RootScan = FunctionRef<void(Visitor&)>;
 
     /// The last worker number is kept for threads that have none; see `grey_as_guest`.
-    Marker(const typename Config::Layout& layout, typename Config::Objects objects,
-           const typename Config::Starts& starts, typename Config::References& references,
-           unsigned workers, const Os& os)
-        : state_(layout, objects, references, workers, os), satb_(os), starts_(starts) {}
+    Marker(const typename Config::Layout& layout, const ErasedModel& objects,
+           const typename Config::Starts& starts, const MarkLoop<Config>& loop, unsigned workers,
+           const Os& os)
+        : state_(layout, objects, workers, os), satb_(os), starts_(starts) {
+        use_loop(loop);
+    }
 
     /// In a pause, with the record's snapshot open.
-    void begin(CycleRecord<Config>& record) {
+    void begin(MarkingRecord<Config>& record) {
         state_.record = &record;
         state_.frontier.reset(record.snapshot.regions());
         state_.slicing.store(true, relaxed);
@@ -46,62 +43,37 @@ public:
     /// Outside pauses, because freeing a large overflow stack takes milliseconds.
     void reset_queues() { state_.queues.reset(); }
 
-    /// Between markings: the next one is to replace all references to these.
-    void start_updating(typename Config::OldCopiesInMarking old_copies) {
-        state_.old_copies = old_copies;
-        state_.updating = true;
-    }
-    void stop_updating() { state_.updating = false; }
+    /// Between markings. The loop must last until it is replaced.
+    void use_loop(const MarkLoop<Config>& loop) { state_.loop = &loop; }
 
-    /// Calls `action(old_copies)`, so that the choice of form is made outside its loops.
-    template <class Action>
-    auto in_current_form(Action&& action) const {
-        if constexpr (Config::folds_updating) {
-            if (state_.updating) return action(state_.old_copies);
-        }
-        return action(NoOldCopies{});
-    }
-
-    /// Greys what `scan` visits, and returns how many values those were.
-    std::uint64_t grey_roots(unsigned worker, RootScan scan) {
-        std::uint64_t roots = 0;
-        with_greyer(worker, [&](Greyer& greyer) {
-            in_current_form([&](auto old_copies) {
-                const auto grey_all = [&](std::span<Value> values) {
-                    roots += values.size();
-                    for (Value& value : values) {
-                        Address object = address_of<Encoding>(value);
-                        Address current = old_copies.resolve(object);
-                        if (current != object) value = Encoding::with_address(value, current);
-                        greyer.grey(current);
-                    }
-                };
-                // A newer object may be half-built, and is live anyway.
-                const auto is_old = [this](Address object) {
-                    return state_.record->snapshot.view().is_old(object);
-                };
-                const auto grey_ambiguous = [&](AddressRange words) {
-                    starts_.for_each_object(words, is_old,
-                                            [&](Address object) { ++roots, greyer.grey(object); });
-                };
-                Inside<Visitor> visitor(grey_all, std::nullopt, grey_ambiguous);
-                scan(visitor);
-            });
-        });
-        return roots;
-    }
-
-    /// Lets `action` grey objects through the `grey(address)` of its argument.
-    template <class Action>
-    void with_greyer(unsigned id, Action&& action) noexcept {
+    /// Greys what `scan` goes over, and returns how many roots those were. The tracer's `locate`
+    /// also serves to keep any other object alive.
+    std::uint64_t grey_roots(unsigned id, RootScan scan) noexcept {
         Worker& worker = state_.workers[id];
         state_.queues.enter();
-        census_.join();
-        {
-            Greyer greyer(state_, worker);
-            action(greyer);
-        }
+        solo_mode_.join();
+        const Greyer greyer(state_, worker);
+        RootTracer tracer;
+        const auto grey = [&](void* object) -> void* { return greyer.grey(to_address(object)); };
+        // A newer object may be half-built, and is live anyway.
+        const auto grey_ambiguous = [&](AddressRange words) {
+            starts_.for_each_object(
+                words, [&](Address object) { return greyer.snapshot.in_snapshot(object); },
+                [&](Address object) { ++tracer.roots, greyer.grey(object); });
+        };
+        scan(tracer = {.locate = grey, .ambiguous = grey_ambiguous});
         leave(worker);
+        return tracer.roots;
+    }
+
+    /// Once the marking is complete: the object's current address, or null if it is dead.
+    [[nodiscard]] auto survivor() const {
+        return
+            [loop = state_.loop, snapshot = state_.record->snapshot.view()](void* object) -> void* {
+                Address current =
+                    loop->forwards ? loop->resolve(to_address(object)) : to_address(object);
+                return snapshot.is_live(current) ? current : nullptr;
+            };
     }
 
     /// For any thread, while the marking cannot end.
@@ -112,14 +84,14 @@ public:
 
     /// Marks until there is nothing left anywhere, and then returns true, or until `limit` says
     /// stop. Adds the units of work done to `items`.
-    bool drain(unsigned id, const WorkLimit<Os>& limit, std::uint64_t& items) {
+    bool drain(unsigned id, const detail::WorkLimit<Os>& limit, std::uint64_t& items) {
         Worker& worker = state_.workers[id];
         worker.scanned = 0;
         state_.queues.enter();
         Termination outcome = Termination::more_work;
         for (Backoff backoff; outcome == Termination::more_work;) {
             const std::uint64_t before = worker.scanned;
-            census_.join();
+            solo_mode_.join();
             const bool idle = work_until_idle(worker, limit);
             // Work can be in sight and out of reach, while the thread that hands it over is asleep.
             const bool fruitless = worker.scanned == before && has_work();
@@ -127,7 +99,7 @@ public:
                 leave(worker);
                 break;
             }
-            census_.leave();
+            solo_mode_.leave();
             if (fruitless) backoff.wait();
             outcome = state_.queues.offer_termination([this] { return has_unqueued_work(); },
                                                       [&] { return limit.ends_idling(); });
@@ -148,9 +120,7 @@ public:
         return sum_of(&Worker::vacant_ephemerons);
     }
 
-    [[nodiscard]] const QueueStats& queue_stats(unsigned id) const {
-        return state_.queues.stats(id);
-    }
+    [[nodiscard]] QueueStats queue_stats(unsigned id) const { return state_.queues.stats(id); }
     [[nodiscard]] std::size_t table_bytes() const { return state_.rescans.table_bytes(); }
     [[nodiscard]] Satb& satb() { return satb_; }
 
@@ -164,28 +134,44 @@ public:
     }
 
 private:
+    /// For what no scanned object leads to: roots, and the mutators' logs.
+    struct Greyer {
+        Greyer(State& shared, Worker& own)
+            : state(shared), worker(own), snapshot(shared.record->snapshot.view()) {}
+
+        /// Takes any address, and returns its object's current one.
+        Address grey(Address object) const {  // NOLINT(modernize-use-nodiscard)
+            if (state.loop->forwards) object = state.loop->resolve(object);
+            if (!snapshot.template mark<Sharing::racing>(object)) return object;
+            if (state.frontier.defer(object, worker.unswept)) {
+                state.count(worker.id, object, state.objects.size(object));
+            } else {
+                state.push(worker, MarkTask::newly_marked(object));
+            }
+            return object;
+        }
+
+        State& state;
+        Worker& worker;
+        typename State::Record::Marks::View snapshot;
+    };
+
     struct Unmarked {
         const Marker* marker;
         bool operator()(void* entry) const {
-            // An old copy is never marked, and lies below TAMS, so it passes.
+            // A stale copy is never marked, and lies below TAMS, so it passes.
             return !marker->state_.record->snapshot.view().is_live(to_address(entry));
         }
     };
 
     struct MarkInstead {
         Marker* marker;
-        [[gnu::cold]] void operator()(typename Satb::Entries entries) const {
-            const std::lock_guard lock(marker->guest_mutex_);
-            marker->with_greyer(marker->guest(),
-                                [&](Greyer& greyer) { marker->grey_all(greyer, entries); });
+        [[gnu::cold]] void operator()(Entries entries) const {
+            marker->grey_as_guest([&](RootTracer& tracer) {
+                for (void* entry : entries) tracer.locate(entry);
+            });
         }
     };
-
-    void grey_all(Greyer& greyer, typename Satb::Entries entries) const {
-        in_current_form([&](auto old_copies) {
-            for (void* entry : entries) greyer.grey(old_copies.resolve(to_address(entry)));
-        });
-    }
 
     [[nodiscard]] std::size_t sum_of(std::size_t Worker::*count) const {
         std::size_t sum = 0;
@@ -193,14 +179,16 @@ private:
         return sum;
     }
 
-    [[nodiscard]] unsigned guest() const { return state_.queues.workers() - 1; }
+    [[nodiscard]] unsigned guest() const {
+        return static_cast<unsigned>(state_.workers.size()) - 1;
+    }
 
     [[nodiscard]] bool has_unqueued_work() const {
         return satb_.waiting() != 0 || state_.has_bitmap_work();
     }
 
     /// Returns false if it reached the limit, and may then still hold work.
-    bool work_until_idle(Worker& worker, const WorkLimit<Os>& limit) {
+    bool work_until_idle(Worker& worker, const detail::WorkLimit<Os>& limit) {
         std::uint64_t reported = worker.scanned;
         bool idle = false;
         for (;;) {
@@ -219,33 +207,30 @@ private:
     }
 
     bool take_satb_buffer(Worker& worker) {
-        return satb_.consume([&](typename Satb::Entries entries) {
-            Greyer greyer(state_, worker);
-            grey_all(greyer, entries);
+        return satb_.consume([&](Entries entries) {
+            const Greyer greyer(state_, worker);
+            for (void* entry : entries) greyer.grey(to_address(entry));
         });
     }
 
     void run_quantum(Worker& worker) {
-        in_current_form([&]<class Forwarded>(Forwarded /*old_copies*/) {
-            if (!census_.try_solo())
-                return Scanner<Config, Sharing::racing, Forwarded>::run(state_, worker);
-            Scanner<Config, Sharing::alone, Forwarded>::run(state_, worker);
-            census_.end_solo();
-        });
+        const bool is_solo = solo_mode_.try_solo();
+        state_.loop->run(state_, worker.id, is_solo ? Sharing::alone : Sharing::racing);
+        if (is_solo) solo_mode_.end_solo();
     }
 
     void leave(Worker& worker) {
         state_.hand_over(worker);
-        census_.leave();
+        solo_mode_.leave();
         state_.queues.leave();
     }
 
     State state_;
     Satb satb_;
     const typename Config::Starts& starts_;
-    alignas(cache_line_bytes) Census census_;
+    alignas(cache_line_bytes) SoloMode solo_mode_;
     alignas(cache_line_bytes) std::atomic<std::size_t> progress_ = 0;
     std::mutex guest_mutex_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

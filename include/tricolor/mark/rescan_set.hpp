@@ -5,7 +5,6 @@
 #include <atomic>
 #include <mutex>
 
-#include <tricolor/base/mapping.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
 
@@ -17,7 +16,9 @@ template <class Layout, class Os>
 class RescanSet {
 public:
     RescanSet(const Layout& layout, const Os& os)
-        : layout_(layout), listed_(layout.heap(), os), from_(per_region(layout), Use::sparse, os) {}
+        : layout_(layout),
+          listed_(layout.heap(), Use::whole, os),
+          from_(per_region(layout), Use::sparse, os) {}
 
     /// Asks for a sweep from `address` to the end of its region.
     void add(Address address) {

@@ -11,6 +11,31 @@
 
 namespace tricolor {
 
+/// What a heap needs of `Parts::SATBQueueSet<Os>`, which it makes from `(os)`. Each mutator has a
+/// default-constructed `Queue`, which one thread uses at a time.
+///
+/// - `set_active` comes in a pause. `queue.active()` follows it from the next `synchronize(queue)`.
+/// - `enqueue` and `flush` take a filter `keep(entry)`, and `refused(entries)`. Each entry of an
+/// active
+///   queue fails the filter, goes to `refused`, or is given out once by `consume`; all of them by
+///   the time that `flush` returns. Neither may throw, or wait for a consumer.
+/// - `consume(use)` passes some entries to `use`, on any worker, or returns false if there are
+/// none.
+/// - `waiting()` is 0 only if there is nothing to consume.
+template <class Log, class Os = SystemOs>
+concept SATBQueueSetPart = requires(Log log, const Log settled, const Os os,
+                                    typename Log::Queue queue, void* entry, bool (&keep)(void*),
+                                    void (&use)(std::span<void* const>)) {
+    Log(os);
+    log.set_active(true);
+    log.synchronize(queue);
+    { queue.active() } -> std::same_as<bool>;
+    log.enqueue(queue, entry, keep, use);
+    log.flush(queue, keep, use);
+    { log.consume(use) } -> std::same_as<bool>;
+    { settled.waiting() } -> std::same_as<std::size_t>;
+};
+
 /// Each thread logs into its own `Queue`. Entries that pass a filter are handed over in buffers, of
 /// which there are at most `MaxBuffers`. When none is free the thread deals with its entries
 /// itself, so the log is bounded and never drops one.
@@ -40,8 +65,8 @@ public:
     explicit SATBQueueSetT(const Os& os = {}) : buffers_(MaxBuffers, os) {}
 
     /// Each queue follows when it is given to `synchronize`, by its thread or in a pause.
-    void set_active(bool active) { active_.store(active, detail::relaxed); }
-    [[nodiscard]] bool active() const { return active_.load(detail::relaxed); }
+    void set_active(bool active) { active_.store(active, engine::relaxed); }
+    [[nodiscard]] bool active() const { return active_.load(engine::relaxed); }
     void synchronize(Queue& queue) const { queue.active_ = active(); }
 
     /// Does nothing to an inactive queue.

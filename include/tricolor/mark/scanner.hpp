@@ -1,49 +1,50 @@
 // The marking loop: takes grey objects, counts them, and greys what they refer to.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <utility>
 
 #include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
-#include <tricolor/model/object_model.hpp>
-#include <tricolor/work/prefetch_ring.hpp>
+#include <tricolor/mark/traversal.hpp>
+#include <tricolor/model/visitor.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// A short-lived copy of all that the loop needs. Its address never escapes, so it lives in
 /// registers; the rare paths are out of line and make a scanner of their own.
 ///
-/// In its updating form it replaces each reference to an old copy before it looks at TAMS, marks or
-/// fingers. So only new copies are marked, and a finger never meets a forwarded object.
-template <class Config, Sharing S, class Forwarded = NoOldCopies>
+/// With forwarding, it replaces each reference to a stale copy before it looks at TAMS, marks or
+/// the frontier. So only new copies are marked, and a sweep never meets a forwarded object.
+template <class Config, class Loop, Sharing S>
 class Scanner {
     using State = MarkState<Config>;
     using Worker = typename State::Worker;
-    using Encoding = typename Config::Encoding;
-    using Record = CycleRecord<Config>;
-    using Batch = MarkBatch<Config::Objects::alignment>;
-    using SlowScanner = Scanner<Config, Sharing::racing, Forwarded>;
-    static constexpr bool queues_everything = Config::Traversal::queues_everything;
+    using Encoding = typename Loop::Encoding;
+    using Record = MarkingRecord<Config>;
+    using Batch = detail::MarkBatch<Config::alignment>;
+    using SlowScanner = Scanner<Config, Loop, Sharing::racing>;
+    static constexpr bool defers = !std::is_same_v<decltype(State::frontier), NoFrontier>;
+    static constexpr bool batches =
+        !defers && !Worker::keeps_order && HasWords<typename Config::Bitmap>;
 
 public:
     Scanner(State& state, Worker& worker)
         : state_(state),
           worker_(worker),
-          references_(state.references),
+          references_(loop_of(state).references),
           snapshot_(state.record->snapshot.view()),
           counter_(state.record->liveness.counter(worker.id)),
-          objects_(state.objects),
-          codec_(state.codec),
-          old_copies_(state.old_copies),
+          objects_(loop_of(state).objects),
+          codec_(loop_of(state).codec),
+          forwarding_(loop_of(state).forwarding),
           top_(worker.top) {}
 
     Scanner(const Scanner&) = delete;
     Scanner& operator=(const Scanner&) = delete;
 
     ~Scanner() {
-        if constexpr (!queues_everything) {
+        if constexpr (defers) {
             for (std::size_t i = 0; i < std::min(deferred_, worker_.uncounted.size()); ++i) {
                 count_later(nullptr, i);
             }
@@ -53,23 +54,29 @@ public:
 
     /// Works off the stack for one quantum.
     [[gnu::noinline, gnu::flatten]] static void run(State& state, Worker& worker) {
-        Scanner(state, worker).drain();
+        if constexpr (Worker::keeps_order) {
+            Scanner(state, worker).drain_in_queue_order();
+        } else {
+            Scanner(state, worker).drain();
+        }
     }
+
+private:
+    template <class, class, Sharing>
+    friend class Scanner;
+
+    static const Loop& loop_of(const State& state) { return static_cast<const Loop&>(*state.loop); }
 
     /// Takes any address, null too.
     [[gnu::always_inline]] void grey(Address object) {
         if (object == nullptr || joins_batch(object) || !snapshot_.template mark<S>(object)) return;
-        if (state_.frontier.will_be_swept(object, worker_.unswept)) {
+        if (state_.frontier.defer(object, worker_.unswept)) {
             fetch(object);
             count_later(object, deferred_++ % worker_.uncounted.size());
         } else {
             push(MarkTask::newly_marked(object));
         }
     }
-
-private:
-    template <class, Sharing, class>
-    friend class Scanner;
 
     static constexpr std::size_t ring_size = Config::Traversal::prefetch_depth;
     /// References wait here for their words of the bitmap.
@@ -97,7 +104,7 @@ private:
             scanner.follow(one, holder, edges);
         }
         void immovable(Address object) {
-            require_unmoved(object, scanner.old_copies_.resolve(object));
+            require_unmoved(object, scanner.forwarding_.resolve(object));
             scanner.grey(object);
         }
         void fields(auto array) {
@@ -118,7 +125,7 @@ private:
 
         void fields(auto array) {
             if (array.size() > long_array)
-                scanner.follow_all(Access::clipped(array, window), holder, edges);
+                scanner.follow_all(clipped(array, window), holder, edges);
         }
     };
 
@@ -140,7 +147,7 @@ private:
                 continue;
             } else if (task = *--top_; task.is_near(last)) {
                 // Where objects lie in order, the ring would only disturb that order.
-                if (queues_everything && !task.is_slice() && !batch_.covers(task.object())) {
+                if (batches && !task.is_slice() && !batch_.covers(task.object())) {
                     move_batch(task.object(), last.object());
                 }
             } else {
@@ -156,6 +163,18 @@ private:
         worker_.scanned += work_;
     }
 
+    void drain_in_queue_order() {
+        Edges edges;
+        for (worker_.top = top_; work_ < Config::work_quantum && state_.requeue(worker_);
+             worker_.top = top_) {
+            top_ = worker_.top;
+            execute(*--top_, edges);
+            grey_all(edges);
+        }
+        top_ = worker_.top;
+        worker_.scanned += work_;
+    }
+
     void prefetch(MarkTask task) const {
         task.prefetch();
         // An atomic mark waits for every store before it, so those must not miss the cache.
@@ -163,7 +182,7 @@ private:
     }
 
     [[nodiscard]] bool is_batched(MarkTask task) const {
-        return queues_everything && task.is_batched_in(batch_.begin(), Batch::span);
+        return batches && task.is_batched_in(batch_.begin(), Batch::span);
     }
 
     /// `commit` does the rest for these.
@@ -177,7 +196,7 @@ private:
 
     /// Returns false if the object lies outside the batch.
     [[gnu::always_inline]] bool joins_batch(Address object) {
-        if (!queues_everything || !batch_.covers(object)) return false;
+        if (!batches || !batch_.covers(object)) return false;
         if (batch_.add(object)) push(MarkTask::batched(object));
         return true;
     }
@@ -189,19 +208,21 @@ private:
         for (std::size_t line = 0; line < Batch::span; line += cache_line_bytes) {
             fetch(from_integer(to_integer(begin) + line + static_cast<std::size_t>(ahead)));
         }
-        if (snapshot_.is_all_old({begin, begin + Batch::span})) {
-            batch_.open(begin, snapshot_.word_at(begin).load(relaxed));
+        if (snapshot_.all_in_snapshot({begin, begin + Batch::span})) {
+            batch_.open(begin, snapshot_.marks().bits_at(begin));
         }
     }
 
     /// Before any task leaves the stack, because a rescan would look for its mark.
     void commit_batch() {
-        if (batch_.pending() != 0) {
-            worker_.top = top_;
-            SlowScanner::commit(state_, worker_, batch_.begin(), batch_.pending());
-            top_ = worker_.top;
+        if constexpr (batches) {
+            if (batch_.pending() != 0) {
+                worker_.top = top_;
+                SlowScanner::commit(state_, worker_, batch_.begin(), batch_.pending());
+                top_ = worker_.top;
+            }
+            batch_.close();
         }
-        batch_.close();
     }
 
     [[gnu::noinline]] static void commit(State& state, Worker& worker, Address begin,
@@ -210,16 +231,16 @@ private:
         // These loads do not depend on the objects' addresses, and must not come before those.
         if constexpr (!thread_sanitizer) std::atomic_thread_fence(acquire);
         marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
-        const std::uint64_t won = marks & ~snapshot.word_at(begin).fetch_or(marks, seq_cst);
+        const std::uint64_t won = marks & ~snapshot.marks().word_at(begin).fetch_or(marks, seq_cst);
         const auto each_won = [&](auto action) {
             for (std::uint64_t rest = won; rest != 0; rest &= rest - 1) {
-                action(begin + static_cast<std::size_t>(std::countr_zero(rest)) *
-                                   Config::Objects::alignment);
+                action(begin +
+                       static_cast<std::size_t>(std::countr_zero(rest)) * Config::alignment);
             }
         };
         const RegionIndex region = snapshot.layout().region_of(begin);
         std::size_t total = 0;
-        each_won([&, objects = state.objects,
+        each_won([&, objects = loop_of(state).objects,
                   counter = state.record->liveness.counter(worker.id)](Address object) {
             const std::size_t bytes = objects.size(object);
             if (bytes > Config::Layout::region_bytes) return state.count(worker.id, object, bytes);
@@ -228,7 +249,7 @@ private:
         });
         worker.marked_bytes += total;
         // They may have been scanned before their marks could be seen.
-        if (state.references.has_waiting_ephemerons()) {
+        if (loop_of(state).references.has_waiting_ephemerons()) {
             each_won([&](Address object) { wake_ephemerons(state, worker, object); });
         }
     }
@@ -269,7 +290,7 @@ private:
         Scanner scanner(state, worker);
         const Slice whole{state.layout.offset_of(object)};
         if (visits > max_sliced_visits || !state.slicing.load(relaxed)) {
-            return scanner.scan_window(object, {object, object + state.objects.size(object)});
+            return scanner.scan_window(object, {object, object + scanner.objects_.size(object)});
         }
         scanner.push(MarkTask::of(whole));
     }
@@ -278,15 +299,15 @@ private:
         Scanner scanner(state, worker);
         Address object = state.layout.heap().begin + slice.object_offset;
         scanner.scan_window(object,
-                            slice.split(object, state.objects.size(object), [&](Slice upper) {
+                            slice.split(object, scanner.objects_.size(object), [&](Slice upper) {
                                 return scanner.push(MarkTask::of(upper)), true;
                             }));
     }
 
     [[gnu::noinline]] static void wake_ephemerons(State& state, Worker& worker, Address key) {
         Scanner scanner(state, worker);
-        state.references.wake_ephemerons(key,
-                                         [&](void* value) { scanner.grey(to_address(value)); });
+        scanner.references_.wake_ephemerons(key,
+                                            [&](void* value) { scanner.grey(to_address(value)); });
     }
 
     void scan_window(Address object, AddressRange window) {
@@ -305,17 +326,15 @@ private:
         for (std::size_t i = 0; i < array.size(); ++i) follow(array[i], holder, edges);
     }
 
-    Address update(StoredCell<Encoding>& cell) {
-        return old_copies_.template update<Encoding>(codec_, cell);
-    }
+    Address update(StoredCell<Encoding>& cell) { return forwarding_.update(codec_, cell); }
     void update_weak(StoredCell<Encoding>& cell) {
-        if constexpr (!std::is_same_v<Forwarded, NoOldCopies>) update(cell);
+        if constexpr (Loop::has_forwarding) update(cell);
     }
 
     void follow(StoredCell<Encoding>& cell) { grey(update(cell)); }
 
     void follow(Slot<Encoding>& slot, Address holder, Edges& edges) {
-        Address object = update(Access::cell(slot));
+        Address object = update(cell_of(slot));
         if (object == nullptr || joins_batch(object)) return;
         if (offset_from(holder, object) + nearby > 2 * nearby) {
             snapshot_.prefetch_mark(object);
@@ -326,20 +345,20 @@ private:
 
     template <Strength Weakness, OnClear Action>
     void follow(WeakSlot<Encoding, Weakness, Action>& slot, Address holder, Edges& /*edges*/) {
-        update_weak(Access::cell(slot));
+        update_weak(cell_of(slot));
         if (!references_.discover(worker_.id, slot, holder, is_marked())) {
-            follow(Access::cell(slot));
+            follow(cell_of(slot));
         }
     }
 
     void follow(Ephemeron<Encoding>& ephemeron, Address /*holder*/, Edges& /*edges*/) {
-        update_weak(Access::key(ephemeron));
-        update_weak(Access::value(ephemeron));
-        const auto key = codec_.decode(Access::key(ephemeron).load());
-        if (!snapshot_.is_old(address_of<Encoding>(key))) ++worker_.vacant_ephemerons;
+        update_weak(key_of(ephemeron));
+        update_weak(value_of(ephemeron));
+        const auto key = codec_.decode(key_of(ephemeron).load());
+        if (!snapshot_.in_snapshot(address_of<Encoding>(key))) ++worker_.vacant_ephemerons;
         if (references_.discover(worker_.id, ephemeron, is_marked())) return;
-        follow(Access::key(ephemeron));
-        follow(Access::value(ephemeron));
+        follow(key_of(ephemeron));
+        follow(value_of(ephemeron));
     }
 
     /// Sequentially consistent, as the protocol for waiting ephemerons requires.
@@ -367,7 +386,7 @@ private:
         }
     }
 
-    /// A finger cannot tell who marked an object, so the marker counts it, once it is fetched.
+    /// The frontier cannot tell who marked an object, so the marker counts it, once it is fetched.
     void count_later(Address object, std::size_t place) {
         Address fetched = std::exchange(worker_.uncounted[place], object);
         if (fetched != nullptr) count(fetched, objects_.size(fetched));
@@ -375,16 +394,16 @@ private:
 
     State& state_;
     Worker& worker_;
-    typename Config::References& references_;
+    decltype(Loop::references) references_;
     typename Record::Marks::View snapshot_;
     decltype(std::declval<typename Record::Liveness&>().counter(0U)) counter_;
-    typename Config::Objects objects_;
+    decltype(Loop::objects) objects_;
     Codec<Encoding> codec_;
-    [[no_unique_address]] Forwarded old_copies_;
+    [[no_unique_address]] decltype(Loop::forwarding) forwarding_;
     MarkTask* top_;
     Batch batch_;
     std::size_t work_ = 0;
     std::size_t deferred_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

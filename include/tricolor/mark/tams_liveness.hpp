@@ -6,9 +6,8 @@
 #include <cstdint>
 #include <utility>
 
-#include <tricolor/base/atomic.hpp>
 #include <tricolor/base/mapping.hpp>
-#include <tricolor/mark/liveness.hpp>
+#include <tricolor/space/region_layout.hpp>
 
 namespace tricolor {
 
@@ -49,8 +48,8 @@ struct TamsLiveness {
         Record(const Layout& layout, unsigned workers, const Os& os)
             : workers_(workers),
               entries_in_use_(std::min(CacheEntries, layout.regions())),
-              caches_(workers, detail::Use::sparse, os),
-              totals_(detail::per_region(layout), detail::Use::dense, os) {}
+              caches_(workers, engine::Use::sparse, os),
+              totals_(engine::per_region(layout), engine::Use::dense, os) {}
 
         Counter counter(unsigned worker) { return {caches_[worker], totals_.data()}; }
 
@@ -80,14 +79,14 @@ struct TamsLiveness {
     private:
         static void flush(Entry& entry, const std::size_t* totals) {
             if (entry.bytes == 0) return;
-            detail::as_atomic(totals[entry.region]).fetch_add(entry.bytes, detail::relaxed);
+            engine::as_atomic(totals[entry.region]).fetch_add(entry.bytes, engine::relaxed);
             entry.bytes = 0;
         }
 
         unsigned workers_;
         std::size_t entries_in_use_;
-        detail::Table<Cache, Os> caches_;
-        detail::Table<std::size_t, Os> totals_;
+        engine::Table<Cache, Os> caches_;
+        engine::Table<std::size_t, Os> totals_;
     };
 };
 

@@ -1,35 +1,62 @@
-// The two ways in which workers find the objects that are marked and not yet scanned.
+// The order of marking: the concept that a traversal meets, and the two built-in ones.
 #pragma once
 
-#include <atomic>
-#include <optional>
-
-#include <tricolor/base/atomic.hpp>
-#include <tricolor/base/inside.hpp>
+#include <tricolor/base/os.hpp>
 #include <tricolor/space/region_layout.hpp>
 
 namespace tricolor {
 
-/// Every newly marked object is queued. `PrefetchDepth` objects wait in a ring, being fetched,
-/// before anything reads them; and twice as many references wait for their marks.
+namespace detail {
+
+/// Stands for a worker where a frontier is only checked.
+struct AnyWorker {
+    void scan(Address object);
+    void sweep(RegionIndex region);
+};
+
+}  // namespace detail
+
+/// A traversal policy is a tag. Its `prefetch_depth`, a power of two, is how many objects wait in a
+/// ring, being fetched, before they are scanned; twice as many references wait for their marks. Its
+/// `Frontier<Layout, Os>`, made from `(layout, os)`, holds the marked objects that are not to be
+/// queued.
+///
+/// - `reset(regions)` comes in the pause that starts a marking. Only so many regions have objects.
+/// - `defer(object, sweeping)` comes on the worker that has just marked the object. If it returns
+///   true, the frontier has to hand the object out later; otherwise it is queued. `sweeping` is
+///   what that worker has yet to sweep of its region.
+/// - `take(worker)` hands out work, or returns false if it has none. It calls `worker.scan(object)`
+/// any
+///   number of times, and at most once `worker.sweep(region)`, which scans all that is marked
+///   there. Workers call `defer` and `take` at the same time. An object may be handed out twice.
+/// - `has_work()` is a hint while workers are busy, and otherwise exact.
+template <class Traversal, class Layout = RegionLayout<4096>, class Os = SystemOs>
+concept TraversalPolicy = requires(typename Traversal::template Frontier<Layout, Os> frontier,
+                                   const Layout layout, const Os os, Address object,
+                                   AddressRange sweeping, detail::AnyWorker worker) {
+    { Traversal::prefetch_depth } -> std::convertible_to<std::size_t>;
+    decltype(frontier)(layout, os);
+    frontier.reset(std::size_t{});
+    { frontier.defer(object, sweeping) } -> std::same_as<bool>;
+    { frontier.take(worker) } -> std::same_as<bool>;
+    { std::as_const(frontier).has_work() } -> std::same_as<bool>;
+};
+
+/// Defers nothing. Only then can a worker set the marks of neighbouring objects all at once.
+struct NoFrontier {
+    NoFrontier(const auto& /*layout*/, const auto& /*os*/) {}
+    static void reset(std::size_t /*regions*/) {}
+    static bool defer(Address /*object*/, AddressRange /*sweeping*/) { return false; }
+    static bool take(auto& /*worker*/) { return false; }
+    static bool has_work() { return false; }
+};
+
+/// Every newly marked object is queued.
 template <std::size_t PrefetchDepth = 16>
-struct QueueTraversal {};
-
-template <std::size_t PrefetchDepth>
-struct detail::Inside<QueueTraversal<PrefetchDepth>> {
+struct QueueTraversal {
     static constexpr std::size_t prefetch_depth = PrefetchDepth;
-    static constexpr bool queues_everything = true;
-
-    template <class Layout>
-    class Frontier {
-    public:
-        explicit Frontier(const Layout& /*layout*/) {}
-
-        static void reset(std::size_t /*regions*/) {}
-        static bool has_unclaimed() { return false; }
-        static std::optional<RegionIndex> claim() { return std::nullopt; }
-        static bool will_be_swept(Address /*object*/, AddressRange /*own*/) { return false; }
-    };
+    template <class Layout, class Os>
+    using Frontier = NoFrontier;
 };
 
 enum class FingerCheck {
@@ -40,38 +67,35 @@ enum class FingerCheck {
 /// Workers claim regions in address order and sweep each one's bitmap. A newly marked object is
 /// queued only if a finger has passed it.
 template <FingerCheck Check = FingerCheck::both, std::size_t PrefetchDepth = 16>
-struct FingerTraversal {};
-
-template <FingerCheck Check, std::size_t PrefetchDepth>
-struct detail::Inside<FingerTraversal<Check, PrefetchDepth>> {
+struct FingerTraversal {
     static constexpr std::size_t prefetch_depth = PrefetchDepth;
-    static constexpr bool queues_everything = false;
 
     /// One worker marks and then reads the finger; another advances the finger and then reads the
     /// bitmap. All four are sequentially consistent, so at least one of them scans the object.
-    template <class Layout>
+    template <class Layout, class Os>
     class Frontier {
     public:
-        explicit Frontier(const Layout& layout) : layout_(layout) {}
+        Frontier(const Layout& layout, const Os& /*os*/) : layout_(layout) {}
 
         void reset(std::size_t regions) {
             regions_ = regions;
-            finger_.store(0, relaxed);
+            finger_.store(0, engine::relaxed);
         }
 
-        [[nodiscard]] bool has_unclaimed() const { return finger_.load(relaxed) < regions_; }
-
-        std::optional<RegionIndex> claim() {
-            if (!has_unclaimed()) return std::nullopt;
-            const std::size_t position = finger_.fetch_add(1, seq_cst);
-            return position < regions_ ? std::optional(RegionIndex{position}) : std::nullopt;
+        [[nodiscard]] bool defer(Address object, AddressRange sweeping) const {
+            if (Check == FingerCheck::both && object >= sweeping.begin && object < sweeping.end)
+                return true;
+            return to_position(layout_.region_of(object)) >= finger_.load(engine::seq_cst);
         }
 
-        /// `own` is what the calling worker has yet to sweep of its region: its local finger.
-        [[nodiscard]] bool will_be_swept(Address object, AddressRange own) const {
-            if (Check == FingerCheck::both && object >= own.begin && object < own.end) return true;
-            return to_position(layout_.region_of(object)) >= finger_.load(seq_cst);
+        bool take(auto& worker) {
+            if (!has_work()) return false;
+            const std::size_t position = finger_.fetch_add(1, engine::seq_cst);
+            if (position < regions_) worker.sweep(RegionIndex{position});
+            return position < regions_;
         }
+
+        [[nodiscard]] bool has_work() const { return finger_.load(engine::relaxed) < regions_; }
 
     private:
         Layout layout_;

@@ -9,7 +9,24 @@
 
 #include <tricolor/base/atomic.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
+
+/// A value of any encoding, for code that does not know which.
+using ValueBits = std::uint64_t;
+
+template <class Value>
+ValueBits to_bits(Value value) {
+    ValueBits bits = 0;
+    std::memcpy(&bits, &value, sizeof(Value));
+    return bits;
+}
+
+template <class Value>
+Value from_bits(ValueBits bits) {
+    std::array<std::byte, sizeof(Value)> bytes{};
+    std::memcpy(bytes.data(), &bits, sizeof(Value));
+    return std::bit_cast<Value>(bytes);
+}
 
 /// Values compare by their bits, so that NaNs and types without `==` work.
 template <class T>
@@ -59,4 +76,7 @@ private:
     Bits bits_;
 };
 
-}  // namespace tricolor::detail
+/// Holds a value outside the heap: that of a handle, or a `WeakCell`.
+using RootCell = Cell<ValueBits>;
+
+}  // namespace tricolor::engine

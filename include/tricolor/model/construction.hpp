@@ -1,9 +1,7 @@
 // Which types can be heap objects, and how their constructors run without harm to the header.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <new>
 #include <type_traits>
 #include <utility>
 

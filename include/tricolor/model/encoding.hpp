@@ -4,7 +4,6 @@
 #include <concepts>
 #include <type_traits>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/model/cell.hpp>
 
 namespace tricolor {
@@ -28,34 +27,73 @@ concept NarrowEncoding = ValueEncoding<E> &&
     { E::max_heap_bytes } -> std::convertible_to<std::size_t>;
 };
 
-namespace detail {
+namespace engine {
 
-/// Converts between the values that users hold and what slots store.
+/// A codec converts between the values that users hold and what a cell stores. This is that of
+/// slots.
 template <class Encoding>
 class Codec {
+    template <class E>
+    struct StoredOf {
+        using Type = typename E::Value;
+    };
+    template <NarrowEncoding E>
+    struct StoredOf<E> {
+        using Type = typename E::Stored;
+    };
+
 public:
     using Value = typename Encoding::Value;
-    using Stored = Value;
+    using Stored = typename StoredOf<Encoding>::Type;
 
-    explicit Codec(AddressRange /*heap*/) {}
-    [[nodiscard]] Value decode(Stored stored) const { return stored; }
-    [[nodiscard]] Stored encode(Value value) const { return value; }
-};
+    explicit Codec([[maybe_unused]] AddressRange heap) {
+        if constexpr (is_narrow) base_ = from_integer(to_integer(heap.begin) - base_gap);
+    }
 
-template <NarrowEncoding Encoding>
-class Codec<Encoding> {
-public:
-    using Value = typename Encoding::Value;
-    using Stored = typename Encoding::Stored;
-
-    explicit Codec(AddressRange heap) : base_(from_integer(to_integer(heap.begin) - base_gap)) {}
-    [[nodiscard]] Value decode(Stored stored) const { return Encoding::decode(stored, base_); }
-    [[nodiscard]] Stored encode(Value value) const { return Encoding::encode(value, base_); }
+    [[nodiscard]] Value decode(Stored stored) const {
+        if constexpr (is_narrow) {
+            return Encoding::decode(stored, base_);
+        } else {
+            return stored;
+        }
+    }
+    [[nodiscard]] Stored encode(Value value) const {
+        if constexpr (is_narrow) {
+            return Encoding::encode(value, base_);
+        } else {
+            return value;
+        }
+    }
+    /// Null for an immediate.
+    [[nodiscard]] Address referent(Stored stored) const {
+        return to_address(Encoding::address_of(decode(stored)));
+    }
+    /// The same reference, with its tag, to an object that has moved.
+    [[nodiscard]] Stored retarget(Stored stored, void* address) const {
+        return encode(Encoding::with_address(decode(stored), address));
+    }
 
 private:
+    struct NoBase {};
+    static constexpr bool is_narrow = NarrowEncoding<Encoding>;
     static constexpr std::size_t base_gap = 16;  // keeps offset zero free for null
 
-    void* base_;
+    [[no_unique_address]] std::conditional_t<is_narrow, void*, NoBase> base_{};
+};
+
+/// The codec of a `RootCell`, which holds a whole value whatever slots store.
+template <class Encoding>
+struct RootCodec {
+    using Value = typename Encoding::Value;
+
+    static Value decode(ValueBits bits) { return from_bits<Value>(bits); }
+    static ValueBits encode(Value value) { return to_bits(value); }
+    static Address referent(ValueBits bits) {
+        return to_address(Encoding::address_of(decode(bits)));
+    }
+    static ValueBits retarget(ValueBits bits, void* address) {
+        return encode(Encoding::with_address(decode(bits), address));
+    }
 };
 
 template <class Encoding>
@@ -66,5 +104,5 @@ Address address_of(typename Encoding::Value value) {
     return to_address(Encoding::address_of(value));
 }
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

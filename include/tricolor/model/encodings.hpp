@@ -3,8 +3,9 @@
 
 #include <bit>
 #include <cstdint>
-#include <tricolor/base/address.hpp>
+
 #include <tricolor/base/contract.hpp>
+#include <tricolor/model/encoding.hpp>
 
 namespace tricolor {
 
@@ -31,12 +32,12 @@ struct LowBitTags {
     static void* address_of(Value value) {
         const auto bits = std::bit_cast<std::uintptr_t>(value);
         const bool is_reference = (((bits & tag_mask) == ReferenceTags) || ...);
-        return is_reference ? detail::from_integer(bits & ~tag_mask) : nullptr;
+        return is_reference ? engine::from_integer(bits & ~tag_mask) : nullptr;
     }
 
     static Value with_address(Value value, void* address) {
         const std::uintptr_t tag = std::bit_cast<std::uintptr_t>(value) & tag_mask;
-        return std::bit_cast<Value>(detail::to_integer(address) | tag);
+        return std::bit_cast<Value>(engine::to_integer(address) | tag);
     }
 
 private:
@@ -62,10 +63,10 @@ public:
     static NanBox from_constant(std::uint32_t code) { return boxed(constant_kind, code); }
     /// The address must fit in 48 bits, and the tag in 2.
     static NanBox from_pointer(void* address, unsigned tag = 0) {
-        detail::require(tag < 4, "a NanBox has pointer tags from 0 to 3");
-        detail::require(detail::to_integer(address) <= payload_mask,
+        engine::require(tag < 4, "a NanBox has pointer tags from 0 to 3");
+        engine::require(engine::to_integer(address) <= payload_mask,
                         "a NanBox holds addresses of up to 48 bits");
-        return boxed(pointer_kind | tag, detail::to_integer(address));
+        return boxed(pointer_kind | tag, engine::to_integer(address));
     }
 
     [[nodiscard]] bool is_double() const { return kind() < integer_kind; }
@@ -76,7 +77,7 @@ public:
     [[nodiscard]] double as_double() const { return std::bit_cast<double>(bits_); }
     [[nodiscard]] std::int32_t as_integer() const { return static_cast<std::int32_t>(bits_); }
     [[nodiscard]] std::uint32_t as_constant() const { return static_cast<std::uint32_t>(bits_); }
-    [[nodiscard]] void* as_pointer() const { return detail::from_integer(bits_ & payload_mask); }
+    [[nodiscard]] void* as_pointer() const { return engine::from_integer(bits_ & payload_mask); }
     [[nodiscard]] unsigned pointer_tag() const { return kind() - pointer_kind; }
 
     friend bool operator==(NanBox, NanBox) = default;
@@ -123,13 +124,13 @@ struct CompressedPointers : PlainPointers<T> {
 
     static T* decode(Stored stored, void* base) {
         if (stored == 0) return nullptr;
-        void* address = detail::from_integer(detail::to_integer(base) + stored * Alignment);
+        void* address = engine::from_integer(engine::to_integer(base) + stored * Alignment);
         return static_cast<T*>(address);
     }
 
     static Stored encode(T* value, void* base) {
         if (value == nullptr) return 0;
-        return static_cast<Stored>(detail::offset_from(base, value) / Alignment);
+        return static_cast<Stored>(engine::offset_from(base, value) / Alignment);
     }
 };
 

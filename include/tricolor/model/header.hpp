@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
 
 namespace tricolor {
@@ -24,14 +23,14 @@ public:
     ~Header() = default;
 
     [[nodiscard]] std::uint64_t get() const {
-        return detail::as_atomic(word_).load(detail::relaxed) & ~reserved_bits;
+        return engine::as_atomic(word_).load(engine::relaxed) & ~reserved_bits;
     }
 
 private:
     std::uint64_t word_;
 };
 
-namespace detail {
+namespace engine {
 
 inline std::uint64_t& header_word(void* object) {
     return *static_cast<std::uint64_t*>(object);
@@ -41,5 +40,5 @@ inline std::uint64_t load_header(const void* object) {
     return static_cast<const Header*>(object)->get();
 }
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

@@ -3,29 +3,17 @@
 
 #include <concepts>
 
-#include <tricolor/base/contract.hpp>
-#include <tricolor/model/encoding.hpp>
-#include <tricolor/model/header.hpp>
+#include <tricolor/model/erased_model.hpp>
 #include <tricolor/model/visitor.hpp>
 
 namespace tricolor {
-namespace detail {
-
-struct IgnoreFields {
-    static void field(auto& /*field*/) {}
-    static void fields(auto /*fields*/) {}
-    static void immovable(Address /*object*/) {}
-};
-
-}  // namespace detail
-
 /// Two pure functions, which any thread may call at any time on a live object. Optional members:
 /// `alignment` (8 or 16), `hash_mask` (adjacent header bits lent for the identity hash), and for
 /// the tools `type_name(object, header)`.
 template <class Model>
 concept ObjectModel = ValueEncoding<typename Model::Encoding> &&
     requires(const Model model, void* object, std::uint64_t header,
-             detail::Visitor<typename Model::Encoding, detail::IgnoreFields> visit) {
+             detail::Visitor<typename Model::Encoding, engine::IgnoreFields> visit) {
     { model.size(static_cast<const void*>(object), header) } -> std::convertible_to<std::size_t>;
     model.trace(object, header, visit);
 };
@@ -50,14 +38,21 @@ constexpr std::size_t min_alignment_of() {
     return 1;
 }
 
+}  // namespace detail
+
+namespace engine {
+
+/// A handle to the user's model, for the loops that go through objects.
 template <ObjectModel Model>
 class Objects {
 public:
     using Encoding = typename Model::Encoding;
-    static constexpr std::size_t alignment = alignment_of<Model>();
-    static constexpr std::uint64_t hash_mask = hash_mask_of<Model>();
+    static constexpr std::size_t alignment = detail::alignment_of<Model>();
+    static constexpr std::uint64_t hash_mask = detail::hash_mask_of<Model>();
 
     explicit Objects(const Model& model) : model_(&model) {}
+    /// `erased` must stand for a `Model`.
+    explicit Objects(const ErasedModel& erased) : model_(static_cast<const Model*>(erased.model)) {}
 
     [[nodiscard]] std::size_t size(Address object, std::uint64_t header) const noexcept {
         return align_up(model_->size(static_cast<const void*>(object), header), alignment);
@@ -66,10 +61,11 @@ public:
         return size(object, load_header(object));
     }
 
+    /// See `IgnoreFields` for the handler.
     template <class Handler>
     void trace(Address object, std::uint64_t header, Handler& handler) const {
         FieldsOf<Handler> checked{handler, *this, object, header};
-        Visitor<Encoding, FieldsOf<Handler>> visit(checked);
+        detail::Visitor<Encoding, FieldsOf<Handler>> visit(checked);
         model_->trace(static_cast<void*>(object), header, visit);
     }
 
@@ -118,5 +114,5 @@ private:
     const Model* model_;
 };
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

@@ -40,7 +40,7 @@ template <class Encoding>
 class Slot : detail::Uncopyable<Slot<Encoding>> {
     friend detail::Access;
 
-    detail::StoredCell<Encoding> cell_;
+    engine::StoredCell<Encoding> cell_;
 };
 
 /// Becomes zero when its referent dies.
@@ -48,9 +48,9 @@ template <class Encoding, Strength S = Strength::weak, OnClear C = OnClear::noth
 class WeakSlot : detail::Uncopyable<WeakSlot<Encoding, S, C>> {
     friend detail::Access;
     using LastUse =
-        std::conditional_t<S == Strength::soft, detail::Cell<std::uint32_t>, detail::Nothing>;
+        std::conditional_t<S == Strength::soft, engine::Cell<std::uint32_t>, detail::Nothing>;
 
-    detail::StoredCell<Encoding> cell_;
+    engine::StoredCell<Encoding> cell_;
     [[no_unique_address]] LastUse last_use_;
 };
 
@@ -59,8 +59,8 @@ template <class Encoding>
 class Ephemeron : detail::Uncopyable<Ephemeron<Encoding>> {
     friend detail::Access;
 
-    detail::StoredCell<Encoding> key_;
-    detail::StoredCell<Encoding> value_;
+    engine::StoredCell<Encoding> key_;
+    engine::StoredCell<Encoding> value_;
 };
 
 /// A weakly held value outside the heap, in the care of a `WeakRootSource`. It starts as zero.
@@ -71,14 +71,31 @@ public:
     /// The source's callback must not be running over either cell.
     void move_from(WeakCell& other) {
         cell_.store(other.cell_.load());
-        other.cell_.store(Cell::zero());
+        other.cell_.store(0);
     }
 
 private:
     friend detail::Access;
-    using Cell = detail::Cell<typename Encoding::Value>;
-
-    Cell cell_{};
+    engine::RootCell cell_{};
 };
+
+namespace engine {
+
+// A collector reads and writes fields through these, with no barrier.
+auto& cell_of(auto& slot) {
+    return detail::Access::cell(slot);
+}
+auto& key_of(auto& ephemeron) {
+    return detail::Access::key(ephemeron);
+}
+auto& value_of(auto& ephemeron) {
+    return detail::Access::value(ephemeron);
+}
+/// Of a soft slot: when a mutator last used it.
+auto& last_use_of(auto& slot) {
+    return detail::Access::last_use(slot);
+}
+
+}  // namespace engine
 
 }  // namespace tricolor

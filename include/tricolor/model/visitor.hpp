@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <span>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/base/contract.hpp>
 #include <tricolor/model/slot.hpp>
 
@@ -15,7 +14,7 @@ template <class Field>
 class Strided {
 public:
     Strided(Field* first, std::size_t count, std::size_t stride_bytes)
-        : first_(detail::to_address(first)), count_(count), stride_(stride_bytes) {}
+        : first_(engine::to_address(first)), count_(count), stride_(stride_bytes) {}
 
     template <class Entry>
     Strided(std::span<Entry> entries, Field Entry::*member)
@@ -30,7 +29,6 @@ public:
 private:
     friend detail::Access;
 
-    /// Those fields that start inside `window`.
     [[nodiscard]] Strided clipped(AddressRange window) const {
         const std::size_t from = count_before(window.begin);
         return {reinterpret_cast<Field*>(first_ + from * stride_), count_before(window.end) - from,
@@ -39,13 +37,37 @@ private:
 
     [[nodiscard]] std::size_t count_before(Address bound) const {
         if (count_ == 0 || bound <= first_) return 0;
-        return std::min(count_, detail::divide_up(detail::offset_from(first_, bound), stride_));
+        return std::min(count_, engine::divide_up(engine::offset_from(first_, bound), stride_));
     }
 
     Address first_;
     std::size_t count_;
     std::size_t stride_;
 };
+
+namespace engine {
+
+/// Those fields that start inside `window`.
+template <class Field>
+Strided<Field> clipped(const Strided<Field>& fields, AddressRange window) {
+    return detail::Access::clipped(fields, window);
+}
+
+/// For those who move objects, when they meet `visit.immovable`.
+inline void require_unmoved(const void* named, const void* now) {
+    require(named == now,
+            "visit.immovable names an object that has moved; allocate it `immovable`");
+}
+
+/// A field handler has these three functions, which `Objects::trace` calls. `field` gets a `Slot`,
+/// a `WeakSlot` or an `Ephemeron`, and `fields` a `Strided` of one of those.
+struct IgnoreFields {
+    static void field(auto& /*field*/) {}
+    static void fields(auto /*fields*/) {}
+    static void immovable(Address /*object*/) {}
+};
+
+}  // namespace engine
 
 namespace detail {
 
@@ -64,12 +86,6 @@ void refuse_field() {
     static_assert(is_field_of<Field, Encoding>,
                   "trace() may visit only a Slot, WeakSlot or Ephemeron of the model's "
                   "Encoding, or a std::span or Strided of them, and none may be const");
-}
-
-/// For those who move objects, when they meet `visit.immovable`.
-inline void require_unmoved(const void* named, const void* now) {
-    require(named == now,
-            "visit.immovable names an object that has moved; allocate it `immovable`");
 }
 
 /// Reduces the forms that `trace` may use to a handler's `field`, `fields` and `immovable`.

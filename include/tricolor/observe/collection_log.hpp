@@ -3,36 +3,23 @@
 
 #include <cinttypes>
 
-#include <tricolor/observe/log.hpp>
-#include <tricolor/observe/phase_times.hpp>
+#include <tricolor/observe/json_log.hpp>
 
 namespace tricolor::detail {
-
-/// How one collection held up the mutators.
-struct Interruptions {
-    struct Pauses {
-        unsigned count = 0;
-        Duration total{};
-    };
-
-    EnumMap<PauseKind, Pauses> pauses;
-    Duration longest_pause{};
-    Duration longest_wait{};  // for a safepoint
-    LogLine slowest_thread;
-    Duration assists{};
-    Duration stalls{};  // the part of the assists in which a mutator had no room
-};
 
 class CollectionLog {
 public:
     explicit CollectionLog(const ObserverSetup& setup) : log_(setup.log), epoch_(setup.now) {}
 
     void write(const StuckThreadEvent& event) const {
+        if (log_.shows(Topic::json)) return JsonLog{log_, epoch_}.write(event);
         if (event.holds_up_mutators || log_.shows(Topic::gc)) log_.write(describe(event));
     }
 
     void write(const CollectionEvent& event, const Interruptions& interruptions,
                const PhaseTimes& times) const {
+        if (log_.shows(Topic::json))
+            return JsonLog{log_, epoch_}.write(event, interruptions, times);
         if (log_.shows(Topic::gc)) write_summary(event, interruptions);
         if (log_.shows(Topic::phases)) write_phases(event, times);
         if (log_.shows(Topic::refs)) write_references(event);
@@ -48,7 +35,7 @@ private:
     }
     static double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / mib; }
 
-    [[nodiscard]] LogLine start_line(const CollectionEvent& event) const {
+    [[nodiscard, gnu::noinline]] LogLine start_line(const CollectionEvent& event) const {
         LogLine line;
         line.add("[gc %" PRIu64 " %.3fs] ", event.number, millis(event.begin - epoch_) / 1000);
         return line;
@@ -107,8 +94,8 @@ private:
         }
         line.add(")");
         if (held.longest_wait >= noteworthy_wait) {
-            line.add("; waited %.3f ms for %s", millis(held.longest_wait),
-                     held.slowest_thread.text().data());
+            line.add("; waited %.3f ms for ", millis(held.longest_wait))
+                .add_thread(held.slowest_thread.get());
         }
         if (held.assists != Duration{}) line.add("; mutators helped %.2f ms", millis(held.assists));
         if (held.stalls != Duration{}) line.add(", %.2f ms out of room", millis(held.stalls));

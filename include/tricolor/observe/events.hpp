@@ -68,10 +68,10 @@ enum class CollectionKind {
 };
 
 enum class CollectionCause {
-    allocation_rate,     ///< started early enough to finish before the heap fills
+    allocation_rate,     ///< the trigger: by default, early enough to finish before the heap fills
     allocation_failure,  ///< an allocation found no room
     last_resort,         ///< the same again, clearing soft slots and moving all that can move
-    requested,           ///< `collect`, `start_collection`, or the stress option
+    requested,           ///< `collect`, `collect_young`, `start_collection`, or the stress option
     eden_full,
     marking_start,  ///< a marking begins with nothing young
     external_bytes,
@@ -148,14 +148,18 @@ TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<ReferenceKind>{
 template <class Enum>
 concept Named = !names<Enum>.empty();
 
-template <Named Enum>
+}  // namespace detail
+
+namespace engine {
+
+template <detail::Named Enum>
 constexpr auto all_of() {
-    std::array<Enum, names<Enum>.size()> values{};
+    std::array<Enum, detail::names<Enum>.size()> values{};
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Enum>(i);
     return values;
 }
 
-}  // namespace detail
+}  // namespace engine
 
 /// The words that the log uses for a value of one of the enums above.
 template <detail::Named Enum>
@@ -170,7 +174,7 @@ public:
     T& operator[](Enum key) { return items_[static_cast<std::size_t>(key)]; }
     const T& operator[](Enum key) const { return items_[static_cast<std::size_t>(key)]; }
 
-    static constexpr auto keys() { return detail::all_of<Enum>(); }
+    static constexpr auto keys() { return engine::all_of<Enum>(); }
 
 private:
     std::array<T, detail::names<Enum>.size()> items_{};
@@ -215,6 +219,9 @@ struct ReferenceCounts {
 
 using ReferenceStats = EnumMap<ReferenceKind, ReferenceCounts>;
 
+// Each event's `collection` is the `number` of the `CollectionEvent` that it belongs to, or 0 if it
+// comes between collections.
+
 /// A stretch of one worker's work. Different workers report at the same time.
 struct WorkEvent {
     Phase phase;
@@ -223,6 +230,7 @@ struct WorkEvent {
     Duration begin;
     Duration end;
     std::uint64_t items;
+    std::uint64_t collection = 0;
 };
 
 /// A phase has ended. Marking and closing repeat when a closing pause finds too much left to do.
@@ -230,6 +238,7 @@ struct PhaseEvent {
     Phase phase;
     Duration begin;
     Duration end;
+    std::uint64_t collection = 0;
 };
 
 /// Identifies a mutator. The name lasts only as long as the call that reports it.
@@ -245,6 +254,7 @@ struct PauseEvent {
     Duration stopped;
     Duration resumed;
     ThreadLabel last_to_stop;  ///< its id is 0 if no thread had to be waited for
+    std::uint64_t collection = 0;
 };
 
 /// A running mutator did its part of a handshake, which held up no other. Different mutators report
@@ -253,6 +263,7 @@ struct HandshakeEvent {
     Duration begin;
     Duration end;
     ThreadLabel thread;
+    std::uint64_t collection = 0;
 };
 
 /// A pause or handshake is still waiting for this thread to reach a safepoint.
@@ -261,6 +272,7 @@ struct StuckThreadEvent {
     Duration waited;
     /// A mutator is waiting too. Otherwise only the background workers are, which hangs nothing.
     bool holds_up_mutators = false;
+    std::uint64_t collection = 0;
 };
 
 /// A mutator did collector work, or waited for it. Different mutators report at the same time.
@@ -269,6 +281,7 @@ struct AssistEvent {
     Duration end;
     bool out_of_room;  ///< it could not have gone on allocating
     ThreadLabel thread{};
+    std::uint64_t collection = 0;
 };
 
 /// A mutator has attached, or is about to detach. Different mutators report at the same time.
@@ -276,6 +289,7 @@ struct MutatorEvent {
     ThreadLabel thread;
     Duration time;
     bool attached;
+    std::uint64_t collection = 0;
 };
 
 /// The dirty cards that one worker of an evacuating pause dealt with.

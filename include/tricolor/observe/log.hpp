@@ -9,12 +9,12 @@
 #include <string>
 
 #include <tricolor/base/contract.hpp>
-#include <tricolor/observe/log_line.hpp>
+#include <tricolor/observe/json_line.hpp>
 #include <tricolor/observe/observer.hpp>
 
 namespace tricolor::detail {
 
-enum class Topic { gc, phases, refs, queues, remset };
+enum class Topic { gc, phases, refs, queues, remset, json };
 
 class Log {
 public:
@@ -24,7 +24,12 @@ public:
         enable(options.topics, [](LogLine& error) { reject_option(std::string(error.text())); });
         const char* variable = options.ignore_environment ? nullptr : std::getenv("TRICOLOR_LOG");
         if (variable == nullptr) return;
-        enable(variable, [this](LogLine& error) { write(error.add(" (in TRICOLOR_LOG)")); });
+        enable(variable, [](LogLine& /*error*/) {});  // first, to know the form of the complaint
+        enable(variable, [this](LogLine& error) {
+            error.add(" (in TRICOLOR_LOG)");
+            shows(Topic::json) ? write(JsonLine("error").add("message", error.text()).close())
+                               : write(error);
+        });
     }
 
     /// The other topics give the details of the line that `gc` prints, so each implies it.
@@ -42,12 +47,12 @@ private:
 
     static constexpr unsigned bit(Topic topic) { return 1U << static_cast<unsigned>(topic); }
 
-    template <class Complain>
-    void enable(std::string_view list, Complain complain) {
+    void enable(std::string_view list, FunctionRef<void(LogLine&)> complain) {
         const std::array known{
             Known{"gc", bit(Topic::gc)},         Known{"phases", bit(Topic::phases)},
             Known{"refs", bit(Topic::refs)},     Known{"queues", bit(Topic::queues)},
-            Known{"remset", bit(Topic::remset)}, Known{"all", ~0U}};
+            Known{"remset", bit(Topic::remset)}, Known{"all", bit(Topic::json) - 1},
+            Known{"json", bit(Topic::json)}};
         while (!list.empty()) {
             const std::string_view word = list.substr(0, list.find_first_of(", \t\r\n"));
             list.remove_prefix(std::min(list.size(), word.size() + 1));

@@ -25,7 +25,7 @@ public:
     }
 
     /// Control characters are replaced, so that a user's text cannot break the line.
-    LogLine& add_quoted(std::string_view text) {
+    [[gnu::noinline]] LogLine& add_quoted(std::string_view text) {
         add("\"");
         for (const char c : text) add("%c", static_cast<unsigned char>(c) < ' ' ? '?' : c);
         return add("\"");
@@ -46,7 +46,7 @@ public:
     }
 
 private:
-    std::array<char, 512> text_{};
+    std::array<char, 1024> text_{};
     std::size_t size_ = 0;
 };
 

@@ -5,13 +5,14 @@
 #include <functional>
 #include <string>
 
-#include <tricolor/observe/events.hpp>
+#include <tricolor/base/function_ref.hpp>
 #include <tricolor/observe/log_line.hpp>
 
 namespace tricolor {
 
 struct LogOptions {
-    /// Any of `gc`, `phases`, `refs`, `queues`, `remset` and `all`, with commas between them.
+    /// Any of `gc`, `phases`, `refs`, `queues`, `remset` and `all`, with commas between them. With
+    /// `json`, each line is a JSON object.
     std::string topics{};
     /// Gets each line, without its line end, on any thread but one line at a time. It must not
     /// use the heap or throw. Without a sink, lines go to standard error.
@@ -34,7 +35,7 @@ concept HeapObserver =
 
 struct NullObserver {};
 
-namespace detail {
+namespace engine {
 
 template <HeapObserver Observer, OsLayer Os>
 class Reporter {
@@ -50,10 +51,14 @@ public:
     [[nodiscard]] Observer& observer() { return observer_; }
     [[nodiscard]] const Observer& observer() const { return observer_; }
 
+    /// Gives the event the number of the running collection, unless it has one.
     template <class Event>
-    void report(const Event& event) noexcept {
+    void report(Event event) noexcept {
         if constexpr (wants<Event>) {
-            observer_.on(event);
+            if constexpr (requires { event.collection; }) {
+                if (event.collection == 0) event.collection = collection.load(relaxed);
+            }
+            observer_.on(std::as_const(event));
         } else if constexpr (std::same_as<Event, StuckThreadEvent>) {
             if (event.holds_up_mutators) describe(event).print();  // a hang must never be silent
         }
@@ -67,12 +72,14 @@ public:
     }
 
     /// Runs and reports `work`, which returns how many items it handled.
-    template <class Work>
-    void timed(Phase phase, Activity activity, unsigned worker, Work&& work) {
+    void timed(Phase phase, Activity activity, unsigned worker, FunctionRef<std::uint64_t()> work) {
         const Duration begin = time_for<WorkEvent>();
         const std::uint64_t items = work();
         report(WorkEvent{phase, activity, worker, begin, time_for<WorkEvent>(), items});
     }
+
+    /// The number of the innermost running collection, or 0.
+    std::atomic<std::uint64_t> collection = 0;
 
 private:
     static Observer make_observer(const ObserverSetup& setup) {
@@ -87,5 +94,5 @@ private:
     Observer observer_;
 };
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstdint>
 
 #include <tricolor/base/os.hpp>
@@ -26,7 +25,7 @@ public:
 
     /// A length that `percent` of the pauses did not exceed. It is at most an eighth too long.
     [[nodiscard]] Duration percentile(double percent) const {
-        const double rank = std::max(1.0, std::ceil(percent * static_cast<double>(count_) / 100));
+        const double rank = std::max(1.0, percent * static_cast<double>(count_) / 100);
         std::uint64_t seen = 0;
         for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
             seen += buckets_[bucket];

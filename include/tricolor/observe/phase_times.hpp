@@ -32,7 +32,7 @@ public:
     /// Different workers may add at the same time.
     void add(const WorkEvent& event) {
         std::vector<Work>& row = rows_[event.worker];
-        if (row.empty() && !detail::finds_memory([&] { row.resize(row_length); })) return;
+        if (row.empty() && !engine::try_allocating([&] { row.resize(row_length); })) return;
         Work& work = row[place_of(event.phase, event.activity)];
         work.time += event.end - event.begin;
         work.items += event.items;

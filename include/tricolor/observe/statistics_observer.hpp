@@ -4,10 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include <tricolor/base/stationary.hpp>
 #include <tricolor/observe/collection_log.hpp>
-#include <tricolor/observe/observer.hpp>
-#include <tricolor/observe/phase_times.hpp>
 #include <tricolor/observe/stats.hpp>
 
 namespace tricolor {
@@ -36,8 +33,7 @@ public:
         const Duration wait = event.stopped - event.requested;
         if (event.last_to_stop.id != 0 && wait > held.longest_wait) {
             held.longest_wait = wait;
-            held.slowest_thread = {};
-            held.slowest_thread.add_thread(event.last_to_stop);
+            held.slowest_thread = detail::KeptLabel(event.last_to_stop);
         }
     }
 
@@ -57,14 +53,14 @@ public:
     void on(const CollectionEvent& event) {
         std::unique_lock lock(mutex_);
         for (const ReferenceStats& worker : event.references) {
-            for (const auto kind : detail::all_of<ReferenceKind>()) {
+            for (const auto kind : engine::all_of<ReferenceKind>()) {
                 references_[kind] += worker[kind];
             }
         }
         PhaseTimes& running = event.is_young_or_mixed() ? evacuation_ : cycle_;
         std::swap(running, finished_);
-        for (const Phase phase : detail::all_of<Phase>()) {
-            for (const Activity activity : detail::all_of<Activity>()) {
+        for (const Phase phase : engine::all_of<Phase>()) {
+            for (const Activity activity : engine::all_of<Activity>()) {
                 work_time_[activity] += finished_.summary(phase, activity).sum;
             }
         }
@@ -76,7 +72,7 @@ public:
     }
 
     /// Another thread may have been reading, or adding to a sum.
-    void after_fork_in_child() { detail::renew(mutex_); }
+    void after_fork_in_child() { engine::renew(mutex_); }
 
     void fill(HeapStats& stats) const {
         const std::lock_guard lock(mutex_);

@@ -3,17 +3,19 @@
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <optional>
 #include <span>
 
 #include <boost/intrusive/slist.hpp>
 
+#include <tricolor/base/address.hpp>
+#include <tricolor/base/stationary.hpp>
+
 namespace tricolor::detail {
 
 /// Not synchronised. An entry keeps its address for as long as its chunk is only moved.
 template <class Entry, std::size_t Capacity, class Os>
-class ChunkList {
+class ChunkList : Stationary {
 public:
     struct Chunk : boost::intrusive::slist_base_hook<> {
         std::size_t size = 0;
@@ -24,7 +26,7 @@ public:
     };
 
     explicit ChunkList(const Os& os) : os_(os) {}
-    ChunkList(ChunkList&&) noexcept = default;
+
     ~ChunkList() {
         while (Chunk* chunk = take()) free(chunk);
     }

@@ -6,8 +6,6 @@
 #include <mutex>
 
 #include <tricolor/base/mapping.hpp>
-#include <tricolor/model/slot.hpp>
-#include <tricolor/refs/referent.hpp>
 #include <tricolor/refs/worker_lists.hpp>
 
 namespace tricolor::detail {
@@ -16,13 +14,11 @@ namespace tricolor::detail {
 ///
 /// One worker links a waiter and then tests the key's mark; another marks the key and then looks
 /// for waiters. All four are sequentially consistent, so at least one of them marks the value.
-template <class Encoding, std::size_t ChunkEntries, class Os>
+template <std::size_t ChunkEntries, class Os>
 class EphemeronTable {
 public:
-    using Field = Ephemeron<Encoding>;
-
     struct Waiter {
-        Field* ephemeron;
+        void* ephemeron;
         void* key;
         Waiter* next;
     };
@@ -30,13 +26,13 @@ public:
     EphemeronTable(AddressRange heap, unsigned workers, const Os& os)
         : waiters(workers, os),
           heap_(heap),
-          codec_(heap),
+
           chains_(PerHeap{heap.size(), chain_span}, Use::sparse, os),
           zones_(PerHeap{heap.size(), zone_span}, Use::sparse, os) {}
 
     /// Returns false if memory was refused.
-    bool wait(unsigned worker, Field& ephemeron, void* key) {
-        Waiter* waiter = waiters[worker].push({&ephemeron, key, nullptr});
+    bool wait(unsigned worker, void* ephemeron, void* key) {
+        Waiter* waiter = waiters[worker].push({ephemeron, key, nullptr});
         if (waiter == nullptr) return false;
         if (!any_.load(seq_cst)) {
             any_.store(true, seq_cst);
@@ -52,40 +48,26 @@ public:
 
     [[nodiscard]] bool has_waiters() const { return any_.load(seq_cst); }
 
-    template <class Keep>
-    void wake(void* key, Keep&& keep) const {
+    template <class Visit>
+    void for_each_waiting_on(void* key, Visit&& visit) const {
         if (!zone_of(key).load(seq_cst)) return;
         for (const Waiter* waiter = chain_of(key).load(seq_cst); waiter != nullptr;
              waiter = waiter->next) {
-            if (waiter->key != key) continue;
-            if (void* value = referent_of<Encoding>(codec_, Access::value(*waiter->ephemeron))) {
-                keep(value);
-            }
+            if (waiter->key == key) visit(waiter->ephemeron);
         }
     }
 
-    /// Before `resolve`, when no worker is marking.
+    /// Before `unlink`, when no worker is marking.
     void stop_waiting() { any_.store(false, relaxed); }
 
-    /// Clears the ephemeron if its key is dead, and then returns true.
-    bool resolve(const Waiter& waiter, Survivor survivor) {
+    void unlink(const Waiter& waiter) {
         chain_of(waiter.key).store(nullptr, relaxed);
         zone_of(waiter.key).store(false, relaxed);
-        auto& key = Access::key(*waiter.ephemeron);
-        auto& value = Access::value(*waiter.ephemeron);
-        const auto guard = lock(*waiter.ephemeron);
-        void* object = referent_of<Encoding>(codec_, key);
-        if (object != nullptr && survivor(object) == nullptr) {
-            value.store(value.zero());  // first: a reader takes a zero key to be alive
-        } else {
-            update_or_clear<Encoding>(codec_, value, survivor);
-        }
-        return update_or_clear<Encoding>(codec_, key, survivor);
     }
 
-    /// The two words cannot be swapped at once, so `resolve` and a store exclude each other.
-    [[nodiscard]] std::unique_lock<std::mutex> lock(const Field& ephemeron) {
-        return std::unique_lock(locks_[to_integer(&ephemeron) / zone_span % locks_.size()]);
+    /// The two words cannot be swapped at once, so the collector and a store exclude each other.
+    [[nodiscard]] std::unique_lock<std::mutex> lock(const void* ephemeron) {
+        return std::unique_lock(locks_[to_integer(ephemeron) / zone_span % locks_.size()]);
     }
 
     /// The tables cost nothing until an ephemeron has had to wait.
@@ -110,7 +92,7 @@ private:
     alignas(cache_line_bytes) std::atomic<bool> any_ = false;
     std::atomic<bool> used_ = false;
     AddressRange heap_;
-    Codec<Encoding> codec_;
+
     Table<Waiter*, Os> chains_;
     Table<bool, Os> zones_;
 };

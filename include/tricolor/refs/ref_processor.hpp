@@ -1,8 +1,9 @@
-// Weak slots, ephemerons and finalizers, for a collector that is made without a heap.
+// Weak slots, ephemerons and finalizers, for a heap or for a collector that is made without one.
 #pragma once
 
-#include <tricolor/base/inside.hpp>
+#include <tricolor/observe/phase_times.hpp>
 #include <tricolor/refs/reference_engine.hpp>
+#include <tricolor/refs/referent.hpp>
 
 namespace tricolor {
 
@@ -15,26 +16,48 @@ namespace tricolor {
 /// the current address. Whatever lies outside the heap must count as alive. When memory is refused,
 /// a reference is strong.
 template <class Encoding, std::size_t ChunkEntries = 250, OsLayer Os = SystemOs>
-class RefProcessorT : detail::ReferenceEngine<Encoding, ChunkEntries, Os> {
-    using Engine = detail::ReferenceEngine<Encoding, ChunkEntries, Os>;
+class RefProcessorT : public detail::ReferenceEngine<ChunkEntries, Os> {
+    using Engine = detail::ReferenceEngine<ChunkEntries, Os>;
+    using Stored = engine::StoredCell<Encoding>;
 
 public:
     using Value = typename Encoding::Value;
 
     RefProcessorT(AddressRange heap, unsigned workers, const Os& os = {})
-        : Engine(heap, workers, os), codec_(heap) {}
+        : Engine(heap, workers, os), codec_(heap), os_(os), times_(workers) {}
 
-    using Engine::begin_discovery;  ///< takes a `SoftRule`
+    /// If it returns false, the caller has to trace the slot as strong. With several workers,
+    /// `is_alive` and the caller's marking must be sequentially consistent.
+    template <Strength S, OnClear C, class IsAlive>
+    bool discover(unsigned worker, WeakSlot<Encoding, S, C>& slot, void* holder,
+                  IsAlive&& is_alive) {
+        void* referent = referent_of(engine::cell_of(slot));
+        if (referent == nullptr || !this->is_discovering() || is_alive(referent)) return false;
+        if constexpr (S == Strength::soft) {
+            if (this->keeps_soft_slot(worker, engine::last_use_of(slot).load(engine::relaxed)))
+                return false;
+        }
+        return this->list_slot(worker, S, &engine::cell_of(slot),
+                               C == OnClear::notify ? holder : nullptr);
+    }
 
-    /// `(worker, weak_slot, holder, is_alive)` or `(worker, ephemeron, is_alive)`. If it returns
-    /// false, the caller has to trace the slot, or both key and value, as strong. With several
-    /// workers, `is_alive` and the caller's marking must be sequentially consistent.
-    using Engine::discover;
+    /// If it returns false, the caller has to trace both key and value as strong.
+    template <class IsAlive>
+    bool discover(unsigned worker, Ephemeron<Encoding>& ephemeron, IsAlive&& is_alive) {
+        void* key = referent_of(engine::key_of(ephemeron));
+        if (key == nullptr || !this->is_discovering() || is_alive(key)) return false;
+        return this->list_ephemeron(worker, &ephemeron, key) && !is_alive(key);
+    }
 
-    /// While this is true, the caller passes each object that it scans to `wake_ephemerons`.
-    using Engine::has_waiting_ephemerons;
-    /// `(key, keep_alive)`: passes on the value of each ephemeron that waits on `key`.
-    using Engine::wake_ephemerons;
+    /// Passes on the value of each ephemeron that waits on `key`.
+    template <class Keep>
+    void wake_ephemerons(void* key, Keep&& keep_alive) const {
+        this->ephemerons_.for_each_waiting_on(key, [&](void* ephemeron) {
+            if (void* value =
+                    referent_of(engine::value_of(*static_cast<Ephemeron<Encoding>*>(ephemeron))))
+                keep_alive(value);
+        });
+    }
 
     /// What `next_finalizable` and `next_cleared` have yet to give are roots.
     void keep_queued_alive(auto&& keep_alive) {
@@ -48,33 +71,60 @@ public:
                  auto&& on_workers) {
         const auto locate = [&](void* object) { return survivor(object); };
         const auto keep = [&](void* object) { return keep_alive(object); };
-        const auto is_tracing = [](Activity step) { return step == Activity::tracing; };
         bool has_revived = false;
-        while (const std::optional<Activity> step = this->next_step(is_tracing)) {
-            if (is_tracing(*step)) {
-                if (has_revived) drain();
+        const auto has_tracing = [&](Activity step) {
+            return step == Activity::tracing && has_revived;
+        };
+        times_.clear();
+        const Duration begin = os_.now();
+        while (const std::optional<Activity> step = this->next_step(has_tracing)) {
+            if (step == Activity::tracing) {
+                timed(*step, 0, [&] { return drain(), std::size_t{0}; });
                 continue;
             }
             has_revived |= step == Activity::reviving;
-            this->balance(*step, workers);
+            timed(Activity::balancing, 0, [&] { return this->balance(*step, workers); });
             on_workers([&](unsigned worker) {
-                while (this->work(*step, worker, locate, keep) != 0) {
-                }
+                timed(*step, worker, [&] {
+                    std::size_t entries = 0;
+                    while (const std::size_t more = this->work(*step, worker, locate, keep))
+                        entries += more;
+                    return entries;
+                });
             });
         }
         this->end_discovery();
+        times_.add(PhaseEvent{Phase::references, begin, os_.now()});
     }
 
-    using Engine::is_at_rest;  ///< whether nothing is left to process, as between collections
-    using Engine::stats;       ///< a worker's `ReferenceStats` of the last collection
-    using Engine::table_bytes;
+    /// Of the last `process`, under `Phase::references`: the time and the entries of each step on
+    /// each worker. Balancing and `drain()`, as tracing, count for worker 0.
+    [[nodiscard]] const PhaseTimes& phase_times() const { return times_; }
+
+    // For any thread.
 
     /// Takes a reference. Returns false if memory was refused, and nothing is registered then.
-    using Engine::register_finalizer;
+    [[nodiscard]] bool register_finalizer(Value value) {
+        return this->finalizers_.add(engine::to_bits(value));
+    }
+    std::optional<Value> next_finalizable() {
+        const std::optional<engine::ValueBits> bits = this->finalizers_.ready.pop();
+        return bits ? std::optional(engine::from_bits<Value>(*bits)) : std::nullopt;
+    }
 
-    using Engine::next_cleared;          ///< an optional holder of a slot with `OnClear::notify`
-    using Engine::next_finalizable;      ///< an optional value
-    using Engine::queue_all_finalizers;  ///< between collections; dead or not
+    /// Records a use of a soft slot.
+    template <OnClear C>
+    void touch(const WeakSlot<Encoding, Strength::soft, C>& slot) const {
+        auto& last_use =
+            engine::last_use_of(const_cast<WeakSlot<Encoding, Strength::soft, C>&>(slot));
+        const std::uint32_t now = this->clock();
+        if (last_use.load(engine::relaxed) != now) last_use.store(now, engine::relaxed);
+    }
+
+    /// To be held for a store into an ephemeron while they are being cleared.
+    [[nodiscard]] std::unique_lock<std::mutex> lock(const Ephemeron<Encoding>& ephemeron) {
+        return this->ephemerons_.lock(&ephemeron);
+    }
 
     // Access has no barriers, so only the collector may use it during a collection. The fields of
     // an object in a `HeapT` are for its mutators alone.
@@ -82,37 +132,81 @@ public:
     /// A load or a store counts as a use of a soft slot; `peek`, for the collector, does not.
     template <Strength S, OnClear C>
     [[nodiscard]] Value load(const WeakSlot<Encoding, S, C>& slot) const {
-        if constexpr (S == Strength::soft) this->touch(slot);
+        if constexpr (S == Strength::soft) touch(slot);
         return peek(slot);
     }
     template <Strength S, OnClear C>
     [[nodiscard]] Value peek(const WeakSlot<Encoding, S, C>& slot) const {
-        return codec_.decode(detail::Access::cell(slot).load());
+        return codec_.decode(engine::cell_of(slot).load());
     }
     template <Strength S, OnClear C>
     void store(WeakSlot<Encoding, S, C>& slot, Value referent) const {
-        if constexpr (S == Strength::soft) this->touch(slot);
-        detail::Access::cell(slot).store(codec_.encode(referent));
+        if constexpr (S == Strength::soft) touch(slot);
+        engine::cell_of(slot).store(codec_.encode(referent));
     }
 
     [[nodiscard]] Value key(const Ephemeron<Encoding>& ephemeron) const {
-        return codec_.decode(detail::Access::key(ephemeron).load());
+        return codec_.decode(engine::key_of(ephemeron).load());
     }
     [[nodiscard]] Value value(const Ephemeron<Encoding>& ephemeron) const {
-        return codec_.decode(detail::Access::value(ephemeron).load());
+        return codec_.decode(engine::value_of(ephemeron).load());
     }
     void store(Ephemeron<Encoding>& ephemeron, Value new_key, Value new_value) const {
-        detail::Access::key(ephemeron).store(codec_.encode(new_key));
-        detail::Access::value(ephemeron).store(codec_.encode(new_value));
+        engine::key_of(ephemeron).store(codec_.encode(new_key));
+        engine::value_of(ephemeron).store(codec_.encode(new_value));
     }
 
 private:
-    [[no_unique_address]] detail::Codec<Encoding> codec_;
-};
+    using typename Engine::Reference;
+    using typename Engine::Waiter;
 
-template <class Encoding, std::size_t ChunkEntries, class Os>
-struct detail::Inside<RefProcessorT<Encoding, ChunkEntries, Os>> {
-    using Engine = ReferenceEngine<Encoding, ChunkEntries, Os>;
+    [[nodiscard]] void* referent_of(const Stored& cell) const {
+        return codec_.referent(cell.load());
+    }
+
+    void settle(std::span<Reference> references, engine::Survivor survivor) override {
+        if (this->prefetches_referents_) {
+            for (const Reference& reference : references)
+                engine::fetch(referent_of(*static_cast<Stored*>(reference.cell)));
+        }
+        for (Reference& reference : references) {
+            if (!engine::update_or_clear(codec_, *static_cast<Stored*>(reference.cell), survivor))
+                reference.cell = nullptr;
+        }
+    }
+
+    std::size_t settle(std::span<Waiter> waiters, engine::Survivor survivor) override {
+        std::size_t cleared = 0;
+        for (const Waiter& waiter : waiters) {
+            auto& ephemeron = *static_cast<Ephemeron<Encoding>*>(waiter.ephemeron);
+            const auto guard = lock(ephemeron);
+            void* object = referent_of(engine::key_of(ephemeron));
+            if (object != nullptr && survivor(object) == nullptr) {
+                engine::value_of(ephemeron).store(
+                    Stored::zero());  // first: a reader takes a zero key to be alive
+            } else {
+                engine::update_or_clear(codec_, engine::value_of(ephemeron), survivor);
+            }
+            if (engine::update_or_clear(codec_, engine::key_of(ephemeron), survivor)) ++cleared;
+        }
+        return cleared;
+    }
+
+    bool relocate(engine::ValueBits& entry, engine::Survivor locate) const override {
+        void* current = locate(engine::RootCodec<Encoding>::referent(entry));
+        if (current != nullptr) entry = engine::RootCodec<Encoding>::retarget(entry, current);
+        return current != nullptr;
+    }
+
+    void timed(Activity step, unsigned worker, engine::FunctionRef<std::size_t()> job) {
+        const Duration begin = os_.now();
+        const std::size_t items = job();
+        times_.add(WorkEvent{Phase::references, step, worker, begin, os_.now(), items});
+    }
+
+    [[no_unique_address]] engine::Codec<Encoding> codec_;
+    [[no_unique_address]] Os os_;
+    PhaseTimes times_;
 };
 
 }  // namespace tricolor

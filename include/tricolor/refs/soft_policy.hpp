@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdint>
 
 #include <tricolor/base/os.hpp>
 
@@ -27,7 +26,7 @@ struct SoftRule {
         if (policy == SoftPolicy::always_clear) return {now, Duration::zero()};
         if (policy == SoftPolicy::until_out_of_memory) return {now, Duration::max()};
         const auto lifetime =
-            lifetime_per_free_mib * (static_cast<double>(free_bytes) / detail::mib);
+            lifetime_per_free_mib * (static_cast<double>(free_bytes) / engine::mib);
         return {now, std::chrono::duration_cast<Duration>(
                          std::min<decltype(lifetime)>(lifetime, Duration::max() / 2))};
     }

@@ -1,11 +1,9 @@
 // One list of chunks for each worker: filled privately, then balanced and claimed.
 #pragma once
 
-#include <algorithm>
 #include <mutex>
-#include <vector>
 
-#include <tricolor/base/address.hpp>
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/refs/chunk_list.hpp>
 
 namespace tricolor::detail {
@@ -16,10 +14,7 @@ public:
     using List = ChunkList<Entry, ChunkEntries, Os>;
     using Chunk = typename List::Chunk;
 
-    WorkerLists(unsigned workers, const Os& os) {
-        lists_.reserve(workers);
-        while (lists_.size() < workers) lists_.push_back({List(os)});
-    }
+    WorkerLists(unsigned workers, const Os& os) : lists_(workers, os) {}
 
     /// Only for that worker, and not while chunks are being claimed.
     [[nodiscard]] List& operator[](unsigned worker) { return lists_[worker].list; }
@@ -56,10 +51,11 @@ public:
 
 private:
     struct alignas(cache_line_bytes) Padded {
+        explicit Padded(const Os& os) : list(os) {}
         List list;
     };
 
-    std::vector<Padded> lists_;
+    FixedArray<Padded> lists_;
     std::mutex mutex_;
 };
 

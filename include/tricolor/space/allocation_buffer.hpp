@@ -21,7 +21,7 @@ struct Allocation {
     AllocationOptions options{};
 };
 
-namespace detail {
+namespace engine {
 
 struct AllocationBuffer {
     /// Memory is zeroed at most this far ahead, so that it is still in the cache when it is used.
@@ -44,5 +44,5 @@ struct AllocationBuffer {
 /// How an attempt to get more memory from the shared space ended.
 enum class Refill { no_room, os_refused, needs_pause, done };
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

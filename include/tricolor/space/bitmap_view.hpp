@@ -7,7 +7,6 @@
 #include <cstring>
 #include <type_traits>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
 
 namespace tricolor {
@@ -18,7 +17,27 @@ enum class Sharing {
     racing  ///< other threads write them too
 };
 
-namespace detail {
+namespace engine {
+
+/// Calls `visit(address)` for each mark in order, those set ahead of it meanwhile included. It may
+/// return nothing; false to stop; or the object's size, to skip past the object. Returns false if
+/// it was stopped.
+template <class Marks, class Visit>
+bool visit_marked(const Marks& marks, AddressRange range, Visit& visit) {
+    using Result = decltype(visit(range.begin));
+    while ((range.begin = marks.find_marked(range)) != range.end) {
+        std::size_t step = Marks::granule;
+        if constexpr (std::is_void_v<Result>) {
+            visit(range.begin);
+        } else if constexpr (std::is_same_v<Result, bool>) {
+            if (!visit(range.begin)) return false;
+        } else {
+            step = std::max(step, align_up(visit(range.begin), Marks::granule));
+        }
+        range.begin += std::min(step, range.size());
+    }
+    return true;
+}
 
 /// Two words that a hot loop can keep in registers. The ends of ranges are multiples of `Granule`
 /// from the start of the covered range.
@@ -123,24 +142,10 @@ public:
                (index * word_bits + static_cast<std::size_t>(std::bit_width(bits)) - 1) * Granule;
     }
 
-    /// Calls `visit(address)` for each mark in order, those set ahead of it meanwhile included.
-    /// It may return nothing; false to stop; or the object's size, to skip past the object.
-    /// Returns false if it was stopped.
+    /// See `visit_marked`.
     template <class Visit>
     bool for_each_marked(AddressRange range, Visit&& visit) const {
-        using Result = std::invoke_result_t<Visit, Address>;
-        while ((range.begin = find_marked(range)) != range.end) {
-            std::size_t step = Granule;
-            if constexpr (std::is_void_v<Result>) {
-                visit(range.begin);
-            } else if constexpr (std::is_same_v<Result, bool>) {
-                if (!visit(range.begin)) return false;
-            } else {
-                step = std::max(step, align_up(visit(range.begin), Granule));
-            }
-            range.begin += std::min(step, range.size());
-        }
-        return true;
+        return visit_marked(*this, range, visit);
     }
 
     /// The same but quicker, for marks that no longer change. `visit` returns nothing.
@@ -172,6 +177,8 @@ public:
     [[nodiscard]] std::atomic_ref<Word> word_at(const void* address) const {
         return word(bit_of(address) / word_bits);
     }
+
+    [[nodiscard]] Word bits_at(const void* address) const { return word_at(address).load(relaxed); }
 
     /// Takes any address.
     void prefetch(const void* address) const {
@@ -227,5 +234,5 @@ private:
     Word* words_ = nullptr;
 };
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

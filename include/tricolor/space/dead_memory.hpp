@@ -4,11 +4,9 @@
 #include <cstdint>
 #include <cstring>
 
-#include <tricolor/base/contract.hpp>
-#include <tricolor/base/sanitizers.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// What `checked` writes over dead objects. Its low bits make it no valid header.
 inline constexpr std::uint64_t poison_word = 0xdfdfdfdfdfdfdfdf;
@@ -34,7 +32,7 @@ struct DeadMemory {
 template <class Os>
 class DeadMemory<true, Os> {
 public:
-    DeadMemory(AddressRange heap, const Os& os) : poisoned_(WholeHeap{heap}, os) {}
+    DeadMemory(AddressRange heap, const Os& os) : poisoned_(heap, os) {}
 
     void poison(AddressRange dead) const {
         if (dead.empty()) return;
@@ -72,4 +70,4 @@ private:
     MarkBitmapT<sizeof poison_word, Os> poisoned_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,35 +1,26 @@
 // A bitmap over an address range that owns its memory.
 #pragma once
 
-#include <tricolor/base/access.hpp>
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/base/os.hpp>
 #include <tricolor/space/bitmap_view.hpp>
 
 namespace tricolor {
 
-namespace detail {
-/// A range that is a whole heap, so that a bitmap over it is committed as the heap grows.
-struct WholeHeap {
-    AddressRange range;
-    Use use = Use::dense;
-};
-}  // namespace detail
-
 /// One bit for each `Granule` bytes, all clear at first. It never touches the covered memory.
 template <std::size_t Granule = 8, OsLayer Os = SystemOs>
-class MarkBitmapT : detail::BitmapView<Granule> {
-    using View = detail::BitmapView<Granule>;
+class MarkBitmapT : engine::BitmapView<Granule> {
+    using View = engine::BitmapView<Granule>;
 
 public:
-    explicit MarkBitmapT(AddressRange covered, const Os& os = {})
-        : words_(detail::divide_up(covered.size(), View::word_span), detail::Use::dense, os) {
-        static_cast<View&>(*this) = View(covered.begin, words_.data());
-    }
+    /// A heap may use `view()` in place of this very class, but not of one that is derived from it.
+    using ViewedClass = MarkBitmapT;
 
-    MarkBitmapT(detail::WholeHeap heap, const Os& os)
-        : words_(detail::PerHeap{heap.range.size(), View::word_span}, heap.use, os) {
-        static_cast<View&>(*this) = View(heap.range.begin, words_.data());
+    explicit MarkBitmapT(AddressRange covered, const Os& os = {})
+        : MarkBitmapT(covered, engine::Use::dense, os) {}
+    MarkBitmapT(AddressRange covered, engine::Use use, const Os& os)
+        : words_(engine::PerHeap{covered.size(), View::word_span}, use, os) {
+        static_cast<View&>(*this) = View(covered.begin, words_.data());
     }
 
     using View::granule;
@@ -43,15 +34,12 @@ public:
     using View::mark;
     using View::set_range;
 
+    /// A copyable handle with operations on whole words, for a hot loop to keep in registers.
+    [[nodiscard]] View view() const { return *this; }
     [[nodiscard]] std::size_t table_bytes() const { return words_.bytes(); }
 
 private:
-    friend detail::Access;
-
-    /// A copyable handle, for a hot loop to keep in registers.
-    [[nodiscard]] View view() const { return *this; }
-
-    detail::Table<typename View::Word, Os> words_;
+    engine::Table<typename View::Word, Os> words_;
 };
 
 }  // namespace tricolor

@@ -6,7 +6,7 @@
 
 #include <tricolor/space/pages.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Its capacity is how much may be charged now, and its limit how far that may be raised. Any
 /// thread may read it.
@@ -100,4 +100,4 @@ private:
     std::size_t granted_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -4,12 +4,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include <tricolor/base/mapping.hpp>
 #include <tricolor/space/dead_memory.hpp>
-#include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// A page is charged while objects may lie on it. One that is committed but not charged is spare:
 /// it costs nothing to use again, and is given back when another page needs its place.
@@ -29,8 +27,8 @@ public:
           page_(std::clamp(os.page_bytes(), granule, RegionBytes)),
           max_bytes_(max_bytes),
           dead_(layout_.heap(), os),
-          charged_(WholeHeap{layout_.heap()}, os),
-          committed_(WholeHeap{layout_.heap()}, os) {}
+          charged_(layout_.heap(), os),
+          committed_(layout_.heap(), os) {}
 
     ~Pages() { dead_.reuse({memory_.begin(), usable_end_}); }
 
@@ -256,4 +254,4 @@ private:
     std::atomic<std::size_t> committed_bytes_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

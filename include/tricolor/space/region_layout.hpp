@@ -3,7 +3,6 @@
 
 #include <bit>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/base/heap_os.hpp>
 
 namespace tricolor {
@@ -17,8 +16,8 @@ constexpr std::size_t to_position(RegionIndex region) {
 
 template <std::size_t RegionBytes>
 class RegionLayout {
-    static_assert(std::has_single_bit(RegionBytes) && RegionBytes >= 4 * detail::kib &&
-                      RegionBytes <= 1024 * detail::mib,
+    static_assert(std::has_single_bit(RegionBytes) && RegionBytes >= 4 * engine::kib &&
+                      RegionBytes <= 1024 * engine::mib,
                   "region_bytes must be a power of two from 4 KiB to 1 GiB");
 
 public:
@@ -33,7 +32,7 @@ public:
     /// False for null.
     [[nodiscard]] bool contains(const void* address) const { return offset_of(address) < bytes_; }
     [[nodiscard]] std::size_t offset_of(const void* address) const {
-        return detail::offset_from(begin_, address);
+        return engine::offset_from(begin_, address);
     }
 
     [[nodiscard]] RegionIndex region_of(const void* address) const {
@@ -61,7 +60,7 @@ private:
     std::size_t bytes_;
 };
 
-namespace detail {
+namespace engine {
 
 template <class Layout>
 PerHeap per_bytes(const Layout& layout, std::size_t span) {
@@ -79,5 +78,5 @@ bool continues(const Layout& layout, Address end, AddressRange piece) {
     return piece.begin == end && layout.offset_of(end) % Layout::region_bytes != 0;
 }
 
-}  // namespace detail
+}  // namespace engine
 }  // namespace tricolor

@@ -8,7 +8,7 @@
 #include <tricolor/space/mark_bitmap.hpp>
 #include <tricolor/space/region_layout.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 enum class RegionKind : std::uint8_t {
     free,
@@ -30,9 +30,9 @@ struct RegionState {
     bool retained = false;         // an evacuation has left an object in place here
     std::size_t pinned_bytes = 0;  // as noted since its last sweep
     Address large_object = nullptr;
-    /// For `PausedEvacuation`: objects below this may be scanned. It changes only in pauses.
+    /// For a plan with cards: objects below this may be scanned. It changes only in pauses.
     Address scan_top = nullptr;
-    /// For `ConcurrentEvacuation`: below this the last marks say where objects are.
+    /// For a plan that updates references: below this the last marks say where objects are.
     Address marked_end = nullptr;
 };
 
@@ -58,8 +58,8 @@ public:
           layout_(budget.layout()),
           states_(per_region(layout_), Use::dense, os),
           tops_(per_region(layout_), Use::dense, os),
-          taken_(layout_.heap(), os),
-          grown_(WholeHeap{layout_.heap()}, os),
+          taken_(layout_.heap(), Use::whole, os),
+          grown_(layout_.heap(), os),
           rotates_(rotates) {}
 
     [[nodiscard]] RegionState& operator[](RegionIndex region) const {
@@ -182,4 +182,4 @@ private:
     Address next_in_rotation_ = nullptr;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,36 +1,38 @@
-// One collection's verdict on each object: marked, newer than the marking, or dead.
+// Whether each object is marked, newer than the marking, or dead.
 #pragma once
 
 #include <optional>
 
-#include <tricolor/base/mapping.hpp>
 #include <tricolor/space/mark_bitmap.hpp>
+#include <tricolor/space/marks.hpp>
 #include <tricolor/space/region_layout.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// An object is new, and so live and never scanned, if it lies at or above its region's top at
 /// mark start (TAMS), or in a hole below it that was handed out during the marking.
 ///
 /// `HoleGranule` is the unit of such holes, or 0 if nothing is allocated during a marking.
-template <class Layout, class Bitmap, std::size_t HoleGranule, class Os>
+template <class Layout, class Bitmap, std::size_t Granule, std::size_t HoleGranule, class Os>
 class Snapshot {
     static constexpr bool has_holes = HoleGranule != 0;
     static constexpr std::size_t hole_granule = has_holes ? HoleGranule : Layout::region_bytes;
     using Holes = MarkBitmapT<hole_granule, Os>;
 
 public:
+    using Marks = decltype(marks_in<Granule>(std::declval<Bitmap&>()));
+
     /// What the marking loop keeps in registers.
     class View {
     public:
         explicit View(const Snapshot& snapshot)
             : layout_(snapshot.layout_),
-              marks_(Access::view(snapshot.marks_)),
+              marks_(snapshot.marks()),
               limits_(snapshot.limits_.data()),
               snapshot_(&snapshot) {}
 
-        /// Whether `address` is that of an object that this marking has to judge.
-        [[nodiscard, gnu::always_inline]] bool is_old(Address address) const {
+        /// Whether `address` is that of an object that existed when the marking began.
+        [[nodiscard, gnu::always_inline]] bool in_snapshot(Address address) const {
             if (!layout_.contains(address)) return false;
             // A thread that got the address of a new object also sees the limit and the hole that
             // were recorded before it was allocated, because these loads depend on the address.
@@ -46,7 +48,7 @@ public:
         }
 
         /// The same for every object in a range that lies within one region.
-        [[nodiscard]] bool is_all_old(AddressRange range) const {
+        [[nodiscard]] bool all_in_snapshot(AddressRange range) const {
             const std::uintptr_t limit =
                 as_atomic(limits_[to_position(layout_.region_of(range.begin))]).load(relaxed);
             return to_integer(range.end) <= limit && limit % 2 == 0;
@@ -54,14 +56,14 @@ public:
 
         void prefetch_mark(Address address) const { marks_.prefetch(address); }
 
-        [[nodiscard]] auto word_at(Address address) const { return marks_.word_at(address); }
+        [[nodiscard]] const Marks& marks() const { return marks_; }
 
         /// The bits of the word for `begin` on that stand for new objects.
         [[nodiscard]] std::uint64_t new_objects_at(Address begin) const {
-            if (is_all_old({begin, begin + 64 * Bitmap::granule})) return 0;
+            if (all_in_snapshot({begin, begin + 64 * Granule})) return 0;
             std::uint64_t bits = 0;
             for (std::size_t bit = 0; bit < 64; ++bit) {
-                bits |= std::uint64_t{!is_old(begin + bit * Bitmap::granule)} << bit;
+                bits |= std::uint64_t{!in_snapshot(begin + bit * Granule)} << bit;
             }
             return bits;
         }
@@ -69,34 +71,34 @@ public:
         /// Anything outside the heap counts as live.
         [[nodiscard, gnu::always_inline]] bool is_live(Address address,
                                                        std::memory_order order = relaxed) const {
-            return !is_old(address) || marks_.is_marked(address, order);
+            return !in_snapshot(address) || marks_.is_marked(address, order);
         }
 
         /// Returns true to the one caller that must have the object counted and scanned.
         template <Sharing S>
         [[nodiscard, gnu::always_inline]] bool mark(Address address) const {
-            return is_old(address) && marks_.template mark<S>(address);
+            return in_snapshot(address) && marks_.template mark<S>(address);
         }
 
         [[nodiscard]] const Layout& layout() const { return layout_; }
 
     private:
         Layout layout_;
-        decltype(Access::view(std::declval<Bitmap>())) marks_;
+        Marks marks_;
         const std::uintptr_t* limits_;
         const Snapshot* snapshot_;
     };
 
     Snapshot(const Layout& layout, const Os& os)
         : layout_(layout),
-          marks_(WholeHeap{layout.heap()}, os),
+          marks_(layout.heap(), os),
           limits_(per_region(layout), Use::dense, os),
           tops_(per_region(layout), Use::dense, os) {
-        if constexpr (has_holes) holes_.emplace(WholeHeap{layout.heap()}, os);
+        if constexpr (has_holes) holes_.emplace(layout.heap(), os);
     }
 
     [[nodiscard]] View view() const { return View(*this); }
-    [[nodiscard]] const Bitmap& marks() const { return marks_; }
+    [[nodiscard]] Marks marks() const { return marks_in<Granule>(marks_); }
     [[nodiscard]] std::size_t table_bytes() const {
         return marks_.table_bytes() + limits_.bytes() + tops_.bytes() +
                (holes_ ? holes_->table_bytes() : 0);
@@ -105,7 +107,8 @@ public:
     /// While no mark is set. The first write to a page can take milliseconds, even in a pause.
     void make_resident(std::size_t regions) {
         for (std::size_t i = 0; i < regions; ++i) {
-            Access::view(marks_).word_at(layout_.range_of(RegionIndex{i}).begin).store(0, relaxed);
+            Address bottom = layout_.range_of(RegionIndex{i}).begin;
+            marks().wipe({bottom, bottom + Granule});
         }
     }
 
@@ -129,15 +132,15 @@ public:
     [[nodiscard]] std::size_t regions() const { return regions_; }
 
     /// From the region's bottom to its TAMS.
-    [[nodiscard]] AddressRange old_part(RegionIndex region) const {
+    [[nodiscard]] AddressRange below_tams(RegionIndex region) const {
         Address bottom = layout_.range_of(region).begin;
         const std::uintptr_t limit = as_atomic(limits_[to_position(region)]).load(relaxed);
         return {bottom, limit == 0 ? bottom : from_integer(limit + limit % 2)};
     }
 
     /// From TAMS to the top that the region had when the snapshot was sealed.
-    [[nodiscard]] AddressRange new_part(RegionIndex region) const {
-        Address tams = old_part(region).end;
+    [[nodiscard]] AddressRange above_tams(RegionIndex region) const {
+        Address tams = below_tams(region).end;
         return {tams, to_position(region) < regions_ ? tops_[to_position(region)] : tams};
     }
 
@@ -145,9 +148,9 @@ public:
     /// `word_begin` on. One thread at a time calls this.
     void record_holes(Address word_begin, std::uint64_t lines) requires has_holes {
         const RegionIndex region = layout_.region_of(word_begin);
-        Address tams = old_part(region).end;
+        Address tams = below_tams(region).end;
         if (word_begin >= tams) return;
-        const auto word = Access::view(*holes_).word_at(word_begin);
+        const auto word = holes_->view().word_at(word_begin);
         word.store(word.load(relaxed) | lines, relaxed);
         as_atomic(limits_[to_position(region)]).store(to_integer(tams) - 1, relaxed);
     }
@@ -160,13 +163,13 @@ public:
     /// The bytes of the region that were handed out while the snapshot was open.
     [[nodiscard]] std::size_t new_bytes(RegionIndex region) const {
         const std::size_t holes =
-            has_new_holes(region) ? holes_->count_marked(old_part(region)) : 0;
-        return new_part(region).size() + holes * hole_granule;
+            has_new_holes(region) ? holes_->count_marked(below_tams(region)) : 0;
+        return above_tams(region).size() + holes * hole_granule;
     }
 
     /// Readies the region for the next `open`. Without marks, their pages are left untouched.
     void clear(RegionIndex region, bool has_marks) {
-        if (has_marks) Access::view(marks_).wipe(old_part(region));
+        if (has_marks) marks().wipe(below_tams(region));
         if (has_new_holes(region)) {
             holes_->template clear_range<Sharing::alone>(layout_.range_of(region));
         }
@@ -176,7 +179,7 @@ public:
 
 private:
     Layout layout_;
-    Bitmap marks_;
+    mutable Bitmap marks_;
     // Each region's TAMS, less one if it has new holes, so that marking needs one load for both.
     Table<std::uintptr_t, Os> limits_;
     Table<Address, Os> tops_;
@@ -189,9 +192,9 @@ template <std::size_t Granule>
 void clear_dead(BitmapView<Granule> objects, AddressRange range, const auto& marks) {
     for (Address begin = range.begin; begin < range.end; begin += objects.word_span) {
         const auto word = objects.word_at(begin);
-        const std::uint64_t unmarked = word.load(relaxed) & ~marks.word_at(begin).load(relaxed);
+        const std::uint64_t unmarked = word.load(relaxed) & ~marks.marks().bits_at(begin);
         if (unmarked != 0) word.fetch_and(~unmarked | marks.new_objects_at(begin), relaxed);
     }
 }
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

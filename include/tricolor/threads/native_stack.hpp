@@ -4,14 +4,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <utility>
 
-#include <tricolor/base/contract.hpp>
-#include <tricolor/base/sanitizers.hpp>
 #include <tricolor/base/stack_bounds.hpp>
-#include <tricolor/base/stationary.hpp>
 #include <tricolor/base/valgrind.hpp>
 
 namespace tricolor::detail {
@@ -91,25 +87,28 @@ private:
     }
 
     void copy(AddressRange frames) {
-        for_each_word(frames, [this](Word word) {
-            keep(word);
-            for_each_word(side_frame(side_stack_, from_integer(word)),
-                          [this](Word local) { keep(local); });
+        peek_words(frames, [this](Address at, std::span<Word> words) {
+            keep(at, words);
+            if (!address_sanitizer) return;
+            for (const Word word : words) {
+                peek_words(side_frame(side_stack_, from_integer(word)),
+                           [this](Address frame, std::span<Word> locals) { keep(frame, locals); });
+            }
         });
     }
 
-    template <class Visit>
-    void for_each_word(AddressRange range, Visit visit) const {
-        peek_words(range, [&](Address at, Word word) {
-            if (!ignored_.contains(at)) visit(word);
+    /// Lists those of the `words`, which lay `at` that address, that may refer into the heap.
+    void keep(Address at, std::span<Word> words) {
+        for (std::size_t i = 0; i < words.size(); ++i) {
+            if (ignored_.contains(at + i * sizeof(Word))) words[i] = 0;
+        }
+        std::size_t last = words.size();
+        starts_.for_each_address(words, [&](std::size_t index, Address /*address*/) {
+            if (std::exchange(last, index) == index) return;
+            require(count_ < capacity_ || grow(),
+                    "the system refused the memory to list the references on a thread's stack");
+            words_[count_++] = words[index];
         });
-    }
-
-    void keep(Word word) {
-        if (!starts_.may_refer(word)) return;
-        require(count_ < capacity_ || grow(),
-                "the system refused the memory to list the references on a thread's stack");
-        words_[count_++] = word;
     }
 
     bool grow() {

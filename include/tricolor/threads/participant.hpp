@@ -8,9 +8,6 @@
 
 #include <boost/intrusive/list_hook.hpp>
 
-#include <tricolor/base/atomic.hpp>
-#include <tricolor/base/contract.hpp>
-#include <tricolor/base/process.hpp>
 #include <tricolor/base/stack_bounds.hpp>
 #include <tricolor/observe/events.hpp>
 

@@ -7,21 +7,20 @@
 #include <mutex>
 #include <utility>
 
-#include <tricolor/base/contract.hpp>
+#include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/lifetime.hpp>
-#include <tricolor/base/stationary.hpp>
 #include <tricolor/model/cell.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// A free cell holds zero and blocks are only freed between scans, so a scan takes no lock.
-template <class Value, class Os>
+template <class Os>
 class RootBlocks : Stationary {
     static constexpr std::size_t cells_per_block = 64;
     static constexpr std::uint64_t all_free = ~std::uint64_t{0};
 
     struct Block {
-        std::array<Cell<Value>, cells_per_block> cells{};
+        std::array<RootCell, cells_per_block> cells{};
         std::uint64_t free = all_free;
         RootBlocks* owner = nullptr;
         Block* older = nullptr;
@@ -48,7 +47,7 @@ public:
         }
 
         explicit operator bool() const { return block_ != nullptr; }
-        [[nodiscard]] Cell<Value>& cell() const { return block_->cells[index_]; }
+        [[nodiscard]] RootCell& cell() const { return block_->cells[index_]; }
         /// Has `scan_one_remembered` visit the cell's block.
         void remember() const {
             if (block_->remembered.load(relaxed)) return;
@@ -69,14 +68,14 @@ public:
     };
 
     /// Each handle holds `heap`.
-    RootBlocks(Lifetime& heap, const Os& os) : heap_(heap), os_(os) {}
+    RootBlocks(detail::Lifetime& heap, const Os& os) : heap_(heap), os_(os) {}
 
     ~RootBlocks() {
         while (newest_ != nullptr) os_.deallocate(std::exchange(newest_, newest_->older));
     }
 
     /// An empty handle if memory was refused.
-    Handle acquire(Value value) {
+    Handle acquire(ValueBits value) {
         const std::lock_guard lock(mutex_);
         if (with_room_ == nullptr && !grow()) return {};
         Block& block = *with_room_;
@@ -102,29 +101,27 @@ public:
     std::size_t begin_scan() {
         const std::lock_guard lock(mutex_);
         if (2 * empty_blocks_ > blocks_) free_empty_blocks();
-        unscanned_.store(newest_, detail::release);
+        unscanned_.store(newest_, engine::release);
         return blocks_;
     }
 
     [[nodiscard]] bool has_unscanned() const { return unscanned_.load(relaxed) != nullptr; }
 
-    /// Claims a block and calls `visit(cell)` for its cells. Returns how many, or 0 at the end.
-    template <class Visit>
-    std::size_t scan_one(Visit&& visit) {
-        Block* block = unscanned_.load(detail::acquire);  // pairs with `begin_scan`
+    /// Claims a block and visits its cells. Returns how many, or 0 at the end.
+    std::size_t scan_one(FunctionRef<void(RootCell&)> visit) {
+        Block* block = unscanned_.load(engine::acquire);  // pairs with `begin_scan`
         while (block != nullptr &&
                !unscanned_.compare_exchange_weak(block, block->older, acq_rel)) {
         }
         if (block == nullptr) return 0;
-        for (Cell<Value>& cell : block->cells) visit(cell);
+        for (RootCell& cell : block->cells) visit(cell);
         return cells_per_block;
     }
 
-    template <class Visit>
-    void for_each(Visit&& visit) {
+    void for_each(FunctionRef<void(RootCell&)> visit) {
         const std::lock_guard lock(mutex_);
         for (Block* block = newest_; block != nullptr; block = block->older) {
-            for (Cell<Value>& cell : block->cells) visit(cell);
+            for (RootCell& cell : block->cells) visit(cell);
         }
     }
 
@@ -137,8 +134,7 @@ public:
     }
 
     /// Like `scan_one`. The block stays remembered if `visit` returns true for any cell.
-    template <class Visit>
-    std::size_t scan_one_remembered(Visit&& visit) {
+    std::size_t scan_one_remembered(FunctionRef<bool(RootCell&)> visit) {
         if (remembered_unscanned_.load(relaxed) == nullptr) return 0;
         std::unique_lock lock(mutex_);
         Block* block = remembered_unscanned_.load(relaxed);
@@ -147,7 +143,7 @@ public:
         block->remembered.store(false, relaxed);
         lock.unlock();
         bool still_matters = false;
-        for (Cell<Value>& cell : block->cells) still_matters |= visit(cell);
+        for (RootCell& cell : block->cells) still_matters |= visit(cell);
         lock.lock();
         if (still_matters) remember(*block);
         return cells_per_block;
@@ -190,7 +186,7 @@ private:
         std::unique_lock lock(mutex_, std::try_to_lock);
         if (!lock && heap_.fork_watch.has_lost_threads()) return;
         if (!lock) lock.lock();
-        block.cells[index].store(Cell<Value>::zero(), relaxed);
+        block.cells[index].store(0, relaxed);
         if (block.free == 0) block.next_with_room = std::exchange(with_room_, &block);
         block.free |= std::uint64_t{1} << index;
         if (block.free == all_free) ++empty_blocks_;
@@ -198,7 +194,7 @@ private:
         heap_.release();
     }
 
-    Lifetime& heap_;
+    detail::Lifetime& heap_;
     [[no_unique_address]] Os os_;
     std::mutex mutex_;
     Block* newest_ = nullptr;
@@ -210,4 +206,4 @@ private:
     std::atomic<Block*> unscanned_ = nullptr;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

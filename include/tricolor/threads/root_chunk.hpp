@@ -5,39 +5,33 @@
 #include <atomic>
 #include <bitset>
 #include <mutex>
-#include <new>
-#include <span>
 #include <utility>
 
-#include <tricolor/base/address.hpp>
-#include <tricolor/base/atomic.hpp>
-#include <tricolor/base/stationary.hpp>
-#include <tricolor/model/cell.hpp>
+#include <tricolor/model/erased_model.hpp>
 
 namespace tricolor::detail {
 
-template <class Value>
 struct RootTop {
-    Value* top = nullptr;  // the next free entry
+    RootEntry* top = nullptr;  // the next free entry
 };
 
 /// An entry that is popped out of order is `released`: it holds zero until the top comes down to
 /// it.
-template <class Value>
-struct alignas(kib) RootChunk : RootTop<Value> {
+
+struct alignas(kib) RootChunk : RootTop {
     static constexpr std::size_t entries = 119;
 
-    static RootChunk& of(Value* entry) {
+    static RootChunk& of(RootEntry* entry) {
         static_assert(sizeof(RootChunk) == kib);
         return *reinterpret_cast<RootChunk*>(align_down(to_address(entry), kib));
     }
 
-    Value* begin() { return reinterpret_cast<Value*>(storage.data()); }
-    Value* end() { return begin() + entries; }
-    std::size_t index_of(Value* entry) { return static_cast<std::size_t>(entry - begin()); }
+    RootEntry* begin() { return storage.data(); }
+    RootEntry* end() { return begin() + entries; }
+    std::size_t index_of(RootEntry* entry) { return static_cast<std::size_t>(entry - begin()); }
 
-    void release(Value* entry) {
-        new (entry) Value(Cell<Value>::zero());
+    void release(RootEntry* entry) {
+        std::memset(entry, 0, sizeof(RootEntry));
         released.set(index_of(entry));
     }
 
@@ -46,21 +40,21 @@ struct alignas(kib) RootChunk : RootTop<Value> {
         if (holders.fetch_sub(1, acq_rel) == 1) delete this;
     }
 
-    RootTop<Value>* owner = nullptr;  // its thread's stack; for an orphan, the chunk itself
+    RootTop* owner = nullptr;  // its thread's stack; for an orphan, the chunk itself
     RootChunk* older = nullptr;
     RootChunk* newer = nullptr;
     const void* fiber = nullptr;
     std::ptrdiff_t first_root = 0;         // known only while the second entry is released
     std::atomic<std::size_t> holders = 0;  // of an orphan: its roots, and the heap
     std::bitset<entries> released;
-    alignas(Value) std::array<std::byte, entries * sizeof(Value)> storage;
+    std::array<RootEntry, entries> storage;
 };
 
 /// Roots that outlive their mutator stay roots. Any thread may destroy them, and during a pause
 /// too, so a chunk keeps all its values until the last of them has gone.
-template <class Value>
+
 class OrphanedRoots : Stationary {
-    using Chunk = RootChunk<Value>;
+    using Chunk = RootChunk;
 
 public:
     ~OrphanedRoots() {
@@ -89,9 +83,9 @@ public:
         }
     }
 
-    void visit_all(auto& visit) const {
+    void trace(const ErasedModel& objects, RootTracer& tracer) const {
         for (Chunk* chunk = newest_; chunk != nullptr; chunk = chunk->older) {
-            visit(std::span(chunk->begin(), chunk->end()));
+            objects.trace_roots({chunk->begin(), Chunk::entries}, tracer);
         }
     }
 

@@ -1,8 +1,6 @@
 // The values of one thread's, or one fiber's, scoped roots.
 #pragma once
 
-#include <new>
-#include <span>
 #include <utility>
 
 #include <tricolor/base/contract.hpp>
@@ -13,10 +11,8 @@ namespace tricolor::detail {
 
 /// The values lie in chunks on the side, so a `longjmp` over a root leaves nothing dangling.
 /// All chunks but the newest are full, and have an entry that is not released.
-template <class Value>
-class RootStack : RootTop<Value>, Stationary {
-    using Chunk = RootChunk<Value>;
-    using RootTop<Value>::top;
+class RootStack : RootTop, Stationary {
+    using Chunk = RootChunk;
 
 public:
     RootStack() = default;
@@ -30,18 +26,18 @@ public:
 
     /// `root` is whatever owns the entry. Its distance stands for it, because with its address
     /// given away g++ would keep it in memory.
-    [[gnu::always_inline]] Value* push(Value value, void* root) {
-        Value* entry = top;
+    [[gnu::always_inline]] RootEntry* push(void* root) {
+        RootEntry* entry = top;
         if (entry == limit_) [[unlikely]] {
             entry = grow(to_address(root) - to_address(this));
         } else {
             top = entry + 1;
         }
-        return new (entry) Value(value);
+        return entry;
     }
 
-    [[gnu::always_inline]] static void pop(Value* entry) {
-        Value*& owners_top = Chunk::of(entry).owner->top;
+    [[gnu::always_inline]] static void pop(RootEntry* entry) {
+        RootEntry*& owners_top = Chunk::of(entry).owner->top;
         if (owners_top != entry + 1) [[unlikely]] {
             return pop_out_of_order(entry);
         }
@@ -49,7 +45,7 @@ public:
     }
 
     /// For the entries that a `longjmp` has left behind.
-    void pop_all_above(Value* entry) {
+    void pop_all_above(RootEntry* entry) {
         Chunk& chunk = Chunk::of(entry);
         require(chunk.fiber == identity_,
                 "a RootMark was restored inside another fiber's turn; park its source first");
@@ -59,9 +55,10 @@ public:
 
     [[nodiscard]] bool holds_chunks() const { return newest_ != nullptr; }
 
-    void visit_all(auto& visit) const {
+    void trace(const ErasedModel& objects, RootTracer& tracer) const {
         for (Chunk* chunk = newest_; chunk != nullptr; chunk = chunk->older) {
-            visit(std::span(chunk->begin(), chunk == newest_ ? top : chunk->end()));
+            objects.trace_roots(
+                {chunk->begin(), chunk == newest_ ? chunk->index_of(top) : Chunk::entries}, tracer);
         }
     }
 
@@ -93,11 +90,11 @@ private:
 
     static Chunk* new_chunk() {
         Chunk* chunk = nullptr;
-        if (!finds_memory([&] { chunk = new Chunk; })) raise(OutOfMemory(sizeof(Chunk)));
+        if (!try_allocating([&] { chunk = new Chunk; })) raise(OutOfMemory(sizeof(Chunk)));
         return chunk;
     }
 
-    [[gnu::noinline]] Value* grow(std::ptrdiff_t root) {
+    [[gnu::noinline]] RootEntry* grow(std::ptrdiff_t root) {
         trim();
         if (top != limit_) return top++;
         const bool is_fresh = spare_ == nullptr;
@@ -127,13 +124,13 @@ private:
         if (mix_bits(++watched_) % 2 == 0) newest_->release(top++);
     }
 
-    [[gnu::noinline]] static void pop_out_of_order(Value* entry) noexcept {
+    [[gnu::noinline]] static void pop_out_of_order(RootEntry* entry) noexcept {
         Chunk& chunk = Chunk::of(entry);
         chunk.is_orphan() ? chunk.drop_holder()
                           : static_cast<RootStack*>(chunk.owner)->release(chunk, entry);
     }
 
-    void release(Chunk& chunk, Value* entry) {
+    void release(Chunk& chunk, RootEntry* entry) {
         // The thread's own, while a fiber has its turn: that fiber has called `exit`, say.
         if (chunk.fiber == this && identity_ != this) return chunk.release(entry);
         require(chunk.fiber == identity_,
@@ -183,7 +180,7 @@ private:
         delete std::exchange(spare_, &chunk);
     }
 
-    Value* limit_ = nullptr;
+    RootEntry* limit_ = nullptr;
     Chunk* newest_ = nullptr;
     const void* identity_ = this;
     Chunk* spare_ = nullptr;
@@ -194,14 +191,17 @@ private:
 template <class Value>
 class ScopedRoot : Stationary {
 public:
-    [[gnu::always_inline]] ScopedRoot(RootStack<Value>& stack, Value value)
-        : entry_(stack.push(value, this)) {}
-    [[gnu::always_inline]] ~ScopedRoot() { RootStack<Value>::pop(entry_); }
+    [[gnu::always_inline]] ScopedRoot(RootStack& stack, Value value)
+        : value_(new (stack.push(this)) Value(value)) {}
+    [[gnu::always_inline]] ~ScopedRoot() { RootStack::pop(entry()); }
 
-    [[nodiscard, gnu::always_inline]] Value& value() const { return *entry_; }
+    [[nodiscard, gnu::always_inline]] Value& value() const { return *value_; }
+    [[nodiscard, gnu::always_inline]] RootEntry* entry() const {
+        return reinterpret_cast<RootEntry*>(value_);
+    }
 
 private:
-    Value* entry_;
+    Value* value_;
 };
 
 }  // namespace tricolor::detail

@@ -9,11 +9,7 @@
 
 #include <boost/intrusive/list.hpp>
 
-#include <tricolor/base/atomic.hpp>
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/function_ref.hpp>
-#include <tricolor/base/stationary.hpp>
-#include <tricolor/observe/events.hpp>
 #include <tricolor/threads/participant.hpp>
 
 namespace tricolor::detail {

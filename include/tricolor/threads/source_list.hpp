@@ -6,15 +6,14 @@
 #include <functional>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include <boost/intrusive/list.hpp>
 
-#include <tricolor/base/address.hpp>
-#include <tricolor/base/atomic.hpp>
+#include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/process.hpp>
-#include <tricolor/base/stationary.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Visitor>
 class SourceList : Stationary {
@@ -50,14 +49,12 @@ public:
 
     /// After this no worker touches the source until the next `begin_scan`. If the current scan
     /// had yet to reach it, `catch_up()` is called, and the scan does not end before it returns.
-    template <class CatchUp>
-    void settle(Source& source, CatchUp&& catch_up) {
+    void settle(Source& source, FunctionRef<void()> catch_up) {
         std::unique_lock lock(mutex_);
         settle(source, catch_up, lock);
     }
 
-    template <class CatchUp>
-    void remove(Source& source, CatchUp&& catch_up) {
+    void remove(Source& source, FunctionRef<void()> catch_up = {}) {
         std::unique_lock lock(mutex_);
         settle(source, catch_up, lock);
         scanned_.erase(scanned_.iterator_to(source));
@@ -84,8 +81,7 @@ public:
             [&](const Source& source, std::size_t part) { source.scan(visitor, part); });
     }
 
-    template <class Scan>
-    bool claim_one(Scan&& scan) {
+    bool claim_one(FunctionRef<void(const Source&, std::size_t part)> scan) {
         if (!has_unscanned()) return false;
         std::unique_lock lock(mutex_);
         if (unscanned_.empty()) return false;
@@ -112,35 +108,40 @@ public:
     void scan_all(Visitor& visitor) { scan_all(visitor, std::unique_lock(mutex_)); }
 
     /// The same for a caller who holds the mutex, so that no source goes between two scans.
-    void scan_all(Visitor& visitor, const std::unique_lock<std::mutex>& /*held*/) {
+    void scan_all(Visitor& visitor, const std::unique_lock<std::mutex>& held) {
+        for_each_part([&](const Source& source, std::size_t part) { source.scan(visitor, part); },
+                      held);
+    }
+
+    void for_each_part(FunctionRef<void(const Source&, std::size_t part)> visit,
+                       const std::unique_lock<std::mutex>& /*held*/) const {
         for (const auto* list : {&scanned_, &unscanned_}) {
             for (const Source& source : *list) {
-                for (std::size_t part = 0; part < source.parts_; ++part) source.scan(visitor, part);
+                for (std::size_t part = 0; part < source.parts_; ++part) visit(source, part);
             }
         }
     }
 
-    /// The same shared among workers, who count the parts in `next`. Their driver holds the mutex.
-    void scan_claimed(Visitor& visitor, std::atomic<std::size_t>& next) const {
+    /// Shares the parts among workers, who count them in `next`. Their driver holds the mutex.
+    void scan_claimed(Visitor& visitor, std::atomic<std::size_t>& next,
+                      const std::unique_lock<std::mutex>& held) const {
         std::size_t claimed = next.fetch_add(1, relaxed);
-        std::size_t first = 0;
-        for (const auto* list : {&scanned_, &unscanned_}) {
-            for (const Source& source : *list) {
-                for (; claimed < first + source.parts_; claimed = next.fetch_add(1, relaxed)) {
-                    source.scan(visitor, claimed - first);
-                }
-                first += source.parts_;
-            }
-        }
+        std::size_t position = 0;
+        for_each_part(
+            [&](const Source& source, std::size_t part) {
+                if (position++ != claimed) return;
+                source.scan(visitor, part);
+                claimed = next.fetch_add(1, relaxed);
+            },
+            held);
     }
 
 private:
-    template <class CatchUp>
-    void settle(Source& source, CatchUp& catch_up, std::unique_lock<std::mutex>& lock) {
-        const NoCancellation no_cancellation;
+    void settle(Source& source, FunctionRef<void()> catch_up, std::unique_lock<std::mutex>& lock) {
+        const detail::NoCancellation no_cancellation;
         scan_ended_.wait(lock, [&] { return source.scanners_ == 0; });
         if (source.finished_scan_ == scan_) return;
-        catch_up();
+        if (catch_up) catch_up();
         retire(source);
     }
 
@@ -159,4 +160,4 @@ private:
     std::atomic<bool> has_unscanned_ = false;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

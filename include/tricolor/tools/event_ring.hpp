@@ -2,35 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <variant>
 #include <vector>
 
-#include <tricolor/base/stationary.hpp>
-#include <tricolor/observe/events.hpp>
+#include <tricolor/observe/interruptions.hpp>
 
 namespace tricolor::detail {
-
-/// A `ThreadLabel` that outlives its thread.
-class KeptLabel {
-public:
-    explicit KeptLabel(ThreadLabel thread)
-        : id_(thread.id), size_(static_cast<std::uint8_t>(std::min(thread.name.size(), max_size))) {
-        std::copy_n(thread.name.begin(), size_, name_.begin());
-    }
-
-    [[nodiscard]] ThreadLabel get() const { return {{name_.data(), size_}, id_}; }
-
-private:
-    static constexpr std::size_t max_size = 47;
-
-    long id_;
-    std::uint8_t size_;
-    std::array<char, max_size> name_{};
-};
 
 // The events that refer to other memory, without those references.
 

@@ -66,7 +66,7 @@ class HeapWalk : Stationary {
 
 public:
     explicit HeapWalk(Mutator<Config>& mutator)
-        : core_(Access::core(mutator)),
+        : core_(Access::core(mutator).collector()),
           self_(Access::thread(mutator)),
           codec_(core_.world.memory.layout.heap()),
           memory_(core_.world.setup.os),
@@ -102,12 +102,12 @@ public:
     }
 
     void field(Slot<Encoding>& slot) {
-        follow(read(Access::cell(slot), &slot, LinkKind::slot), EdgeKind::slot);
+        follow(read(cell_of(slot), &slot, LinkKind::slot), EdgeKind::slot);
     }
 
     template <Strength S, OnClear C>
     void field(WeakSlot<Encoding, S, C>& slot) {
-        const Link link = read(Access::cell(slot), &slot, LinkKind::soft_slot);
+        const Link link = read(cell_of(slot), &slot, LinkKind::soft_slot);
         if (S != Strength::soft) {
             record(link, S == Strength::weak ? EdgeKind::weak : EdgeKind::phantom);
         } else if (follows_soft_) {
@@ -120,8 +120,8 @@ public:
 
     /// The value is reached from whichever of holder and key is scanned last.
     void field(Ephemeron<Encoding>& ephemeron) {
-        const Link key = read(Access::key(ephemeron), &ephemeron, LinkKind::ephemeron_key);
-        const Link value = read(Access::value(ephemeron), &ephemeron, LinkKind::ephemeron_holder);
+        const Link key = read(key_of(ephemeron), &ephemeron, LinkKind::ephemeron_key);
+        const Link value = read(value_of(ephemeron), &ephemeron, LinkKind::ephemeron_holder);
         record(key, EdgeKind::key);
         if (value.object == nullptr) return;
         if (key.object == nullptr || key.object == scanned_object()) {
@@ -141,22 +141,23 @@ public:
 private:
     /// Where an object of the heap is now. Every address from a root or field passes through here.
     [[nodiscard]] Address current(Address object) const {
-        if constexpr (Config::folds_updating)
-            return core_.reclaimer.from_space().old_copies().resolve(object);
-        return object;
+        return core_.plan->current_address(object);
     }
 
     /// Every kind of root is listed here.
     void reach_roots() {
         auto& roots = core_.world.mutators.roots;
         // The callbacks of root sources are noexcept.
-        const auto reach_values = [this](std::span<Value> values) {
-            error_.attempt([&] {
-                for (const Value value : values) reach_root(link_to(value));
-            });
+        RootTracer tracer;
+        const auto reach_variable = [&](void* object) {
+            error_.attempt(
+                [&] { reach_root(link_to(*static_cast<const Value*>(tracer.variable))); });
+            return object;
         };
-        const auto reach_value = [this](Value value) { reach_root(link_to(value)); };
-        const auto reach_cell = [&](Cell<Value>& cell) { reach_value(cell.load()); };
+        const auto reach_value = [this](ValueBits value) {
+            reach_root(link_to(from_bits<Value>(value)));
+        };
+        const auto reach_cell = [&](RootCell& cell) { reach_value(cell.load()); };
         const auto reach_address = [this](void* object) {
             reach_root({locate(to_address(object))});
         };
@@ -166,32 +167,35 @@ private:
                     words, [](Address /*object*/) { return true; }, reach_address);
             });
         };
-        Inside<RootVisitor<Encoding>> visit(reach_values, std::nullopt, reach_ambiguous);
+        tracer = {.locate = reach_variable, .ambiguous = reach_ambiguous};
 
         core_.world.mutators.for_each_stopped_thread([&](auto& thread) {
             begin_group(RootKind::scoped, thread.label());
-            thread.visit_roots(visit);
+            thread.trace(*core_.objects, tracer);
         });
         if (!roots.orphans.empty()) begin_group(RootKind::scoped);
-        roots.orphans.visit_all(visit);
+        roots.orphans.trace(*core_.objects, tracer);
         begin_group(RootKind::pin);
         roots.pins.for_each(reach_cell);
         begin_group(RootKind::global);
         roots.globals.for_each(reach_cell);
         begin_group(RootKind::source);
-        roots.sources.scan_all(visit);
+        roots.sources.scan_all(tracer);
         begin_group(RootKind::stable_source);
-        roots.stable_sources.scan_all(visit);
+        roots.stable_sources.scan_all(tracer);
         begin_group(RootKind::finalizable);
-        for_each_processor([&](auto& queues) { queues.for_each_finalizable(reach_value); });
+        for_each_processor(
+            [&](auto& queues) { queues.for_each_queued(reach_value, [](void* /*holder*/) {}); });
         begin_group(RootKind::cleared);
-        for_each_processor([&](auto& queues) { queues.for_each_cleared(reach_address); });
+        for_each_processor([&](auto& queues) {
+            queues.for_each_queued([](ValueBits /*value*/) {}, reach_address);
+        });
         error_.rethrow();
     }
 
     void for_each_processor(auto visit) {
         visit(core_.world.marking.references);
-        if constexpr (Config::is_generational) visit(core_.reclaimer.young_references());
+        if (RefProcessorBase* young = core_.plan->young_references()) visit(*young);
     }
 
     void begin_group(RootKind kind, ThreadLabel thread = {}) {
@@ -231,7 +235,7 @@ private:
 
     void scan_next() {
         Address object = scanned_object();
-        core_.world.setup.objects.trace(object, load_header(object), *this);
+        Objects<typename Config::Model>(*core_.objects).trace(object, load_header(object), *this);
         for (auto [waiter, end] = waiting_.equal_range(object); waiter != end; ++waiter) {
             Link value = waiter->second;
             value.from = scanning_;
@@ -281,7 +285,7 @@ private:
     }
 
     Index name_type(const void* object) {
-        const auto& model = core_.world.setup.model;
+        const auto& model = *static_cast<const typename Config::Model*>(core_.objects->model);
         const std::uint64_t header = load_header(object);
         if constexpr (requires { std::string_view(model.type_name(object, header)); }) {
             return graph_.intern(std::string_view(model.type_name(object, header)));
@@ -294,8 +298,8 @@ private:
         }
     }
 
-    HeapCore<Config>& core_;
-    MutatorThread<Config>& self_;
+    Collector<typename Config::Untyped>& core_;
+    typename Config::Thread& self_;
     Codec<Encoding> codec_;
     OsMemory<typename Config::Os> memory_;
     HeapGraph graph_;

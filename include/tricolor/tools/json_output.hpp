@@ -12,6 +12,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <tricolor/base/address.hpp>
 #include <tricolor/base/contract.hpp>
 
 namespace tricolor::detail {

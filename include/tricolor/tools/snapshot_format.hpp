@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
 #include <tuple>
 
 #include <tricolor/tools/heap_graph.hpp>

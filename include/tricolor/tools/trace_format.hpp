@@ -164,7 +164,9 @@ private:
 
     static Json details_of(const Slice& slice) {
         if (const WorkEvent* work = slice.work) {
-            return {{"phase", name_of(work->phase)}, {"items", work->items}};
+            return {{"collection", work->collection},
+                    {"phase", name_of(work->phase)},
+                    {"items", work->items}};
         }
         if (const KeptCollection* done = slice.collection) {
             return {{"number", done->number},

@@ -50,7 +50,7 @@ struct RetainingPath {
 };
 
 template <class Value>
-Value value_of(const HeapGraph::Link& link) {
+Value linked_value(const HeapGraph::Link& link) {
     if constexpr (std::is_pointer_v<Value>) {
         if (link.value == 0) return static_cast<Value>(static_cast<void*>(link.object));
     }
@@ -96,7 +96,7 @@ template <class Config>
         const detail::HeapGraph::Index found = walk.find(goal);
         if (found == detail::HeapGraph::none) return;
         nodes = detail::path_to(graph, found);
-        for (const auto& node : nodes) held.push_back(detail::value_of<Value>(node.link));
+        for (const auto& node : nodes) held.push_back(detail::linked_value<Value>(node.link));
         held.back() = Config::Encoding::with_address(goal, nodes.back().link.object);
     });
     if (nodes.empty()) return std::nullopt;

@@ -3,15 +3,12 @@
 
 #include <array>
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <span>
 
 #include <boost/lockfree/stack.hpp>
 
-#include <tricolor/base/atomic.hpp>
 #include <tricolor/base/contract.hpp>
-#include <tricolor/base/stationary.hpp>
 #include <tricolor/work/tag_guard.hpp>
 
 namespace tricolor::detail {
@@ -80,7 +77,7 @@ private:
         if (buffers() >= max_buffers_) return nullptr;
         if (buffers() == nodes_) {
             const auto hidden = hide_from_sanitizer();
-            if (!finds_memory([this] { full_.reserve(1), empty_.reserve(1); })) return nullptr;
+            if (!try_allocating([this] { full_.reserve(1), empty_.reserve(1); })) return nullptr;
             ++nodes_;
         }
         void* memory = os_.allocate(sizeof(Buffer));

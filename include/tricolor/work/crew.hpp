@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include <tricolor/work/worker_pool.hpp>
 
@@ -16,7 +15,7 @@ class Crew : Stationary {
 public:
     Crew(unsigned members, Duration delay, const Executor& executor,
          std::function<void(unsigned)> work)
-        : shared_(new Shared{executor, delay, std::move(work), std::vector<Member>(members)}) {}
+        : shared_(new Shared{executor, delay, std::move(work), FixedArray<Member>(members)}) {}
 
     ~Crew() {
         close();
@@ -63,7 +62,7 @@ public:
     void resume(bool in_child) {
         if (in_child) renew(shared_->mutex, shared_->finished);
         const std::lock_guard lock(shared_->mutex);
-        std::fill(shared_->members.begin(), shared_->members.end(), Member{});
+        for (Member& member : shared_->members) member = {};
         shared_->is_called.store(false, relaxed);
         shared_->is_suspended = false;
     }
@@ -79,7 +78,7 @@ private:
         const Executor& executor;
         const Duration delay;
         const std::function<void(unsigned)> work;
-        std::vector<Member> members;
+        FixedArray<Member> members;
         std::mutex mutex{};
         std::condition_variable finished{};
         std::atomic<unsigned> working = 0;

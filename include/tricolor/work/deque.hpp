@@ -4,10 +4,8 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <cstdint>
 #include <optional>
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/base/atomic.hpp>
 
 namespace tricolor::detail {

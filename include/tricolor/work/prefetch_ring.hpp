@@ -3,10 +3,9 @@
 
 #include <array>
 #include <bit>
-#include <cstddef>
 #include <utility>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Item, std::size_t Size>
 class PrefetchRing {
@@ -32,4 +31,4 @@ private:
     std::size_t left_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

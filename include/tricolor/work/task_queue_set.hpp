@@ -2,17 +2,48 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <optional>
-#include <vector>
 
-#include <tricolor/base/os.hpp>
 #include <tricolor/observe/events.hpp>
 #include <tricolor/work/buffer_exchange.hpp>
 #include <tricolor/work/deque.hpp>
 #include <tricolor/work/terminator.hpp>
 
 namespace tricolor {
+
+/// What a heap needs of `Parts::TaskQueueSet<Task, Os>`, which it makes from `(workers, os)`. A
+/// task is one trivially copyable word. Each worker number belongs to one thread at a time.
+///
+/// - `push(worker, task)` may refuse, by returning false. It must not throw. A task that it takes
+///   is given out exactly once, by `pop` or `steal`, and the taker sees all that came before the
+///   push.
+/// - `pop(worker)` gives one of the worker's own tasks, and `steal(worker)` any other. Either may
+///   come back empty in a race. Between them they reach every task, even if its worker has left.
+/// - `size(worker)` counts what others could steal from it, and `empty()` tells of all tasks. Both
+/// are
+///   hints while workers are busy, and exact otherwise.
+/// - `enter`, `leave` and `offer_termination` are those of a `Terminator` that also looks at
+/// `empty()`.
+/// - `stats(worker)` and `reset()` come while no worker is busy, and `reset` only when empty.
+///
+/// A worker keeps its newest tasks on a private stack, of up to 1024 or an optional `capacity`.
+/// With `static constexpr bool orders_tasks = true` it keeps none, and so works in the order of
+/// `pop`.
+template <class Queues, class Task, class Os = SystemOs>
+concept TaskQueueSetPart = requires(Queues queues, const Queues settled, const Os os, Task task,
+                                    unsigned worker, bool (&condition)()) {
+    Queues(worker, os);
+    { queues.push(worker, task) } -> std::same_as<bool>;
+    { queues.pop(worker) } -> std::same_as<std::optional<Task>>;
+    { queues.steal(worker) } -> std::same_as<std::optional<Task>>;
+    { settled.size(worker) } -> std::same_as<std::size_t>;
+    { settled.empty() } -> std::same_as<bool>;
+    queues.enter();
+    queues.leave();
+    { queues.offer_termination(condition, condition) } -> std::same_as<Termination>;
+    { settled.stats(worker) } -> std::convertible_to<QueueStats>;
+    queues.reset();
+};
 
 /// A worker number belongs to one thread at a time. A worker calls `enter`, takes and pushes tasks,
 /// and ends with `leave` or with an offer of termination. Tasks that it leaves behind are stolen.
@@ -24,7 +55,7 @@ public:
     static constexpr std::size_t capacity = Capacity;
 
     explicit TaskQueueSetT(unsigned workers, const Os& os = {})
-        : queues_(workers), overflow_(std::numeric_limits<std::size_t>::max(), os) {}
+        : queues_(workers), overflow_(SIZE_MAX, os) {}
 
     [[nodiscard]] unsigned workers() const { return static_cast<unsigned>(queues_.size()); }
 
@@ -70,9 +101,11 @@ public:
     [[nodiscard]] std::size_t size(unsigned worker) const { return queues_[worker].deque.size(); }
 
     [[nodiscard]] bool empty() const {
-        return overflow_.waiting() == 0 &&
-               std::all_of(queues_.begin(), queues_.end(),
-                           [](const Queue& queue) { return queue.deque.size() == 0; });
+        if (overflow_.waiting() != 0) return false;
+        for (const Queue& queue : queues_) {
+            if (queue.deque.size() != 0) return false;
+        }
+        return true;
     }
 
     void enter() { terminator_.enter(); }
@@ -133,14 +166,14 @@ private:
     bool refill(Queue& own) {
         return overflow_.consume([&](std::span<const Task> chunk) {
             for (const Task task : chunk) {
-                detail::require(own.deque.push(task), "a batch does not fit in an empty deque");
+                engine::require(own.deque.push(task), "a batch does not fit in an empty deque");
             }
         });
     }
 
-    std::vector<Queue> queues_;
+    engine::FixedArray<Queue> queues_;
     detail::BufferExchange<Task, batch, Os> overflow_;
-    detail::Terminator terminator_;
+    Terminator terminator_;
 };
 
 }  // namespace tricolor

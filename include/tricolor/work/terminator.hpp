@@ -17,30 +17,29 @@ enum class Termination {
     gave_up     ///< the worker has left, and others may be busy
 };
 
-namespace detail {
-
+/// A worker is busy from `enter` until `leave`, or until an offer that does not find more work.
 class Terminator {
 public:
     /// Pairs with the loads in `offer`, as `leave` does: whoever sees that a worker has left also
     /// sees the work that it shared.
-    void enter() { state_.fetch_add(one_entry + 1, acq_rel); }
+    void enter() { state_.fetch_add(one_entry + 1, engine::acq_rel); }
 
     void leave() {
-        if (busy(state_.fetch_sub(1, acq_rel)) == 1) all_idle_.notify_all();
+        if (busy(state_.fetch_sub(1, engine::acq_rel)) == 1) all_idle_.notify_all();
     }
 
     /// For a busy worker that holds no work. Waits until one of the three outcomes is known.
     template <class HasWork, class GiveUp>
     Termination offer(HasWork&& has_work, GiveUp&& give_up) {
         leave();
-        for (Backoff backoff;;) {
-            const std::uint64_t before = state_.load(acquire);
+        for (engine::Backoff backoff;;) {
+            const std::uint64_t before = state_.load(engine::acquire);
             if (has_work()) {
                 enter();
                 return Termination::more_work;
             }
             // Had anyone entered meanwhile, they could have taken the work that we looked for.
-            if (busy(before) == 0 && state_.fetch_add(0, acq_rel) == before) {
+            if (busy(before) == 0 && state_.fetch_add(0, engine::acq_rel) == before) {
                 return Termination::finished;
             }
             if (give_up()) return Termination::gave_up;
@@ -56,7 +55,7 @@ private:
     /// Timed, so that sharing a task never has to wake anyone, and a missed signal costs little.
     void nap() {
         std::unique_lock lock(mutex_);
-        if (busy(state_.load(relaxed)) == 0) return;
+        if (busy(state_.load(engine::relaxed)) == 0) return;
         all_idle_.wait_for(lock, std::chrono::microseconds(200));
     }
 
@@ -65,5 +64,4 @@ private:
     std::condition_variable all_idle_;
 };
 
-}  // namespace detail
 }  // namespace tricolor

@@ -3,7 +3,6 @@
 
 #include <atomic>
 
-#include <tricolor/base/atomic.hpp>
 #include <tricolor/base/os.hpp>
 
 namespace tricolor::detail {

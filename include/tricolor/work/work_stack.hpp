@@ -6,16 +6,21 @@
 #include <span>
 
 #include <tricolor/base/address.hpp>
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/stationary.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Pushing and popping take no atomic operation. Tasks that the queues have no memory for go to
 /// the caller's `refused(task)`.
 template <class Task, class Queues>
 struct WorkStack : Stationary {
-    static constexpr std::size_t capacity = std::min<std::size_t>(Queues::capacity, 1024);
+    /// Every task is to pass through the queues; see `requeue`.
+    static constexpr bool keeps_order = requires { requires Queues::orders_tasks; };
+    static constexpr std::size_t capacity = [] {
+        if constexpr (requires { Queues::capacity; })
+            return std::clamp<std::size_t>(Queues::capacity, 4, 1024);
+        return std::size_t{1024};
+    }();
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t batch =
         std::min<std::size_t>(capacity / 2, 64);
 
@@ -48,7 +53,8 @@ struct WorkStack : Stationary {
     /// Fills an empty stack from the worker's own deque, or the overflow stack. It takes at most
     /// half of the deque, or it would take back at once all that it has shared.
     bool take_own(Queues& queues) {
-        const std::size_t wanted = std::clamp<std::size_t>(queues.size(id) / 2, 1, batch);
+        const std::size_t wanted =
+            keeps_order ? 1 : std::clamp<std::size_t>(queues.size(id) / 2, 1, batch);
         while (depth() < wanted) {
             const auto task = queues.pop(id);
             if (!task) break;
@@ -58,6 +64,13 @@ struct WorkStack : Stationary {
         return depth() != 0;
     }
 
+    /// Leaves on the stack only the task that the queues give next. Returns false if there is none.
+    template <class Refused>
+    bool requeue(Queues& queues, Refused&& refused) {
+        publish(queues, depth(), refused);
+        return take_own(queues);
+    }
+
     bool steal(Queues& queues) {
         const auto task = queues.steal(id);
         if (task) *top++ = *task;
@@ -65,4 +78,4 @@ struct WorkStack : Stationary {
     }
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -9,7 +9,6 @@
 #include <optional>
 #include <vector>
 
-#include <tricolor/base/contract.hpp>
 #include <tricolor/base/os.hpp>
 #include <tricolor/base/process.hpp>
 
@@ -92,14 +91,14 @@ private:
             std::count_if(tasks_.begin(), tasks_.end(),
                           [now = Clock::now()](Task& task) { return task.due <= now; });
         if (is_starting_ || tasks_.empty() || waiting_ >= std::max<std::ptrdiff_t>(due, 1)) return;
-        const auto spare = std::find_if(members_.begin(), members_.end(),
-                                        [](const Member& member) { return !member.is_serving; });
+        Member* spare = std::find_if(members_.begin(), members_.end(),
+                                     [](const Member& member) { return !member.is_serving; });
         if (spare == members_.end()) return;
         const NoCancellation no_cancellation;
         join(*spare);
         process_.store(getpid(), relaxed);
         spare->pool = this;
-        spare->thread = os_.start_thread(&run, &*spare);
+        spare->thread = os_.start_thread(&run, spare);
         is_starting_ = spare->is_serving = spare->thread.has_value();
     }
 
@@ -149,7 +148,7 @@ private:
     std::mutex mutex_;
     std::condition_variable posted_;
     std::vector<Task> tasks_;
-    std::vector<Member> members_;
+    FixedArray<Member> members_;
     std::ptrdiff_t waiting_ = 0;
     bool is_starting_ = false;
     bool is_stopping_ = false;

@@ -8,7 +8,7 @@
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/work/crew.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Os>
 class Workers {
@@ -17,8 +17,8 @@ public:
 
     /// The thread that calls `run` is one of those `in_pauses`. Unless an executor is `given`, the
     /// heap has threads of its own.
-    Workers(unsigned in_pauses, unsigned concurrent, const Executor& given, ForkWatch& fork_watch,
-            const Os& os)
+    Workers(unsigned in_pauses, unsigned concurrent, const Executor& given,
+            detail::ForkWatch& fork_watch, const Os& os)
         : last_job_(in_pauses),
           own_threads_(given ? 0 : in_pauses - 1 + concurrent, os),
           executor([this, &given, &fork_watch](std::function<void()> task, Duration delay) {
@@ -64,13 +64,13 @@ private:
     std::condition_variable finished_;
     const Job* job_ = nullptr;
     std::uint64_t jobs_ = 0;
-    std::vector<std::uint64_t> last_job_;  // of each worker
+    FixedArray<std::uint64_t> last_job_;  // of each worker
     unsigned running_ = 0;
-    ThreadPool<Os> own_threads_;
+    detail::ThreadPool<Os> own_threads_;
 
 public:
     const Executor executor;
-    Crew helpers;
+    detail::Crew helpers;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,13 +1,17 @@
 // The reclamation policy that copies the emptiest regions while the program runs.
 #pragma once
 
-#include <tricolor/base/inside.hpp>
-#include <tricolor/reclaim/concurrent/relocator.hpp>
-#include <tricolor/reclaim/reclamation.hpp>
+#include <tricolor/plan/satb_barrier.hpp>
+#include <tricolor/reclaim/concurrent/concurrent_plan.hpp>
 
 namespace tricolor {
 
-/// An old copy's header is replaced by the address of the new one.
+namespace engine {
+template <class T, class... Allowed>
+concept OneOf = (std::is_same_v<T, Allowed> || ...);
+}
+
+/// A stale copy's header is replaced by the address of the new one.
 struct HeaderForwarding {};
 
 /// That address goes into a word before the object, and the collector never writes a header.
@@ -19,23 +23,22 @@ struct SeparateUpdating {};
 /// The next marking updates them. That saves a pass over the heap, but frees regions a cycle later.
 struct FoldedUpdating {};
 
-template <class Forwarding = HeaderForwarding, class Updating = SeparateUpdating>
+template <class ForwardingWord = HeaderForwarding, class Updating = SeparateUpdating>
 struct ConcurrentEvacuation {};
 
-template <detail::OneOf<HeaderForwarding, BrooksForwarding> Forwarding,
-          detail::OneOf<SeparateUpdating, FoldedUpdating> Updating>
-struct detail::Inside<ConcurrentEvacuation<Forwarding, Updating>> : ReclamationDefaults {
-    static constexpr bool is_folded = std::is_same_v<Updating, FoldedUpdating>;
-    static constexpr bool moves_objects = true;
-    static constexpr bool evacuates_concurrently = true;
-    static constexpr bool has_prefix = std::is_same_v<Forwarding, BrooksForwarding>;
+template <engine::OneOf<HeaderForwarding, BrooksForwarding> ForwardingWord,
+          engine::OneOf<SeparateUpdating, FoldedUpdating> Updating>
+struct ConcurrentEvacuation<ForwardingWord, Updating> {
+    using Spaces = engine::MovingSpaces<std::is_same_v<ForwardingWord, BrooksForwarding>>;
+    using Barrier = engine::Barriers<engine::SatbBarrier, engine::ForwardingBarrier>;
 
-    template <class Config>
-    using OldCopiesInMarking = std::conditional_t<is_folded, OldCopies<Config>, NoOldCopies>;
-    template <class Config>
-    using Local = RelocatorLocal<Config>;
-    template <class Config>
-    using Reclaimer = Relocator<Config>;
+    template <class Config, class Model>
+    static std::unique_ptr<engine::Plan<Config>> make_plan(engine::World<Config>& world,
+                                                           engine::Objects<Model> /*objects*/) {
+        return engine::make_concurrent_plan(world,
+                                            engine::ConcurrentLoops<Config>::template of<
+                                                Model, std::is_same_v<Updating, FoldedUpdating>>());
+    }
 };
 
 }  // namespace tricolor

@@ -1,25 +1,23 @@
 // Has every root and field refer to the new copies, beside the mutators.
 #pragma once
 
-#include <tricolor/reclaim/concurrent/from_space.hpp>
-#include <tricolor/reclaim/fields.hpp>
-#include <tricolor/work/prefetch_ring.hpp>
+#include <tricolor/plan/fields.hpp>
+#include <tricolor/plan/from_space.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
-/// Only what was there when the barrier was armed can hold an old copy: since then, mutators have
+/// Only what was there when the barrier was armed can hold a stale copy: since then, mutators have
 /// had none to store. Copies are reached from their originals, so their regions need no fillers.
 template <class Config>
 class Updater {
-    using Encoding = typename Config::Encoding;
-    using Value = typename Config::Value;
-
 public:
-    Updater(World<Config>& world, Spaces<Config>& spaces, const FromSpace<Config>& from_space)
+    Updater(World<Config>& world, MovingSpaceSet<Config>& spaces,
+            const FromSpace<Config>& from_space)
         : world_(world),
           spaces_(spaces),
           from_space_(from_space),
-          tops_(per_region(world_.memory.layout), Use::dense, world_.setup.os) {}
+          tops_(per_region(world_.memory.layout), Use::dense, world_.setup.os),
+          late_lines_(world_.memory.layout.heap(), Use::sparse, world_.setup.os) {}
 
     /// So that `record_tops` takes hardly any page faults.
     void touch_tops() {
@@ -28,15 +26,24 @@ public:
 
     /// In the pause that arms the barrier, with buffers retired and before anything is copied.
     void record_tops() {
-        spaces_.lines.objects.begin_late_claims();
+        spaces_.lines.record_claims_in(&late_lines_);
         regions_ = world_.memory.regions.touched();
         for (std::size_t i = 0; i < regions_; ++i)
             tops_[i] = world_.memory.regions.top(RegionIndex{i});
     }
 
+    /// In the pause that begins the next sweep; and then for each region, before it is swept.
+    void end_late_claims() { spaces_.lines.record_claims_in(nullptr); }
+    void forget_late_claims(RegionIndex region) const {
+        const AddressRange whole = world_.memory.layout.range_of(region);
+        if (late_lines_.find_marked(whole) != whole.end) late_lines_.view().wipe(whole);
+    }
+
     /// No region at or above this position has anything to update.
     [[nodiscard]] std::size_t regions() const { return regions_; }
-    [[nodiscard]] std::size_t table_bytes() const { return tops_.bytes(); }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return tops_.bytes() + late_lines_.table_bytes();
+    }
 
     void begin_roots() {
         world_.mutators.roots.globals.begin_scan();
@@ -48,46 +55,52 @@ public:
     /// Claims some of the roots that mutators read through the barrier. Returns how many it
     /// visited, or nothing if none was left.
     std::optional<std::size_t> update_some_roots(unsigned worker) {
-        const auto& old_copies = from_space_.old_copies();
+        const auto& forwarding = from_space_.forwarding();
         std::size_t visited = 0;
-        const auto update = [&](Cell<Value>& cell) {
-            old_copies.template update<Encoding>(WholeValues<Encoding>{}, cell);
-            return ++visited, true;
+        const auto update = [&](RootCell& cell) {
+            if (cell.load() != 0) forwarding.update(world_.setup.objects, cell);
+            ++visited;
         };
+        const auto update_weak = [&](RootCell& cell) { return update(cell), true; };
         const auto locate = [&](void* object) -> void* {
-            return ++visited, old_copies.resolve(to_address(object));
+            return ++visited, forwarding.resolve(to_address(object));
         };
-        Inside<WeakRootVisitor<Encoding>> weak(update);
         auto& roots = world_.mutators.roots;
-        const bool found = roots.globals.scan_one(update) != 0 ||
-                           roots.weak_globals.scan_one(update) != 0 ||
-                           roots.weak_sources.scan_one(weak) ||
-                           world_.marking.references.update_some_held(worker, locate);
+        const bool found =
+            roots.globals.scan_one(update) != 0 || roots.weak_globals.scan_one(update) != 0 ||
+            roots.weak_sources.scan_one(WeakTracer{update_weak}) ||
+            world_.marking.references.update_some(worker, world_.setup.objects, locate);
         return found ? std::optional(visited) : std::nullopt;
     }
 
     /// Returns about how many bytes of objects it went through.
+    template <class Model>
     [[gnu::noinline, gnu::flatten]] std::size_t update_region(RegionIndex region) const {
+        using Encoding = typename Model::Encoding;
         const AddressRange used{world_.memory.layout.range_of(region).begin,
                                 tops_[to_position(region)]};
         if (used.empty()) return 0;
         const auto& state = world_.memory.regions[region];
-        const auto objects = world_.setup.objects;
-        Healer healer{from_space_.old_copies(), Codec<Encoding>(world_.memory.layout.heap())};
+        const Objects<Model> objects(world_.setup.objects);
+        Healer<Encoding> healer{from_space_.forwarding(),
+                                Codec<Encoding>(world_.memory.layout.heap())};
         auto cells =
             every_cell<Encoding>([&](auto& cell, Address /*field*/) { healer.note(cell); },
-                                 [&](Address object) { return healer.old_copies.resolve(object); });
+                                 [&](Address object) { return healer.forwarding.resolve(object); });
         const auto trace = [&](Address object) {
             objects.trace(object, load_header(object), cells);
         };
         std::size_t bytes = used.size();
         if (state.large_object != nullptr) {
-            trace_large(world_, state.large_object, used, cells);
+            trace_large(world_, objects, state.large_object, used, cells);
         } else if (state.kind == RegionKind::lines) {
-            spaces_.lines.objects.for_each_early(used, trace);
+            // Whoever sees an object's start also sees that its lines are late.
+            spaces_.line_objects.starts.for_each_marked(used, [&](Address object) {
+                if (!late_lines_.is_marked(object)) trace(object);
+            });
         } else if (from_space_.has(region)) {
             from_space_.for_each_live(
-                region, [&](Address object) { trace(healer.old_copies.resolve(object)); });
+                region, [&](Address object) { trace(healer.forwarding.resolve(object)); });
             bytes = world_.marking.completed->liveness.marked_bytes(region);
         } else {
             const AddressRange unmarked{std::max(state.marked_end, used.begin), used.end};
@@ -112,16 +125,17 @@ public:
 private:
     static constexpr std::size_t fetch_ahead = 16 * cache_line_bytes;
 
-    /// A cell waits here while the old copy that it refers to is fetched.
+    /// A cell waits here while the stale copy that it refers to is fetched.
+    template <class Encoding>
     struct Healer {
-        OldCopies<Config> old_copies;
+        Forwarding<Config> forwarding;
         Codec<Encoding> codec;
         PrefetchRing<StoredCell<Encoding>*, 16> waiting{};
 
         void note(StoredCell<Encoding>& cell) {
-            Address object = address_of<Encoding>(codec.decode(cell.load()));
-            if (!old_copies.contains(object)) return;
-            fetch(old_copies.forwarding_word(object));
+            Address object = codec.referent(cell.load());
+            if (!forwarding.contains(object)) return;
+            fetch(forwarding.forwarding_word(object));
             if (auto* next = &cell; waiting.exchange(next)) heal(next);
         }
 
@@ -129,16 +143,16 @@ private:
             while (!waiting.empty()) heal(waiting.take_oldest());
         }
 
-        void heal(StoredCell<Encoding>* cell) const {
-            old_copies.template update<Encoding>(codec, *cell);
-        }
+        void heal(StoredCell<Encoding>* cell) const { forwarding.update(codec, *cell); }
     };
 
     World<Config>& world_;
-    Spaces<Config>& spaces_;
+    MovingSpaceSet<Config>& spaces_;
     const FromSpace<Config>& from_space_;
     Table<Address, typename Config::Os> tops_;
+    MarkBitmapT<Config::line_bytes, typename Config::Os>
+        late_lines_;  // handed out since the arming
     std::size_t regions_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

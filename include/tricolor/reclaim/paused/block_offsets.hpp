@@ -3,9 +3,9 @@
 
 #include <type_traits>
 
-#include <tricolor/reclaim/paused/card_table.hpp>
+#include <tricolor/plan/card_table.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Layout, class Os>
 class BlockOffsets {
@@ -42,4 +42,4 @@ private:
     Table<Offset, Os> offsets_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -6,29 +6,25 @@
 
 #include <tricolor/reclaim/paused/generations.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// They are listed beside the mutators, so that a mixed pause visits only those of its regions.
 /// Whatever comes to point into a candidate later is treated as if it pointed to a young object.
 template <class Config>
 class CandidateRoots {
-    using Encoding = typename Config::Encoding;
-    using Value = typename Config::Value;
-    using Registration = typename Cell<Value>::Bits;
-
 public:
     /// None of these places is freed before the next marking. A cell may hold anything by now.
     struct Places {
-        std::vector<Cell<Value>*> strong;
-        std::vector<Cell<Value>*> weak;
-        std::vector<Registration*> finalizers;
+        std::vector<void*> strong;      // each a `RootCell`
+        std::vector<void*> weak;        // the same
+        std::vector<void*> finalizers;  // each a `ValueBits`
     };
 
-    explicit CandidateRoots(Generations<Config>& regions)
-        : regions_(regions),
-          roots_(regions.world.mutators.roots),
-          references_(regions.world.marking.references),
-          places_(per_region(regions.layout), regions.world.setup.os) {}
+    explicit CandidateRoots(Generations<Config>& generations)
+        : generations_(generations),
+          roots_(generations.world.mutators.roots),
+          references_(generations.world.marking.references),
+          places_(per_region(generations.layout), generations.world.setup.os) {}
 
     /// In the pause in which the candidates become tracked.
     void begin_listing() {
@@ -36,31 +32,31 @@ public:
         roots_.globals.begin_scan();
         roots_.weak_globals.begin_scan();
         roots_.weak_sources.begin_scan();
-        references_.begin_listing_registrations();
+        references_.begin_registered_scan();
     }
 
     /// On any worker. Returns false if nothing was left.
     bool list_some(unsigned worker) {
         if (!is_listing_) return false;
         std::unique_lock lock(mutex_, std::defer_lock);
-        const auto add = [&](auto list, auto& place, Value value) {
-            const std::optional<RegionIndex> region =
-                regions_.candidate_of(address_of<Encoding>(value));
+        const auto add = [&](std::vector<void*> Places::*list, void* place, Address object) {
+            const std::optional<RegionIndex> region = generations_.candidate_of(object);
             if (!region) return;
             if (!lock) lock.lock();
             is_complete_ &=
-                finds_memory([&] { (places_[to_position(*region)].*list).push_back(&place); });
+                try_allocating([&] { (places_[to_position(*region)].*list).push_back(place); });
         };
-        const auto add_cell = [&](auto list) {
-            return [&add, list](Cell<Value>& cell) { add(list, cell, cell.load()); };
+        const auto add_cell = [&](std::vector<void*> Places::*list) {
+            return [&, list](RootCell& cell) { add(list, &cell, roots_.referent_of(cell)); };
         };
         return roots_.globals.scan_one(add_cell(&Places::strong)) != 0 ||
                roots_.weak_globals.scan_one(add_cell(&Places::weak)) != 0 ||
-               references_.list_some_registrations(worker,
-                                                   [&](Registration& entry) {
-                                                       add(&Places::finalizers, entry,
-                                                           Cell<Value>::from_bits(entry));
-                                                   }) ||
+               references_.scan_some_registered(
+                   worker,
+                   [&](ValueBits& entry) {
+                       add(&Places::finalizers, &entry,
+                           generations_.world.setup.objects.referent(entry));
+                   }) ||
                list_weak_source();
     }
 
@@ -80,23 +76,21 @@ public:
 private:
     /// Weak cells move about within their tables, so those keep lists of their own.
     bool list_weak_source() {
-        const auto keep = [](Cell<Value>& /*cell*/) { return true; };
+        const auto keep = [](RootCell& /*cell*/) { return true; };
         const auto candidate_of = [this](const void* object) {
-            return regions_.candidate_of(object);
+            return generations_.candidate_of(object);
         };
-        const CandidateOf lister(candidate_of);
-        Inside<WeakRootVisitor<Encoding>> visitor(keep);
-        visitor.set_candidates({.lister = &lister});
-        return roots_.weak_sources.scan_one(visitor);
+        return roots_.weak_sources.scan_one(
+            WeakTracer{.visit = keep, .candidate_of = candidate_of});
     }
 
-    Generations<Config>& regions_;
-    typename Config::Roots& roots_;
-    typename Config::References& references_;
+    Generations<Config>& generations_;
+    RootSet<Config>& roots_;
+    RefProcessorBase& references_;
     LazyTable<Places, typename Config::Os> places_;
     std::mutex mutex_;
     bool is_listing_ = false;
     bool is_complete_ = true;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,84 +1,91 @@
 // Turns cards into entries of remembered sets, beside the mutators.
 #pragma once
 
+#include <tricolor/model/object_model.hpp>
+#include <tricolor/plan/fields.hpp>
 #include <tricolor/reclaim/paused/old_objects.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// For one step of one worker: its last entries reach their sets when it is destroyed.
 template <class Config>
 class CardRefiner : Stationary {
-    using Encoding = typename Config::Encoding;
     using Cards = typename Generations<Config>::Cards;
 
 public:
-    CardRefiner(Generations<Config>& regions, unsigned worker)
-        : regions_(regions),
-          old_(regions),
-          codec_(regions.layout.heap()),
-          sets_(regions.remembered, worker) {}
+    CardRefiner(Generations<Config>& generations, unsigned worker)
+        : generations_(generations),
+          old_(generations),
+
+          sets_(generations.remembered, worker) {}
 
     ~CardRefiner() { sets_.flush(); }
 
     /// Returns true if the next pause has to scan the card even so.
     bool refine(CardIndex card) {
-        const AddressRange range = Cards::range_of(regions_.layout, card);
-        const RegionIndex region = regions_.layout.region_of(range.begin);
-        if (regions_.tracking(region) == Tracking::young) return false;
+        const AddressRange range = Cards::range_of(generations_.layout, card);
+        const RegionIndex region = generations_.layout.region_of(range.begin);
+        if (generations_.tracking(region) == Tracking::young) return false;
         // An object above the scan top, or in a hole, may be half-built.
-        const RegionState& state = regions_[region];
+        const RegionState& state = generations_[region];
         if (range.end > state.scan_top || state.kind == RegionKind::lines) return true;
         // A pause looks through many single fields only once.
         Address first = state.large_object != nullptr ? state.large_object : range.begin;
         const auto has_many_fields =
-            as_atomic(regions_.world.memory.regions.around(first).has_many_fields);
+            as_atomic(generations_.world.memory.regions.around(first).has_many_fields);
         if (has_many_fields.load(relaxed)) return true;
-        return remember(range, [&](Address object, AddressRange window, auto& cells) {
-            if (trace_window(regions_.world.setup.objects, object, window, cells) > many_visits) {
-                has_many_fields.store(true, relaxed);
-            }
-        });
+        const CardFindings found = (this->*generations_.remember)(range, /*is_whole_region=*/false);
+        if (found.has_many_fields) has_many_fields.store(true, relaxed);
+        return found.points_to_young;
     }
 
     /// For a region that has yet to be swept.
     void remember_all(RegionIndex region) {
-        const bool is_large = regions_[region].kind == RegionKind::large;
-        remember(regions_.layout.range_of(region),
-                 [&](Address object, AddressRange window, auto& cells) {
-                     if (is_large) return trace_large(regions_.world, object, window, cells);
-                     regions_.world.setup.objects.trace(object, load_header(object), cells);
-                 });
+        (this->*generations_.remember)(generations_.layout.range_of(region),
+                                       /*is_whole_region=*/true);
     }
 
     void prefetch(CardIndex card) const {
-        Address begin = Cards::range_of(regions_.layout, card).begin;
-        if (regions_.tracking_of(begin) != Tracking::young) old_.prefetch(begin);
+        Address begin = Cards::range_of(generations_.layout, card).begin;
+        if (generations_.tracking_of(begin) != Tracking::young) old_.prefetch(begin);
     }
 
-private:
-    /// Returns whether any field points to a young object.
-    template <class Trace>
-    [[gnu::noinline, gnu::flatten]] bool remember(AddressRange cards, Trace trace) {
-        const auto& layout = regions_.layout;
-        bool points_to_young = false;
+    /// The part that needs the model. Enters the fields on those cards in the remembered sets.
+    template <class Model>
+    [[gnu::noinline, gnu::flatten]] CardFindings remember(AddressRange cards,
+                                                          bool is_whole_region) {
+        using Encoding = typename Model::Encoding;
+        const Objects<Model> objects(generations_.world.setup.objects);
+        const auto& layout = generations_.layout;
+        const Codec<Encoding> codec(layout.heap());
+        CardFindings found;
         auto cells = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
-            Address object = address_of<Encoding>(codec_.decode(cell.load()));
-            const Tracking tracking = regions_.tracking_of(object);
-            points_to_young |= tracking == Tracking::young;
+            Address object = codec.referent(cell.load());
+            const Tracking tracking = generations_.tracking_of(object);
+            found.points_to_young |= tracking == Tracking::young;
             if (tracking == Tracking::remembered &&
                 layout.region_of(object) != layout.region_of(field)) {
                 sets_.add(layout.region_of(object), Cards::card_of(layout, field));
             }
         });
-        old_.scan(cards,
-                  [&](Address object, AddressRange window) { trace(object, window, cells); });
-        return points_to_young;
+        const bool is_large = generations_[layout.region_of(cards.begin)].kind == RegionKind::large;
+        old_.scan(cards, [&](Address object, AddressRange window) {
+            if (!is_whole_region) {
+                found.has_many_fields |= trace_window(objects, object, window, cells) > many_visits;
+            } else if (is_large) {
+                trace_large(generations_.world, objects, object, window, cells);
+            } else {
+                objects.trace(object, load_header(object), cells);
+            }
+        });
+        return found;
     }
 
-    Generations<Config>& regions_;
+private:
+    Generations<Config>& generations_;
     OldObjects<Config> old_;
-    Codec<Encoding> codec_;
+
     typename Generations<Config>::Sets::Writer sets_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

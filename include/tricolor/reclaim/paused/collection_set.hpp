@@ -1,10 +1,11 @@
 // Which regions a pause evacuates, and what becomes of them afterwards.
 #pragma once
 
-#include <tricolor/reclaim/candidates.hpp>
-#include <tricolor/reclaim/paused/copier.hpp>
+#include <tricolor/plan/candidates.hpp>
+#include <tricolor/reclaim/paused/copy_state.hpp>
+#include <tricolor/reclaim/paused/predictor.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Which young regions become old where they stand.
 enum class InPlace { none, most_of_eden, all };
@@ -15,22 +16,22 @@ class CollectionSet {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
 public:
-    explicit CollectionSet(Generations<Config>& regions)
-        : evacuated(per_region(regions.layout), regions.world.setup.os),
-          promoted(per_region(regions.layout), regions.world.setup.os),
-          large(per_region(regions.layout), regions.world.setup.os),
-          regions_(regions) {}
+    explicit CollectionSet(Generations<Config>& generations)
+        : evacuated(per_region(generations.layout), generations.world.setup.os),
+          promoted(per_region(generations.layout), generations.world.setup.os),
+          large(per_region(generations.layout), generations.world.setup.os),
+          generations_(generations) {}
 
     /// Takes every young region.
     void add_young(InPlace in_place, PauseWork& work) {
         for (auto* list : {&evacuated, &promoted, &large}) list->clear();
         std::size_t eden_seen = 0;
-        for (const RegionIndex region : regions_.young) {
+        for (const RegionIndex region : generations_.young) {
             const std::size_t bytes = used(region).size();
-            const std::uint8_t age = regions_[region].age;
+            const std::uint8_t age = generations_[region].age;
             if (in_place == InPlace::all || (in_place == InPlace::most_of_eden && age == 0 &&
                                              eden_seen++ % Predictor::sample_interval != 0)) {
-                regions_.track(region, Tracking::none);
+                generations_.track(region, Tracking::none);
                 promoted.push_back(region);
                 work.promoted_in_place += bytes;
             } else {
@@ -40,14 +41,14 @@ public:
         }
         young_count = evacuated.size();
         retained_count = 0;
-        regions_.young.clear();
-        regions_.end_eden();
+        generations_.young.clear();
+        generations_.end_eden();
     }
 
     /// Adds the best candidates that fit in `time_left` and `room`, and more if they have not yet
     /// yielded `wanted`. With no room even for the best, all are given up.
-    void add_old(Candidates<typename Config::Layout, typename Config::Os>& candidates,
-                 double time_left, std::size_t wanted, std::size_t room) {
+    void add_old(Candidates<Config>& candidates, double time_left, std::size_t wanted,
+                 std::size_t room) {
         for (std::size_t yield = 0; !candidates.empty(); candidates.drop_best()) {
             const auto& best = candidates.best();
             const bool has_some = evacuated.size() > young_count;
@@ -55,35 +56,36 @@ public:
                 (best.live_bytes > room || (best.cost > time_left && yield >= wanted))) {
                 break;
             }
-            if (best.live_bytes > room || !regions_.remembered[best.region].is_complete()) {
-                regions_.untrack(best.region);
+            if (best.live_bytes > room || !generations_.remembered[best.region].is_complete()) {
+                generations_.untrack(best.region);
                 continue;
             }
             add(best.region);
             time_left -= best.cost;
             room -= best.live_bytes;
-            yield += best.yield();
+            yield += best.garbage_bytes;
         }
     }
 
     /// A large object is freed if the pause finds no reference to it. That is given up for one that
     /// many cards point to, or that has lasted. A running marking must not need the object.
     void add_large() {
-        regions_.large_heads.for_each_marked(
-            regions_.world.memory.regions.touched_range(), [this](Address object) {
-                const RegionIndex region = regions_.layout.region_of(object);
-                RegionState& state = regions_[region];
+        generations_.large_heads.for_each_marked(
+            generations_.world.memory.regions.touched_range(), [this](Address object) {
+                const RegionIndex region = generations_.layout.region_of(object);
+                RegionState& state = generations_[region];
                 if (state.kind != RegionKind::large ||
-                    regions_.tracking(region) == Tracking::none) {
-                    return regions_.large_heads.clear_range(regions_.layout.range_of(region));
+                    generations_.tracking(region) == Tracking::none) {
+                    return generations_.large_heads.clear_range(
+                        generations_.layout.range_of(region));
                 }
-                const auto& set = regions_.remembered[region];
+                const auto& set = generations_.remembered[region];
                 if (++state.age > max_large_age || set.cards() > max_large_cards ||
                     !set.is_complete() || may_lose_cards(state)) {
-                    return regions_.untrack(region);
+                    return generations_.untrack(region);
                 }
                 if (marking_may_need(state)) return;
-                regions_.track(region, Tracking::unreached);
+                generations_.track(region, Tracking::unreached);
                 large.push_back(region);
             });
     }
@@ -91,22 +93,23 @@ public:
     /// Once nothing more is copied, and no reference is left to update.
     void dissolve(const CopyState<Config>& state, Survivor survivor) {
         for (const RegionIndex region : evacuated)
-            regions_.spaces.hashes.relocate(region, survivor);
+            generations_.spaces.hashes.relocate(region, survivor);
         for (const RegionIndex region : evacuated) {
-            regions_[region].retained ? retain(region, state.staying())
-                                      : regions_.free_region(region);
+            generations_[region].retained ? retain(region, state.staying())
+                                          : generations_.free_region(region);
         }
-        for (const RegionIndex region : promoted) regions_.make_old(region);
+        for (const RegionIndex region : promoted) generations_.make_old(region);
         for (const RegionIndex head : large) {
-            if (regions_.tracking(head) != Tracking::unreached) continue;
-            regions_.spaces.large.for_each_region(
-                regions_[head].large_object,
-                [this](RegionIndex region) { regions_.free_region(region); });
+            if (generations_.tracking(head) != Tracking::unreached) continue;
+            generations_.spaces.large.for_each_region(
+                generations_[head].large_object,
+                [this](RegionIndex region) { generations_.free_region(region); });
         }
     }
 
     [[nodiscard]] AddressRange used(RegionIndex region) const {
-        return {regions_.layout.range_of(region).begin, regions_.world.memory.regions.top(region)};
+        return {generations_.layout.range_of(region).begin,
+                generations_.world.memory.regions.top(region)};
     }
 
     RegionList evacuated;  // the young ones first
@@ -121,30 +124,30 @@ private:
 
     /// Once a marking has closed, a pause drops the cards of what a finalizer may yet revive.
     [[nodiscard]] bool may_lose_cards(const RegionState& state) const {
-        const auto& world = regions_.world;
+        const auto& world = generations_.world;
         return world.marking.deciding == world.marking.building &&
-               world.marking.deciding->snapshot.view().is_old(state.large_object);
+               world.marking.deciding->snapshot.view().in_snapshot(state.large_object);
     }
 
     [[nodiscard]] bool marking_may_need(const RegionState& state) const {
-        const auto& world = regions_.world;
+        const auto& world = generations_.world;
         const auto marks = world.marking.building->snapshot.view();
-        return world.marking.records_new_objects && marks.is_old(state.large_object) &&
+        return world.marking.records_new_objects && marks.in_snapshot(state.large_object) &&
                (!state.pointer_free || marks.is_live(state.large_object));
     }
 
     void add(RegionIndex region) {
-        regions_.track(region, Tracking::evacuated);
+        generations_.track(region, Tracking::evacuated);
         evacuated.push_back(region);
     }
 
     /// The region goes to the line space. Its holes wait for the next sweep, since by then most
     /// such regions are wholly dead.
-    void retain(RegionIndex region, auto staying) {
+    void retain(RegionIndex region, BitmapView<Config::alignment> staying) {
         ++retained_count;
-        auto& memory = regions_.world.memory;
+        auto& memory = generations_.world.memory;
         const AddressRange all = used(region);
-        const auto& lines = regions_.spaces.lines.objects;
+        const auto& lines = generations_.spaces.line_objects;
         staying.for_each_marked(all, [](Address object) { HeaderState::end_stay(object); });
         lines.adopt(region, staying);
         staying.wipe(all);
@@ -154,11 +157,11 @@ private:
                 memory.starts.forget(gap);
             });
         }
-        regions_.world.marking.completed->clear(region);
-        regions_.make_old(region, RegionKind::lines);
+        generations_.world.marking.completed->clear(region);
+        generations_.make_old(region, RegionKind::lines);
     }
 
-    Generations<Config>& regions_;
+    Generations<Config>& generations_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

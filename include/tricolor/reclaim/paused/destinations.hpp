@@ -5,27 +5,27 @@
 #include <array>
 #include <mutex>
 
-#include <tricolor/reclaim/copy_buffer.hpp>
+#include <tricolor/plan/copy_buffer.hpp>
 #include <tricolor/reclaim/paused/generations.hpp>
 #include <tricolor/reclaim/paused/predictor.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Age 0 stands for old. A buffer owns the rest of its region, so it leaves no gap.
 template <class Config>
 class Destinations {
 public:
-    explicit Destinations(Generations<Config>& regions) : regions_(regions) {}
+    explicit Destinations(Generations<Config>& generations) : generations_(generations) {}
 
     CopyBuffer& operator[](unsigned age) { return buffers_[age]; }
 
     /// When there is no region for survivors, they go to what is left of the old buffer.
     [[gnu::noinline]] bool find_room(unsigned& age, std::size_t bytes) {
         if (!out_of_regions_) {
-            const std::lock_guard lock(regions_.world.memory.mutex);
-            regions_.world.memory.budget.ensure_free_region();
+            const std::lock_guard lock(generations_.world.memory.mutex);
+            generations_.world.memory.budget.ensure_free_region();
             const RegionKind kind = age == 0 ? RegionKind::movable : RegionKind::young;
-            const auto run = regions_.take(bytes, kind, static_cast<std::uint8_t>(age));
+            const auto run = generations_.take(bytes, kind, static_cast<std::uint8_t>(age));
             if (run.outcome == Refill::done) {
                 record_top(buffers_[age]);
                 buffers_[age] = {{run.range.begin, run.range.end}};
@@ -47,13 +47,13 @@ public:
 private:
     void record_top(const CopyBuffer& buffer) {
         if (buffer.limit == nullptr) return;
-        regions_.world.memory.regions.raise_top(regions_.layout.region_of(buffer.limit - 1),
-                                                buffer.top);
+        generations_.world.memory.regions.raise_top(generations_.layout.region_of(buffer.limit - 1),
+                                                    buffer.top);
     }
 
-    Generations<Config>& regions_;
+    Generations<Config>& generations_;
     std::array<CopyBuffer, max_age + 1> buffers_{};
     bool out_of_regions_ = false;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

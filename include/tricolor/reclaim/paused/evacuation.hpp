@@ -1,41 +1,44 @@
 // The parallel work of an evacuating pause: roots, cards, copying and references.
 #pragma once
 
-#include <deque>
-
-#include <tricolor/reclaim/code_roots.hpp>
+#include <tricolor/plan/code_roots.hpp>
 #include <tricolor/reclaim/paused/card_scan.hpp>
 #include <tricolor/reclaim/paused/collection_set.hpp>
+#include <tricolor/reclaim/paused/copier.hpp>
 #include <tricolor/reclaim/paused/pause_clock.hpp>
 #include <tricolor/reclaim/paused/pause_weak_roots.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// The driver is worker 0, and charges its own steps to that worker's clock.
 template <class Config>
 class Evacuation {
-    using Encoding = typename Config::Encoding;
-    using Value = typename Config::Value;
     using Clock = PauseClock<typename Config::Os>;
 
 public:
+    using MakeCopier = std::unique_ptr<Copier<Config>> (*)(CopyState<Config>&, unsigned worker);
+
     /// Each worker keeps some regions open, so a small heap uses fewer of them.
-    explicit Evacuation(Generations<Config>& regions)
+    Evacuation(Generations<Config>& generations, MakeCopier make_copier)
         : workers(static_cast<unsigned>(std::min<std::size_t>(
-              regions.world.setup.pause_workers,
-              regions.world.setup.options.max_bytes / Config::Layout::region_bytes / 64 + 1))),
-          state(regions, workers),
-          set(regions),
-          code_roots(regions.world),
-          candidate_roots(regions),
-          weak_roots(regions, candidate_roots),
-          clocks(workers, Clock(regions.world.setup.os)),
+              generations.world.setup.pause_workers,
+              generations.world.setup.options.max_bytes / Config::Layout::region_bytes / 64 + 1))),
+          state(generations, workers),
+          set(generations),
+          code_roots(generations.world),
+          candidate_roots(generations),
+          weak_roots(generations, candidate_roots),
+          clocks(workers, generations.world.setup.os),
           cards(workers),
-          regions_(regions),
-          world_(regions.world),
-          scan_(regions) {
-        for (unsigned worker = 0; worker < workers; ++worker) copiers.emplace_back(state, worker);
+          copiers_(workers),
+          generations_(generations),
+          world_(generations.world),
+          scan_(generations) {
+        for (unsigned worker = 0; worker < workers; ++worker)
+            copiers_[worker] = make_copier(state, worker);
     }
+
+    [[nodiscard]] Copier<Config>& copier(unsigned worker) const { return *copiers_[worker]; }
 
     /// Evacuates `set`, and updates every reference. Returns the time of the parallel part.
     Duration run(SoftRule soft_rule) {
@@ -49,7 +52,7 @@ public:
         scan_staying_objects();
         const Duration copied = world_.setup.os.now();
         process_references();
-        for (Copier<Config>& copier : copiers) copier.end_pause();
+        for (const auto& each : copiers_) each->end_pause();
         on_workers(scan_.listed() > many_regions, [this](unsigned worker) {
             clocks[worker].lap(Activity::card_clearing, scan_.clear());
         });
@@ -57,7 +60,7 @@ public:
         set.dissolve(
             state, [this, marks = world_.marking.completed->snapshot.view()](void* object) {
                 ++hashes;
-                return marks.is_live(to_address(object)) ? copiers[0].survivor(object) : nullptr;
+                return marks.is_live(to_address(object)) ? copier(0).survivor(object) : nullptr;
             });
         for (const RegionIndex region : old_regions()) candidate_roots.forget(region);
         promote_references();
@@ -67,9 +70,9 @@ public:
 
     /// Hands the marking's processor what no pause can move any more.
     void promote_references() {
-        state.references.promote_to(world_.marking.references, [this](void* object) {
-            return regions_.tracking_of(object) != Tracking::young &&
-                   !regions_.candidate_of(object);
+        state.references->promote_to(world_.marking.references, [this](void* object) {
+            return generations_.tracking_of(object) != Tracking::young &&
+                   !generations_.candidate_of(object);
         });
     }
 
@@ -79,18 +82,15 @@ public:
     CodeRoots<Config> code_roots;
     CandidateRoots<Config> candidate_roots;
     PauseWeakRoots<Config> weak_roots;
-    std::deque<Copier<Config>> copiers;
-    std::vector<Clock> clocks;
-    std::vector<CardCounts> cards;
+
+    FixedArray<Clock> clocks;
+    FixedArray<CardCounts> cards;
     std::size_t remembered_cards = 0;
     std::size_t sources = 0;     // that were scanned
     std::size_t hashes = 0;      // that were moved or freed
     Duration references_time{};  // for those and the references
 
 private:
-    /// The queue is worked down to this between cards and roots, which leaves time to prefetch.
-    static constexpr std::size_t partial_drain =
-        std::min<std::size_t>(32, CopyState<Config>::Queues::capacity / 4);
     /// Less work than this is done before another worker could wake.
     static constexpr std::size_t many_regions = 256;
 
@@ -113,16 +113,17 @@ private:
         next_.store(0, relaxed);
         on_workers(/*all=*/true, [&](unsigned worker) {
             state.queues.enter();
-            state.census.join();
+            state.solo_mode.join();
             find_work(worker);
             for (;;) {
-                copiers[worker].drain();
-                state.census.leave();
+                copier(worker).drain();
+                state.solo_mode.leave();
                 clocks[worker].lap(Activity::object_copy);
-                const Termination outcome = state.queues.offer_termination();
+                const Termination outcome =
+                    state.queues.offer_termination([] { return false; }, [] { return false; });
                 clocks[worker].lap(Activity::termination, 1);
                 if (outcome != Termination::more_work) return;
-                state.census.join();
+                state.solo_mode.join();
             }
         });
     }
@@ -133,9 +134,9 @@ private:
     }
 
     void drain_partly(unsigned worker, Activity interrupted) {
-        if (copiers[worker].depth() <= 4 * partial_drain) return;
+        if (!copier(worker).is_deep()) return;
         clocks[worker].lap(interrupted);
-        copiers[worker].drain_to(partial_drain);
+        copier(worker).drain_to(Copier<Config>::deep_stack / 4);
         clocks[worker].lap(Activity::object_copy);
     }
 
@@ -155,12 +156,12 @@ private:
         });
         remembered_cards = merged;
         scan_.list_regions();
-        std::fill(cards.begin(), cards.end(), CardCounts{});
+        for (CardCounts& counts : cards) counts = {};
         clocks[0].lap(Activity::remset_update);
 
         state.queues.reset();
-        state.references.begin_discovery(soft_rule);
-        for (Copier<Config>& copier : copiers) copier.begin_pause();
+        state.references->begin_discovery(soft_rule);
+        for (const auto& each : copiers_) each->begin_pause();
         for (const auto* list : {&set.evacuated, &set.large}) {
             for (const RegionIndex region : *list) code_roots.want_those_of(region);
         }
@@ -170,45 +171,48 @@ private:
 
         // Any other object may have been found dead, and is not to be sized.
         const auto is_collected = [this](Address object) {
-            const Tracking tracking = regions_.tracking_of(object);
+            const Tracking tracking = generations_.tracking_of(object);
             return tracking == Tracking::evacuated || tracking == Tracking::unreached;
         };
         world_.mutators.roots.for_each_pinned(
-            [this](Address object) { copiers[0].pin(object); },
+            [this](Address object) { copier(0).pin(object); },
             [this](auto& visit) { code_roots.visit_wanted(visit); }, is_collected);
         sources = code_roots.begin_scan(/*with_parked=*/true);
         clocks[0].lap(Activity::thread_roots);
     }
 
     /// Returns whether later pauses have to look at the cell again.
-    bool update_root(Cell<Value>& cell, Survivor locate) const {
-        update_or_clear<Encoding>(WholeValues<Encoding>{}, cell, locate);
-        return regions_.tracking_of(address_of<Encoding>(cell.load())) != Tracking::none;
+    bool update_root(RootCell& cell, Survivor locate) const {
+        if (cell.load() == 0) return false;
+        update_or_clear(world_.setup.objects, cell, locate);
+        return generations_.tracking_of(world_.mutators.roots.referent_of(cell)) != Tracking::none;
     }
 
     void scan_roots(unsigned worker) {
-        Copier<Config>& copier = copiers[worker];
-        const auto keep = [&](void* object) { return copier.keep(object); };
+        const auto keep = [&own = copier(worker)](void* object) { return own.keep(object); };
         std::uint64_t roots = 0;
         world_.mutators.roots.claim_thread_roots([&](auto scan) {
-            roots += relocate_roots<Encoding>(scan, keep);
+            roots += relocate_roots(scan, keep);
             drain_partly(worker, Activity::thread_roots);
         });
         clocks[worker].lap(Activity::thread_roots, roots);
 
         roots = 0;
         while (const std::size_t cells = world_.mutators.roots.globals.scan_one_remembered(
-                   [&](Cell<Value>& cell) { return update_root(cell, keep); })) {
+                   [&](RootCell& cell) { return update_root(cell, keep); })) {
             roots += cells;
+            drain_partly(worker, Activity::shared_roots);
         }
-        while (state.references.scan_some_queued(keep)) {
+        while (state.references->scan_some_queued(keep)) {
         }
         if (!old_regions().empty()) roots += scan_roots_into_old(worker, keep);
         clocks[worker].lap(Activity::shared_roots, roots);
 
         roots = 0;
-        while (const auto values = sources != 0 ? code_roots.scan_one(keep) : std::nullopt)
+        while (const auto values = sources != 0 ? code_roots.scan_one(keep) : std::nullopt) {
             roots += *values;
+            drain_partly(worker, Activity::code_roots);
+        }
         clocks[worker].lap(Activity::code_roots, roots);
     }
 
@@ -220,8 +224,12 @@ private:
         for (std::size_t i = 0; (i = next_old_.fetch_add(1, relaxed)) < old_regions().size();) {
             const auto* places = candidate_roots.of(old_regions()[i]);
             if (places == nullptr) continue;
-            for (Cell<Value>* cell : places->strong) update_root(*cell, keep);
-            for (auto* registration : places->finalizers) references.update(*registration, keep);
+            for (void* cell : places->strong) update_root(*static_cast<RootCell*>(cell), keep);
+            for (void* place : places->finalizers) {
+                auto& entry = *static_cast<ValueBits*>(place);
+                entry = world_.setup.objects.retarget(entry,
+                                                      keep(world_.setup.objects.referent(entry)));
+            }
             roots += places->strong.size() + places->finalizers.size();
             drain_partly(worker, Activity::shared_roots);
         }
@@ -233,7 +241,7 @@ private:
         if (set.promoted.empty()) return;
         std::uint64_t promoted = 0;
         claim_each(span_of(set.promoted), [&](RegionIndex region) {
-            copiers[worker].adopt(set.used(region));
+            copier(worker).adopt(set.used(region));
             drain_partly(worker, Activity::promoting);
             ++promoted;
         });
@@ -242,8 +250,10 @@ private:
 
     void scan_cards(unsigned worker) {
         CardCounts counts;
-        scan_.scan(worker, workers, copiers[worker], counts,
-                   [&] { drain_partly(worker, Activity::remset_scan); });
+        const auto trim = [&] { drain_partly(worker, Activity::remset_scan); };
+        scan_.scan(worker, workers, [&, &own = copier(worker)](AddressRange run) {
+            own.scan_cards(run, counts, trim);
+        });
         cards[worker] = counts;
         clocks[worker].lap(Activity::remset_scan, counts.scanned);
     }
@@ -252,10 +262,10 @@ private:
         while (state.needs_rescan.exchange(false, relaxed)) {
             in_parallel([this](unsigned worker) {
                 claim_each(span_of(set.evacuated), [&](RegionIndex region) {
-                    if (!as_atomic(regions_[region].retained).load(relaxed)) return;
+                    if (!as_atomic(generations_[region].retained).load(relaxed)) return;
                     state.staying().for_each_marked(set.used(region), [&](Address object) {
-                        copiers[worker].scan_in_place(object);
-                        copiers[worker].drain_to(0);
+                        copier(worker).scan_in_place(object);
+                        copier(worker).drain_to(0);
                     });
                 });
             });
@@ -263,7 +273,7 @@ private:
     }
 
     void process_references() {
-        auto& references = state.references;
+        RefProcessorBase& references = *state.references;
         const auto has_own_work = [this](Activity step) {
             return step != Activity::tracing && weak_roots.begin(step, old_regions());
         };
@@ -275,11 +285,11 @@ private:
             }
             clocks[0].lap(Activity::balancing, references.balance(step, workers));
             const auto work = [&](unsigned worker) {
-                Copier<Config>& copier = copiers[worker];
+                Copier<Config>& own = copier(worker);
                 std::uint64_t items = 0;
                 while (const std::size_t done = references.work(
-                           step, worker, [&](void* object) { return copier.survivor(object); },
-                           [&](void* object) { return copier.keep(object); })) {
+                           step, worker, [&](void* object) { return own.survivor(object); },
+                           [&](void* object) { return own.keep(object); })) {
                     items += done;
                 }
                 clocks[worker].lap(step, items);
@@ -299,20 +309,21 @@ private:
         std::unique_lock lock(world_.mutators.roots.weak_sources.mutex(), std::defer_lock);
         if (step == Activity::weak_tables) lock.lock();
         on_workers(/*all=*/true, [&](unsigned worker) {
-            const auto survivor = [&](void* object) { return copiers[worker].survivor(object); };
+            const auto survivor = [&](void* object) { return copier(worker).survivor(object); };
             ReferenceCounts counts;
             clocks[worker].lap(step, step == Activity::weak_roots
                                          ? weak_roots.visit_handles(survivor, counts)
-                                         : weak_roots.visit_sources(survivor, counts));
-            state.references.count_roots(worker, counts);
+                                         : weak_roots.visit_sources(survivor, counts, lock));
+            state.references->count_roots(worker, counts);
         });
     }
 
-    Generations<Config>& regions_;
+    FixedArray<std::unique_ptr<Copier<Config>>> copiers_;
+    Generations<Config>& generations_;
     World<Config>& world_;
     CardScan<Config> scan_;
     std::atomic<std::size_t> next_old_ = 0;
     std::atomic<std::size_t> next_ = 0;  // in whichever list is being claimed
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

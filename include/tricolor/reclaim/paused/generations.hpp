@@ -1,21 +1,19 @@
 // Which regions are young, which are tracked, and the cards that point into those.
 #pragma once
 
-#include <mutex>
-
-#include <tricolor/alloc/spaces.hpp>
+#include <tricolor/alloc/moving_spaces.hpp>
+#include <tricolor/plan/card_barriers.hpp>
 #include <tricolor/reclaim/paused/block_offsets.hpp>
 #include <tricolor/reclaim/paused/remembered_sets.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
-/// What a reference into a region calls for. Mutators only ever see the first three.
-enum class Tracking : std::uint8_t {
-    none,
-    young,       ///< its card is scanned in the next pause
-    remembered,  ///< its card goes into the region's remembered set
-    unreached,   ///< the same, and it saves a large object that this pause would free
-    evacuated    ///< the object moves in this pause
+template <class Config>
+class CardRefiner;
+
+struct CardFindings {
+    bool points_to_young = false;
+    bool has_many_fields = false;  // in one object, and visited one by one
 };
 
 /// Mutators and copying workers take regions under the memory's lock. All else happens in pauses.
@@ -28,14 +26,20 @@ public:
     using Sets = RememberedSets<Layout, Os>;
     static constexpr std::size_t region_bytes = Layout::region_bytes;
 
-    Generations(World<Config>& heap_world, Spaces<Config>& heap_spaces)
-        : world(heap_world),
+    /// `&CardRefiner::remember<Model>`.
+    using Remember = CardFindings (CardRefiner<Config>::*)(AddressRange cards,
+                                                           bool is_whole_region);
+
+    Generations(World<Config>& heap_world, MovingSpaceSet<Config>& heap_spaces,
+                Remember remember_cards)
+        : remember(remember_cards),
+          world(heap_world),
           spaces(heap_spaces),
           layout(world.memory.layout),
           tracking_(per_region(layout), Use::dense, world.setup.os),
           tables_{Cards(layout, world.setup.os), Cards(layout, world.setup.os)},
 
-          large_heads(layout.heap(), world.setup.os),
+          large_heads(layout.heap(), Use::whole, world.setup.os),
           offsets(layout, world.setup.os),
           remembered(layout, world.setup.options.max_bytes, world.setup.workers, world.setup.os),
 
@@ -45,12 +49,11 @@ public:
         return world.memory.regions[region];
     }
 
-    /// A region is tracked before its objects are published, and the load depends on the address.
     [[nodiscard]] Tracking tracking(RegionIndex region) const {
         return as_atomic(tracking_[to_position(region)]).load(relaxed);
     }
     [[nodiscard]] Tracking tracking_of(const void* object) const {
-        return layout.contains(object) ? tracking(layout.region_of(object)) : Tracking::none;
+        return tracking_view().of(object);
     }
     /// The candidate that `object` lies in, if any. It takes any address of a live object.
     [[nodiscard]] std::optional<RegionIndex> candidate_of(const void* object) const {
@@ -62,7 +65,7 @@ public:
     void track(RegionIndex region, Tracking how) {
         as_atomic(tracking_[to_position(region)]).store(how, relaxed);
     }
-    [[nodiscard]] const Tracking* tracking_table() const { return tracking_.data(); }
+    [[nodiscard]] TrackingView<Layout> tracking_view() const { return {layout, tracking_.data()}; }
 
     void untrack(RegionIndex region) {
         track(region, Tracking::none);
@@ -138,8 +141,9 @@ public:
                offsets.table_bytes() + remembered.table_bytes();
     }
 
+    const Remember remember;
     World<Config>& world;
-    Spaces<Config>& spaces;
+    MovingSpaceSet<Config>& spaces;
     const Layout layout;
 
 private:
@@ -160,4 +164,4 @@ private:
     std::atomic<std::size_t> eden_regions_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

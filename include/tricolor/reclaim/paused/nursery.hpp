@@ -1,31 +1,32 @@
 // When a generational heap gives mutators another region, and when it wants a pause first.
 #pragma once
 
-#include <tricolor/alloc/allocator.hpp>
 #include <tricolor/reclaim/paused/generations.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Config>
 class Nursery {
     static constexpr std::size_t region_bytes = Config::Layout::region_bytes;
 
 public:
-    explicit Nursery(Generations<Config>& regions) : regions_(regions) {}
+    explicit Nursery(Generations<Config>& generations) : generations_(generations) {}
 
     /// With the memory's lock held. Unless the caller `may_pause`, eden grows past its target.
     RegionRun take_regions(Destination destination, std::size_t bytes, bool may_pause) {
         // Pauses would go on growing the heap with what they promote, however late the marking is.
-        if (may_pause && regions_.world.memory.budget.is_overdrawn()) {
+        if (may_pause && generations_.world.memory.budget.is_overdrawn()) {
             return {.outcome =
                         has_candidates.load(relaxed) ? Refill::needs_pause : Refill::no_room};
         }
         if (destination == Destination::large) return take_large(bytes, may_pause);
         const bool is_eden = destination == Destination::new_objects;
-        if (may_pause && (is_short() || (is_eden && regions_.eden_regions() >= eden_target()))) {
+        if (may_pause &&
+            (is_short() || (is_eden && generations_.eden_regions() >= eden_target()))) {
             return {.outcome = Refill::needs_pause};
         }
-        RegionRun run = regions_.take(bytes, is_eden ? RegionKind::young : RegionKind::lines, 0);
+        RegionRun run =
+            generations_.take(bytes, is_eden ? RegionKind::young : RegionKind::lines, 0);
         if (run.outcome != Refill::done && may_pause && pause_would_help()) {
             run.outcome = Refill::needs_pause;
         }
@@ -34,15 +35,15 @@ public:
 
     /// With the lock held, after allocations that could not pause. `bytes` more are to find room.
     [[nodiscard]] bool is_pause_due(std::size_t bytes) const {
-        return is_short() || regions_.eden_regions() + large_regions_ > eden_target() ||
-               (regions_.world.memory.budget.free_bytes() < bytes && pause_would_help());
+        return is_short() || generations_.eden_regions() + large_regions_ > eden_target() ||
+               (generations_.world.memory.budget.free_bytes() < bytes && pause_would_help());
     }
 
     [[nodiscard]] std::size_t eden_target() const { return eden_target_.load(relaxed); }
 
     /// For the driver.
     void begin_eden(std::size_t target_regions) {
-        regions_.spaces.new_objects.close();
+        generations_.spaces.new_objects.close();
         large_regions_ = 0;
         eden_target_.store(std::max<std::size_t>(target_regions, 1), relaxed);
     }
@@ -50,15 +51,15 @@ public:
     std::atomic<bool> has_candidates = false;  // with complete remembered sets
     /// Regions that mutators leave free for copying, for as long as a pause could free others.
     [[nodiscard]] std::size_t reserve() const {
-        return 1 + regions_.world.memory.budget.capacity() / region_bytes / 50;
+        return 1 + generations_.world.memory.budget.capacity() / region_bytes / 50;
     }
 
 private:
     /// Large objects count against eden, so that pauses come and free the short-lived ones.
     RegionRun take_large(std::size_t bytes, bool may_pause) {
         const bool wants_pause = may_pause && large_regions_ != 0 &&
-                                 large_regions_ + regions_.eden_regions() >= eden_target();
-        RegionRun run = wants_pause ? RegionRun{} : regions_.spaces.large.take(bytes);
+                                 large_regions_ + generations_.eden_regions() >= eden_target();
+        RegionRun run = wants_pause ? RegionRun{} : generations_.spaces.large.take(bytes);
         if (run.outcome == Refill::done) {
             large_regions_ += divide_up(bytes, region_bytes);
         } else if (may_pause ? pause_would_help() : has_candidates.load(relaxed)) {
@@ -68,16 +69,17 @@ private:
     }
 
     [[nodiscard]] bool is_short() const {
-        return regions_.free_regions() <= reserve() && pause_would_help();
+        return generations_.free_regions() <= reserve() && pause_would_help();
     }
 
     [[nodiscard]] bool pause_would_help() const {
-        return regions_.eden_regions() != 0 || large_regions_ != 0 || has_candidates.load(relaxed);
+        return generations_.eden_regions() != 0 || large_regions_ != 0 ||
+               has_candidates.load(relaxed);
     }
 
-    Generations<Config>& regions_;
+    Generations<Config>& generations_;
     std::size_t large_regions_ = 0;  // since the last pause
     std::atomic<std::size_t> eden_target_ = 1;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

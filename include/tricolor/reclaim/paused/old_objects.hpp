@@ -1,11 +1,9 @@
 // Finds the live objects on a run of cards, without walking their region or sizing a dead one.
 #pragma once
 
-#include <tricolor/reclaim/fields.hpp>
 #include <tricolor/reclaim/paused/generations.hpp>
-#include <tricolor/space/forwarding.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Below a region's TAMS the last marks say where objects are. Above it they follow each other with
 /// fillers between them, none has been found dead, and the block offsets say where to start. The
@@ -17,15 +15,15 @@ namespace tricolor::detail {
 template <class Config>
 class OldObjects {
 public:
-    explicit OldObjects(const Generations<Config>& regions)
-        : regions_(regions), world_(regions.world) {}
+    explicit OldObjects(const Generations<Config>& generations)
+        : generations_(generations), world_(generations.world) {}
 
     /// `cards` lies within one region. Calls `trace(object, window)` for each live object that may
     /// have fields on them. Returns false if the cards were skipped: above the scan top, or dead.
     template <class Trace>
     bool scan(AddressRange cards, Trace&& trace_window) const {
-        const RegionIndex region = regions_.layout.region_of(cards.begin);
-        const RegionState& state = regions_[region];
+        const RegionIndex region = generations_.layout.region_of(cards.begin);
+        const RegionState& state = generations_[region];
         if (cards.begin >= state.scan_top) return false;
         cards.end = std::min(cards.end, state.scan_top);
         const auto trace = [&](Address object) { trace_window(object, cards); };
@@ -35,15 +33,14 @@ public:
             if (live) trace(state.large_object);
             return live;
         }
-        const AddressRange marked = world_.marking.deciding->snapshot.old_part(region);
+        const AddressRange marked = world_.marking.deciding->snapshot.below_tams(region);
         const AddressRange below{cards.begin, std::min(cards.end, marked.end)};
         const bool any_marked = !below.empty() && may_be_live(below);
         if (any_marked) {
-            const auto& marks = world_.marking.deciding->snapshot.marks();
+            const auto marks = world_.marking.deciding->snapshot.marks();
             // An object that ends before the cards has no field on them, so it needs no sizing.
             if (!marks.is_marked(below.begin) && may_be_live({below.begin, below.begin + 1})) {
-                if (Address before =
-                        Access::view(marks).find_last_marked({marked.begin, below.begin})) {
+                if (Address before = marks.find_last_marked({marked.begin, below.begin})) {
                     trace(before);
                 }
             }
@@ -51,7 +48,7 @@ public:
         }
         if (cards.end <= marked.end) return any_marked;
         Address first =
-            cards.begin <= marked.end ? marked.end : regions_.offsets.block_over(cards.begin);
+            cards.begin <= marked.end ? marked.end : generations_.offsets.block_over(cards.begin);
         walk(world_.setup.objects, {first, cards.end}, [&](AddressRange block, HeaderState header) {
             if (!header.is_filler()) trace(block.begin);
         });
@@ -64,17 +61,17 @@ public:
             fetch(begin + line);
         }
         fetch(begin - cache_line_bytes);
-        Access::view(world_.marking.deciding->snapshot.marks()).prefetch(begin);
-        regions_.offsets.prefetch(begin);
+        world_.marking.deciding->snapshot.marks().prefetch(begin);
+        generations_.offsets.prefetch(begin);
         const auto& liveness = world_.marking.deciding->liveness;
         if constexpr (requires { liveness.prefetch_card(begin); }) liveness.prefetch_card(begin);
     }
 
 private:
     [[gnu::noinline]] void scan_lines(AddressRange cards, FunctionRef<void(Address)> trace) const {
-        const auto starts = Access::view(regions_.spaces.lines.objects.starts);
+        const auto starts = generations_.spaces.line_objects.starts.view();
         const auto trace_if_live = [&](Address object) {
-            if (regions_.is_live_in_lines(object)) trace(object);
+            if (generations_.is_live_in_lines(object)) trace(object);
         };
         Address bottom = align_down(cards.begin, Config::Layout::region_bytes);
         if (Address before = starts.find_last_marked({bottom, cards.begin})) trace_if_live(before);
@@ -95,8 +92,8 @@ private:
         return true;
     }
 
-    const Generations<Config>& regions_;
+    const Generations<Config>& generations_;
     const World<Config>& world_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

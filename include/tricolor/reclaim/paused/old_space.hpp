@@ -1,12 +1,12 @@
 // What a completed marking does for the old regions: frees, chooses and rebuilds, or compacts.
 #pragma once
 
-#include <tricolor/reclaim/candidates.hpp>
-#include <tricolor/reclaim/code_roots.hpp>
-#include <tricolor/reclaim/compactor.hpp>
+#include <tricolor/plan/candidates.hpp>
+#include <tricolor/plan/code_roots.hpp>
+#include <tricolor/plan/compactor.hpp>
 #include <tricolor/reclaim/paused/card_refiner.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Config>
 class OldSpace {
@@ -15,32 +15,32 @@ class OldSpace {
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t region_bytes = Layout::region_bytes;
 
 public:
-    explicit OldSpace(Generations<Config>& regions)
-        : candidates(regions.layout, regions.world.setup.os),
-          regions_(regions),
-          world_(regions.world),
-          sweeper_(world_, regions.spaces),
-          compactor_(world_, regions.spaces, sweeper_) {}
+    OldSpace(Generations<Config>& generations,
+             typename Compactor<Config>::UpdateFields update_fields)
+        : candidates(generations.layout, generations.world.setup.os),
+          generations_(generations),
+          world_(generations.world),
+          compactor_(world_, generations.spaces, update_fields) {}
 
     void drop_candidates() {
-        for (const auto& candidate : candidates.all()) regions_.untrack(candidate.region);
+        for (const auto& candidate : candidates.all()) generations_.untrack(candidate.region);
         candidates.clear();
     }
 
     /// In the pause that publishes a marking. Returns the live bytes of the old regions.
     std::size_t begin_sweep(const SweepOrders& orders) {
-        regions_.raise_scan_tops();
-        sweeper_.begin(orders);
+        generations_.raise_scan_tops();
+        generations_.spaces.begin_sweep(orders);
         std::size_t total = 0;
         world_.memory.regions.for_each([&](RegionIndex region, const RegionState& state) {
             if (!state.is_unswept) return;
             const std::size_t live = world_.marking.completed->live_bytes(region);
             total += live;
             if (live == 0) {
-                regions_.spaces.hashes.set_aside(region);
-                regions_.free_region(region);
+                generations_.spaces.hashes.set_aside(region);
+                generations_.free_region(region);
             } else if (state.kind == RegionKind::large && !state.pointer_free) {
-                regions_.untrack(region);  // the queue of notices may now be all that holds it
+                generations_.untrack(region);  // the queue of notices may now be all that holds it
             }
         });
         return total;
@@ -55,20 +55,21 @@ public:
                                  code_roots.count_of(region));
             }
         });
-        const std::size_t free = (regions_.free_regions() + regions_.young.size()) * region_bytes;
-        candidates.choose(free, world_.memory.budget.capacity() / 3,
-                          std::max(free / 16, region_bytes));
+        const std::size_t free =
+            (generations_.free_regions() + generations_.young.size()) * region_bytes;
+        candidates.choose(
+            {free, world_.memory.budget.capacity() / 3, std::max(free / 16, region_bytes)});
         for (const auto& candidate : candidates.all()) {
-            regions_.track(candidate.region, Tracking::remembered);
+            generations_.track(candidate.region, Tracking::remembered);
         }
     }
 
     /// Beside the mutators: enters what one region's objects point to in the candidates' sets, and
     /// then sweeps it. Returns false if no region was left.
     bool sweep_one(unsigned worker) {
-        return sweeper_.claim([&](RegionIndex region) {
-            if (!candidates.empty()) CardRefiner<Config>(regions_, worker).remember_all(region);
-            sweeper_.sweep(region);
+        return generations_.spaces.claim_unswept([&](RegionIndex region) {
+            if (!candidates.empty()) CardRefiner<Config>(generations_, worker).remember_all(region);
+            generations_.spaces.sweep(region);
         });
     }
 
@@ -77,7 +78,7 @@ public:
     [[nodiscard]] bool has_shared_cards() const {
         std::size_t cards = 0;
         for (const auto& candidate : candidates.all())
-            cards += regions_.remembered[candidate.region].cards();
+            cards += generations_.remembered[candidate.region].cards();
         return cards * card_bytes > 3 * world_.memory.budget.used_bytes();
     }
 
@@ -86,19 +87,19 @@ public:
         while (sweep_one(0)) {
         }
         compactor_.run(thoroughly,
-                       [this](AddressRange object) { regions_.offsets.record(object); });
-        regions_.raise_scan_tops();
+                       [this](AddressRange object) { generations_.offsets.record(object); });
+        generations_.raise_scan_tops();
     }
 
     [[nodiscard]] std::size_t table_bytes() const { return compactor_.table_bytes(); }
 
-    Candidates<Layout, typename Config::Os> candidates;
+    Candidates<Config> candidates;
 
 private:
-    Generations<Config>& regions_;
+    Generations<Config>& generations_;
     World<Config>& world_;
-    Sweeper<Config> sweeper_;
+
     Compactor<Config> compactor_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,10 +1,9 @@
 // Divides one worker's time in a pause among its activities.
 #pragma once
 
-#include <tricolor/base/address.hpp>
 #include <tricolor/observe/events.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// The predictor needs these times, so they are kept whatever the observer wants.
 template <class Os>
@@ -51,4 +50,4 @@ private:
     EnumMap<Activity, Spent> spent_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,11 +1,9 @@
 // Adds up what the workers of an evacuating pause did, for the predictor and for the observer.
 #pragma once
 
-#include <vector>
-
 #include <tricolor/reclaim/paused/evacuation.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Config>
 class PauseReport {
@@ -21,7 +19,7 @@ public:
             work.promoted_in_place + evacuation_.set.retained_count * Config::Layout::region_bytes;
         Duration busy{1};
         for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
-            const auto& copier = evacuation_.copiers[worker];
+            const auto& copier = evacuation_.copier(worker);
             const auto& clock = evacuation_.clocks[worker];
             for (std::size_t age = 0; age < work.survived.size(); ++age) {
                 work.survived[age] += copier.survived[age];
@@ -36,7 +34,7 @@ public:
             work.in_sources += clock.time(Activity::code_roots);
             busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots);
             for (const ReferenceKind kind : ReferenceStats::keys()) {
-                work.references += evacuation_.state.references.stats(worker)[kind].discovered;
+                work.references += evacuation_.state.references->stats(worker)[kind].discovered;
             }
         }
         busy += work.copying + work.scanning + work.promoting + work.in_sources;
@@ -54,13 +52,13 @@ public:
 
     /// Completes `event`, whose spans last until the next pause.
     CollectionEvent describe(CollectionEvent event) {
-        auto& reporter = evacuation_.state.regions.world.setup.reporter;
+        auto& reporter = evacuation_.state.generations.world.setup.reporter;
         const auto& set = evacuation_.set;
         for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
             evacuation_.clocks[worker].report(reporter, worker);
             queue_stats_[worker] = evacuation_.state.queues.stats(worker);
-            reference_stats_[worker] = evacuation_.state.references.stats(worker);
-            for (const std::size_t bytes : evacuation_.copiers[worker].survived) {
+            reference_stats_[worker] = evacuation_.state.references->stats(worker);
+            for (const std::size_t bytes : evacuation_.copier(worker).survived) {
                 event.evacuation.copied_bytes += bytes;
             }
         }
@@ -74,7 +72,8 @@ public:
         event.evacuation.promoted_regions = set.promoted.size();
         event.evacuation.retained_regions = set.retained_count;
         event.evacuation.tenuring_age = evacuation_.state.tenuring_age;
-        event.evacuation.remembered_set_bytes = evacuation_.state.regions.remembered.set_bytes();
+        event.evacuation.remembered_set_bytes =
+            evacuation_.state.generations.remembered.set_bytes();
         event.evacuation.cards = span_of(evacuation_.cards);
         reporter.report(PhaseEvent{Phase::evacuation_pause, event.begin, event.end});
         return event;
@@ -82,8 +81,8 @@ public:
 
 private:
     const Evacuation<Config>& evacuation_;
-    std::vector<QueueStats> queue_stats_;
-    std::vector<ReferenceStats> reference_stats_;
+    FixedArray<QueueStats> queue_stats_;
+    FixedArray<ReferenceStats> reference_stats_;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,11 +1,9 @@
 // The reclamation policy that copies young objects, and the emptiest old regions, in short pauses.
 #pragma once
 
-#include <tricolor/base/inside.hpp>
-#include <tricolor/reclaim/paused/generational.hpp>
-#include <tricolor/reclaim/paused/queued_refinement.hpp>
+#include <tricolor/plan/satb_barrier.hpp>
+#include <tricolor/reclaim/paused/paused_plan.hpp>
 #include <tricolor/reclaim/paused/swept_refinement.hpp>
-#include <tricolor/reclaim/reclamation.hpp>
 
 namespace tricolor {
 
@@ -13,20 +11,21 @@ namespace tricolor {
 template <class Refinement = SweptRefinement>
 struct PausedEvacuation {};
 
-namespace detail {
-template <class Policy>
-concept RefinementPolicy = Inside<Policy>::refines_cards;
+template <class Refinement>
+requires requires {
+    typename Refinement::Barrier;
 }
+struct PausedEvacuation<Refinement> {
+    using Spaces = engine::MovingSpaces<>;
+    using Barrier = engine::Barriers<engine::SatbBarrier, typename Refinement::Barrier,
+                                     engine::RememberingBarrier>;
 
-template <detail::RefinementPolicy Refinement>
-struct detail::Inside<PausedEvacuation<Refinement>> : ReclamationDefaults {
-    static constexpr bool moves_objects = true;
-    static constexpr bool is_generational = true;
-
-    template <class Config>
-    using Local = GenerationalLocal<Config, Inside<Refinement>>;
-    template <class Config>
-    using Reclaimer = Generational<Config, Inside<Refinement>>;
+    template <class Config, class Model>
+    static std::unique_ptr<engine::Plan<Config>> make_plan(engine::World<Config>& world,
+                                                           engine::Objects<Model> /*objects*/) {
+        return engine::make_paused_plan<Config, Refinement>(
+            world, engine::PausedLoops<Config>::template of<Model>());
+    }
 };
 
 }  // namespace tricolor

@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include <tricolor/base/os.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// Survivors of this many pauses are promoted by the next at the latest.
 TRICOLOR_DETAIL_HIDDEN inline constexpr unsigned max_age = 3;
@@ -35,23 +34,12 @@ struct PauseWork {
 /// Times are in nanoseconds.
 class Predictor {
 public:
-    explicit Predictor(Duration goal) : goal_(static_cast<double>(goal.count())) {}
+    /// Unless it `learns_costs`, what it says depends on no clock.
+    explicit Predictor(Duration goal, bool learns_costs = true)
+        : goal_(static_cast<double>(goal.count())), learns_costs_(learns_costs) {}
 
     void learn(const PauseWork& work) {
-        const auto real = [](auto number) { return static_cast<double>(number); };
-        double copied = 0;
-        for (const std::size_t bytes : work.survived) copied += real(bytes);
-        copy_cost_.add(real(work.copying.count()), copied, 64 * kib);
-        card_cost_.add(real(work.scanning.count()), real(work.cards), 128);
-        promotion_cost_.add(real(work.promoting.count()), real(work.promoted_in_place), 64 * kib);
-        source_cost_.add(real(work.in_sources.count()), real(work.sources), 256);
-        // What a few references cannot account for is no reason for a smaller eden.
-        const double references =
-            std::min(real(work.in_references.count()), real(work.references) * max_reference_cost);
-        reference_cost_.add(references, real(work.evacuated[0] + work.promoted_in_place), 64 * kib);
-        fixed_cost_.add(
-            real((work.total - work.copying - work.scanning - work.promoting).count()) - references,
-            1, 1);
+        if (learns_costs_) learn_costs(work);
         card_rate_.add(
             real(work.dropped_cards + work.cards - std::min(work.cards, work.remembered_cards)),
             real(work.evacuated[0] + work.promoted_in_place), 1);
@@ -119,7 +107,8 @@ public:
     [[nodiscard]] double survival() const { return std::min(1.0, survival_[0].safe()); }
 
 private:
-    static constexpr double aim = 0.7;  // pauses scatter about their plan, and should end in time
+    static constexpr double aim =
+        0.7;  // pauses scatter about what is predicted, and should end in time
     static constexpr double nearly_all = 0.85;
     static constexpr double survivor_share = 0.15;
     static constexpr double source_share = 0.3;
@@ -139,13 +128,31 @@ private:
         void add(double amount, double units, double enough) {
             if (units < enough) return;
             latest = amount / units;
-            deviation += (std::abs(latest - mean) - deviation) * weight;
+            deviation += (std::max(latest - mean, mean - latest) - deviation) * weight;
             mean += (latest - mean) * weight;
         }
         [[nodiscard]] double safe() const { return mean + deviation / 2; }
 
         static constexpr double weight = 0.3;
     };
+
+    static double real(auto number) { return static_cast<double>(number); }
+
+    void learn_costs(const PauseWork& work) {
+        double copied = 0;
+        for (const std::size_t bytes : work.survived) copied += real(bytes);
+        copy_cost_.add(real(work.copying.count()), copied, 64 * kib);
+        card_cost_.add(real(work.scanning.count()), real(work.cards), 128);
+        promotion_cost_.add(real(work.promoting.count()), real(work.promoted_in_place), 64 * kib);
+        source_cost_.add(real(work.in_sources.count()), real(work.sources), 256);
+        // What a few references cannot account for is no reason for a smaller eden.
+        const double references =
+            std::min(real(work.in_references.count()), real(work.references) * max_reference_cost);
+        reference_cost_.add(references, real(work.evacuated[0] + work.promoted_in_place), 64 * kib);
+        fixed_cost_.add(
+            real((work.total - work.copying - work.scanning - work.promoting).count()) - references,
+            1, 1);
+    }
 
     [[nodiscard]] double budget() const {
         return std::max(goal_ * aim - fixed_cost_.mean - survivors_ * copy_cost_.safe(), goal_ / 4);
@@ -163,6 +170,7 @@ public:
 
 private:
     double goal_;
+    bool learns_costs_;
     Average copy_cost_{3};       // for each byte
     Average promotion_cost_{1};  // for each byte
     Average card_cost_{500};
@@ -176,4 +184,4 @@ private:
     unsigned pauses_ = 0;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -8,9 +8,9 @@
 #include <span>
 #include <utility>
 
-#include <tricolor/reclaim/paused/card_table.hpp>
+#include <tricolor/plan/card_table.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 /// The memory that all of a heap's sets draw on.
 template <class Os>
@@ -196,4 +196,4 @@ private:
     bool overflowed_ = false;
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -6,9 +6,8 @@
 #include <utility>
 
 #include <tricolor/reclaim/paused/remembered_set.hpp>
-#include <tricolor/work/prefetch_ring.hpp>
 
-namespace tricolor::detail {
+namespace tricolor::engine {
 
 template <class Layout, class Os>
 class RememberedSets : Stationary {
@@ -95,4 +94,4 @@ private:
     Table<std::size_t, Os> last_added_;  // the from-card cache: a row for each worker
 };
 
-}  // namespace tricolor::detail
+}  // namespace tricolor::engine

@@ -1,0 +1,103 @@
+// What a load and a store do, as a plan composes it from pieces.
+#pragma once
+
+#include <tricolor/world/world.hpp>
+
+namespace tricolor::engine {
+
+/// A barrier piece is a tag with a nested `Local<Config>`, of which each mutator has one. That
+/// derives from this class, and declares again the hooks that it needs. They get null for an
+/// immediate, and may get addresses outside the heap. None of them is a safepoint, or may throw.
+template <class Local>
+struct BarrierHooks {
+    /// When the mutator attaches, before the plan's `attach`.
+    void attach(auto& /*world*/) {}
+    /// After that, and in a pause or a handshake whenever the collector has changed what barriers
+    /// read.
+    void synchronize() {}
+    /// Hands over what has been logged: before a marking can end, and when the mutator detaches.
+    void flush() {}
+
+    /// While true, `log` gets each reference that a store overwrites, or that is read from a weak
+    /// place or a handle.
+    [[nodiscard]] bool is_logging() const { return false; }
+    void log(Address /*object*/) {}
+
+    /// After each store to a field of any strength. `init` leaves it out for an object in the bump
+    /// space.
+    void after_store(const void* /*field*/, Address /*object*/) {}
+    /// Whether a handle or a weak cell that now holds the object is to be listed for young
+    /// collections.
+    [[nodiscard]] bool remembers(Address /*object*/) const { return false; }
+
+    /// The test on each load. If it is true, the mutator gets `current(object)` instead, and the
+    /// cell is made to hold that.
+    [[nodiscard]] bool may_be_stale(const void* /*object*/) const { return false; }
+    [[nodiscard]] Address current(Address object) const { return object; }
+};
+
+/// One mutator's pieces. Each hook goes to all of them, in order.
+template <class Config, class... Pieces>
+class BarrierSet : Pieces::template Local<Config>... {
+    template <class Piece>
+    using LocalOf = typename Piece::template Local<Config>;
+
+    static_assert((std::derived_from<LocalOf<Pieces>, BarrierHooks<LocalOf<Pieces>>> && ...),
+                  "a barrier piece's Local must derive from engine::BarrierHooks<Local>");
+
+public:
+    /// Whether any piece has an `after_store`.
+    static constexpr bool sees_stores =
+        (!std::is_same_v<decltype(&LocalOf<Pieces>::after_store),
+                         decltype(&BarrierHooks<LocalOf<Pieces>>::after_store)> ||
+         ...);
+
+    template <class Piece>
+    LocalOf<Piece>& piece() {
+        return *this;
+    }
+
+    void attach([[maybe_unused]] World<Config>& world) { (LocalOf<Pieces>::attach(world), ...); }
+    void synchronize() { (LocalOf<Pieces>::synchronize(), ...); }
+    void flush() { (LocalOf<Pieces>::flush(), ...); }
+
+    [[nodiscard, gnu::always_inline]] bool is_logging() const {
+        return (LocalOf<Pieces>::is_logging() || ...);
+    }
+    void log([[maybe_unused]] Address object) {
+        ((LocalOf<Pieces>::is_logging() ? LocalOf<Pieces>::log(object) : void()), ...);
+    }
+
+    [[gnu::always_inline]] void after_store([[maybe_unused]] const void* field,
+                                            [[maybe_unused]] Address object) {
+        (LocalOf<Pieces>::after_store(field, object), ...);
+    }
+    [[nodiscard]] bool remembers([[maybe_unused]] Address object) const {
+        return (LocalOf<Pieces>::remembers(object) || ...);
+    }
+
+    [[nodiscard, gnu::always_inline]] bool may_be_stale([[maybe_unused]] const void* object) const {
+        return (LocalOf<Pieces>::may_be_stale(object) || ...);
+    }
+    [[nodiscard]] Address current(Address object) const {
+        ((object =
+              LocalOf<Pieces>::may_be_stale(object) ? LocalOf<Pieces>::current(object) : object),
+         ...);
+        return object;
+    }
+};
+
+template <class Piece>
+concept KeepsSnapshot = Piece::keeps_snapshot;
+
+/// For a plan's `Barrier`. Marking runs beside the mutators only if one of the pieces says
+/// `static constexpr bool keeps_snapshot = true`, and so gives the marker all that `log` gets.
+template <class... Pieces>
+struct Barriers {
+    static constexpr bool keeps_snapshot = (KeepsSnapshot<Pieces> || ...);
+
+    template <class Config>
+    using Local = BarrierSet<Config, Pieces...>;
+};
+
+}  // namespace tricolor::engine
