@@ -1,4 +1,5 @@
-"""Checks that each folder of the library includes only the folders below it."""
+"""Checks that each folder of the library includes only the folders below it, and that
+plans use only what is public."""
 
 import re
 import sys
@@ -20,11 +21,18 @@ def main() -> int:
     faults = 0
     for header in sorted(ROOT.rglob("*.hpp")):
         name = header.relative_to(ROOT)
+        if name.parts[0] == "reclaim" and "detail::" in header.read_text():
+            print(f"{name} is a built-in plan, and must use nothing that is private")
+            faults += 1
         for quoted, included in re.findall(r'#include (?:"(.*)"|<tricolor/(.*)>)',
                                            header.read_text()):
             if quoted or not may_include(name.parent, Path(included).parent):
                 print(f"{name} must not include {quoted or included}")
                 faults += 1
+    for example in sorted(ROOT.parents[1].glob("examples/policies/*")):
+        if "detail" in example.read_text():
+            print(f"{example.name} must use nothing that is private")
+            faults += 1
     return 1 if faults else 0
 
 

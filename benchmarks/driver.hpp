@@ -8,15 +8,16 @@
 #include <vector>
 
 #include "fragment_workload.hpp"
+#include "hot_cards_workload.hpp"
 #include "language_workloads.hpp"
 #include "weak_workload.hpp"
 #include "workloads.hpp"
 
 namespace workloads {
 
-inline constexpr std::array names{"trees",     "splay",      "ring",    "cache",
-                                  "graph",     "persistent", "vectors", "script",
-                                  "mark-tree", "mark-graph", "weak",    "fragment"};
+inline constexpr std::array names{"trees",      "splay",    "ring",     "cache",     "graph",
+                                  "persistent", "vectors",  "script",   "mark-tree", "mark-graph",
+                                  "weak",       "fragment", "hot-cards"};
 
 struct Arguments {
     std::string workload;
@@ -42,10 +43,10 @@ using Runner = Report (*)(const Arguments&);
 template <class R>
 Result run_mutator(R& runtime, const Arguments& arguments, unsigned mutator) {
     static const std::map<std::string, std::uint64_t (*)(R&, Size, Stalls&)> by_name{
-        {"trees", trees<R>},           {"splay", splay<R>},      {"ring", ring<R>},
-        {"cache", cache<R>},           {"graph", graph<R>},      {"persistent", persistent<R>},
-        {"vectors", vectors<R>},       {"script", script<R>},    {"mark-tree", mark_tree<R>},
-        {"mark-graph", mark_graph<R>}, {"fragment", fragment<R>}};
+        {"trees", trees<R>},           {"splay", splay<R>},       {"ring", ring<R>},
+        {"cache", cache<R>},           {"graph", graph<R>},       {"persistent", persistent<R>},
+        {"vectors", vectors<R>},       {"script", script<R>},     {"mark-tree", mark_tree<R>},
+        {"mark-graph", mark_graph<R>}, {"fragment", fragment<R>}, {"hot-cards", hot_cards<R>}};
     Result result;
     const Size size{arguments.size.live, arguments.size.seed + mutator};
     result.checksum = arguments.workload == "weak"

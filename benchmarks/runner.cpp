@@ -1,4 +1,6 @@
 // The workloads on one collector. It is compiled once for each.
+#include <policies/all.hpp>  // first, since a composition may name them
+
 #include <collectors/chosen.hpp>
 
 #include "driver.hpp"
@@ -32,6 +34,7 @@ workloads::Report run(const workloads::Arguments& arguments) {
         {"pause_max_ms", millis(stats.pauses.longest())},
         {"handshake_p99_ms", millis(stats.handshakes.percentile(99))},
         {"assist_ms", millis(stats.assist_time)},
+        {"allocated_mib", static_cast<double>(stats.allocated_bytes) / (1 << 20)},
         {"side_table_mib", static_cast<double>(stats.side_table_bytes) / (1 << 20)}};
     for (const tricolor::Activity activity : decltype(stats.work_time)::keys()) {
         const tricolor::Duration time = stats.work_time[activity];

@@ -8,15 +8,17 @@ from pathlib import Path
 
 import page
 import plots
-from catalog import COMBINATIONS, LIVE_MIB, PEER_OF, PEERS, PRESETS, REFERENCE_WORKLOADS
+from catalog import (COMBINATIONS, EXPERIMENTS, LIVE_MIB, PEER_OF, PEERS, PRESETS,
+                     REFERENCE_WORKLOADS)
 from results import Results
 from runners import ROOT, Runners
 from runs import Plan, measure
 
 GROUPS = {"presets": list(PRESETS), "peers": PEERS,
           "combinations": [next((preset for preset in PRESETS if PRESETS[preset] == name), name)
-                           for name in COMBINATIONS]}
-KNOWN = [*GROUPS, *PRESETS, *PEERS, *COMBINATIONS]
+                           for name in COMBINATIONS],
+          "experiments": list(EXPERIMENTS)}
+KNOWN = [*GROUPS, *PRESETS, *PEERS, *EXPERIMENTS, *COMBINATIONS]
 
 
 def count(text: str) -> int:
@@ -42,14 +44,16 @@ def composition(text: str) -> str:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("collectors", nargs="*", help=f"{', '.join(KNOWN[:12])}, or a combination such as "
-        f"{COMBINATIONS[0]}; by default all")
+    add("collectors", nargs="*", help=f"{', '.join(KNOWN[:-len(COMBINATIONS)])}, or a "
+        f"combination such as {COMBINATIONS[0]}; by default all")
     add("--quick", action="store_true", help="by default, one run of the presets and their peers "
         "on two workloads and two heap sizes")
     add("--compose", type=composition, action="append", default=[], metavar="NAME=POLICIES",
-        help="a heap of your own: 'mine=TamsLiveness<>, FingerTraversal<>, Sweep<128>'")
+        help="a heap of your own: 'mine=TamsLiveness<>, FingerTraversal<>, Sweep<128>'; Parts may "
+        "follow, and examples/policies/all.hpp is included")
     add("--workloads", nargs="+", choices=LIVE_MIB,
-        help=f"by default the reference workloads: {', '.join(REFERENCE_WORKLOADS)}")
+        help=f"by default the reference workloads: {', '.join(REFERENCE_WORKLOADS)}; and with "
+        "experiments, hot-cards")
     add("--heap-factors", nargs="+", type=heap_factor, metavar="FACTOR",
         help="heap sizes, as multiples of what is live; collectors are compared at the first, "
         "and with 0 ours size themselves (3 1.75 5)")
@@ -74,12 +78,16 @@ def compare(options: argparse.Namespace) -> Results:
     quick = options.quick
     chosen = options.collectors or ([*PRESETS, *PEER_OF.values()] if quick else GROUPS)
     names = list(dict.fromkeys(name for each in chosen for name in GROUPS.get(each, [each])))
+    experiments = {name: EXPERIMENTS[name] for name in names if name in EXPERIMENTS}
+    names = list(dict.fromkeys([*(each.against for each in experiments.values()), *names]))
     names += [each.split("=")[0] for each in options.compose]
     runners = Runners(ROOT / "build-bench", options.java)
-    runners.prepare(names, options.compose)
+    runners.prepare(names, [*options.compose,
+                            *(f"{name}={each.policies}" for name, each in experiments.items())])
     for name, how in runners.missing.items():
         print(f"{name} is missing: {how}", file=sys.stderr)
-    workloads = options.workloads or (["trees", "ring"] if quick else REFERENCE_WORKLOADS)
+    workloads = options.workloads or [*(["trees", "ring"] if quick else REFERENCE_WORKLOADS),
+                                      *(["hot-cards"] if experiments else [])]
     factors = options.heap_factors or ([3, 5] if quick else [3, 1.75, 5])
     plan = Plan([name for name in names if name not in runners.missing],
                 list(dict.fromkeys(workloads)), list(dict.fromkeys(factors)), options.mutators,
@@ -99,7 +107,7 @@ def main() -> int:
     wall = plots.bars(results, results.headliners, "wall_ms", "wall seconds")
     (options.out / "wall.svg").write_text(wall, encoding="utf-8")
     for table in (results.figures(results.plan.collectors, "{wall_ms:.0f} / {max_stall_ms:.1f}"),
-                  results.beside_peers()):
+                  results.beside_peers(), results.experiments()):
         print("", *("".join(f"{text:{16 if column else 24}}" for column, text in enumerate(row))
                     for row in table), sep="\n")
     print(f"\nThe first table has wall time / longest stall, in ms. See {options.out}/report.html")

@@ -4,8 +4,8 @@ from html import escape
 
 import plots
 import stalls
-from catalog import COMBINATIONS, PEERS
-from results import Results, Table
+from catalog import COMBINATIONS, EXPERIMENTS, PEERS
+from results import NOISE, Results, Table
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 78em; margin: 2em auto; padding: 0 1em }
@@ -61,6 +61,24 @@ def combinations(results: Results) -> str:
                    plots.bars(results, names, "max_stall_ms", "longest stall, ms"))
 
 
+def experiments(results: Results) -> str:
+    names = [name for name in results.plan.collectors if name in EXPERIMENTS]
+    if not names:
+        return section("Experiments", "Run './dev bench experiments' to see these.")
+    names[:0] = dict.fromkeys(EXPERIMENTS[name].against for name in names)
+    return section("Experiments",
+                   "The policies of examples/policies, and the built-in ones that no preset uses. "
+                   f"A difference of under {NOISE:.0%} counts as none. never-collect gets as much "
+                   "memory as the workload allocates: it is the lower bound on a collector's work, "
+                   "though every object that it makes misses the cache.",
+                   table(results.experiments()),
+                   table([["Heap", "Policies"], *([name, EXPERIMENTS[name].policies]
+                                                  for name in names if name in EXPERIMENTS)]),
+                   plots.bars(results, names, "wall_ms", "wall seconds"),
+                   plots.bars(results, names, "max_stall_ms", "longest stall, ms"),
+                   plots.collector_time(results, names))
+
+
 def render(results: Results) -> str:
     plan, names = results.plan, results.headliners
     ours = [name for name in names if name not in PEERS]
@@ -90,6 +108,7 @@ def render(results: Results) -> str:
                 "It includes the untimed start of a workload.",
                 plots.collector_time(results, ours)) if ours else "",
         combinations(results),
+        experiments(results),
         section("Machine and method",
                 f"Collectors took turns, and each figure is the median of {plan.runs} run(s) with "
                 f"{plan.mutators} mutator(s), scale {plan.scale} and seed {plan.seed}. Each got a "

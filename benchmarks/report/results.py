@@ -6,10 +6,11 @@ from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
-from catalog import AXES, COMBINATIONS, PEER_OF, PEERS, PRESETS
+from catalog import AXES, COMBINATIONS, EXPERIMENTS, PEER_OF, PEERS, PRESETS
 from runs import Cell, Plan
 
 Table = list[list[str]]  # its first row is the heading
+NOISE = 0.05  # a smaller difference is neither a win nor a loss
 
 
 @dataclass
@@ -30,8 +31,8 @@ class Results:
 
     @property
     def headliners(self) -> list[str]:
-        """Each preset beside its peer, and then the rest, but for the many combinations."""
-        names = [name for name in self.plan.collectors if name not in COMBINATIONS]
+        """Each preset beside its peer, and then the rest, but for the many other heaps."""
+        names = [name for name in self.plan.collectors if name not in [*COMBINATIONS, *EXPERIMENTS]]
         paired = [name for pair in PEER_OF.items() for name in pair if name in names]
         return list(dict.fromkeys(paired + names)) or self.plan.collectors
 
@@ -76,6 +77,19 @@ class Results:
                          if (cell := self.cell(workload, name, factor)) else "–"
                          for workload in self.plan.workloads)] for name in names]
         return [["", *self.plan.workloads], *rows]
+
+    def experiments(self) -> Table:
+        """Wall time against a preset. The hot card cache is also shown against the lack of one."""
+        table = [["Wall time of", "against", *self.plan.workloads, "Wins on", "Loses on"]]
+        for name, other in [*((name, each.against) for name, each in EXPERIMENTS.items()),
+                            ("queued-hot", "queued")]:
+            if ratios := self.ratios([name], [other], "wall_ms"):
+                table.append([name, other,
+                              *(f"{ratios[each]:.2f}" if each in ratios else "–"
+                                for each in self.plan.workloads),
+                              ", ".join(each for each in ratios if ratios[each] < 1 - NOISE),
+                              ", ".join(each for each in ratios if ratios[each] > 1 + NOISE)])
+        return table
 
     def axis_costs(self) -> Table:
         """Each choice against the other on its axis, with all else the same."""

@@ -32,6 +32,10 @@ def output_of(*command: str | Path) -> str:
                           stderr=subprocess.STDOUT).stdout
 
 
+def memory_mib() -> float:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
 class Runners:
     def __init__(self, build: Path, java: str) -> None:
         self.build = build
@@ -81,12 +85,11 @@ class Runners:
                 f"--mutators={job.mutators}", f"--seed={job.seed}", "--json", "--stalls"]
 
     def describe_machine(self) -> dict[str, str]:
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         commit = subprocess.run(["git", "-C", ROOT, "describe", "--always", "--dirty"],
                                 capture_output=True, text=True).stdout.strip()
         return {"Date": str(date.today()),
                 "Processors": f"{len(os.sched_getaffinity(0))} × "
                               f"{models[0] if models else platform.machine()}",
-                "Memory": f"{memory / 2**30:.0f} GiB", "System": platform.platform(),
+                "Memory": f"{memory_mib() / 1024:.0f} GiB", "System": platform.platform(),
                 "tricolor": commit or "not from git", **self.versions}

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import stalls
-from catalog import COMBINATIONS, LIVE_MIB, PEERS
-from runners import Job, Runners
+from catalog import COMBINATIONS, EXPERIMENTS, LIVE_MIB, NEVER_COLLECT, OUR_WORKLOADS, PEERS
+from runners import Job, Runners, memory_mib
 
 
 @dataclass
@@ -26,10 +26,10 @@ class Plan:
     timeout: int
 
     def collectors_for(self, workload: str, factor: float) -> list[str]:
-        """Peers have no self-sized heap or `fragment`, and combinations run at one size."""
+        """Peers have no self-sized heap, and combinations and experiments run at one size."""
         return [name for name in self.collectors
-                if not (name in PEERS and (factor == 0 or workload == "fragment"))
-                and not (name in COMBINATIONS and factor != self.heap_factors[0])]
+                if not (name in PEERS and (factor == 0 or workload in OUR_WORKLOADS))
+                and not (name in [*COMBINATIONS, *EXPERIMENTS] and factor != self.heap_factors[0])]
 
 
 @dataclass
@@ -71,6 +71,11 @@ def run_once(command: list[str], timeout: int) -> dict[str, Any] | str:
             "rss_mib": usage.ru_maxrss / 1024}
 
 
+def room_for_everything(samples: list[dict[str, Any]]) -> int:
+    """In MiB, going by what other collectors have allocated for the same work."""
+    return round(1.05 * max((each.get("allocated_mib", 0) for each in samples), default=0))
+
+
 def measure(plan: Plan, runners: Runners) -> list[Cell]:
     groups = [[Cell(workload, name, factor) for factor in plan.heap_factors
                for name in plan.collectors_for(workload, factor)] for workload in plan.workloads]
@@ -82,8 +87,11 @@ def measure(plan: Plan, runners: Runners) -> list[Cell]:
             if cell.failure:
                 continue
             heap = round(LIVE_MIB[cell.workload] * cell.heap_factor * plan.mutators * plan.scale)
+            if cell.collector == NEVER_COLLECT:
+                heap = room_for_everything([sample for each in samples for sample in each]) or heap
             job = Job(cell.workload, heap, plan.mutators, plan.scale, plan.seed)
-            outcome = run_once(runners.command(cell.collector, job), plan.timeout)
+            outcome = (run_once(runners.command(cell.collector, job), plan.timeout)
+                       if heap < memory_mib() * 0.8 else f"{heap} MiB do not fit in this machine")
             if isinstance(outcome, str):
                 result = cell.failure = outcome
             else:

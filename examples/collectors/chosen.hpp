@@ -12,8 +12,13 @@ namespace COLLECTOR_NAMESPACE {
 
 namespace policies {
 using namespace tricolor;  // NOLINT(google-build-using-namespace): the macro names them plainly
+/// The macro may name `Parts` of its own, after the three policies.
+template <class Model, class Given, class Liveness, class Traversal, class Reclamation,
+          class Parts = Given>
+using Composed = HeapT<Model, Liveness, Traversal, Reclamation, Parts>;
+
 template <class Model, class Parts>
-using Chosen = HeapT<Model, COLLECTOR_POLICIES, Parts>;
+using Chosen = Composed<Model, Parts, COLLECTOR_POLICIES>;
 }  // namespace policies
 
 template <class Model, class Parts = tricolor::DefaultParts>

@@ -264,6 +264,15 @@ TEST_CASE_FIXTURE(Runtime, "handles, sources and scopes") {
     CHECK(pin.get() != root.get());
 }
 
+TEST_CASE_FIXTURE(Runtime, "collections on request") {
+    static_assert(std::is_same_v<decltype(tc::HeapOptions::pacer), bool>);
+    m.collect_young();
+    const tc::CollectionTicket ticket = m.start_collection();
+    m.wait_for(ticket);
+    CHECK(heap.has_ended(ticket));
+    CHECK(ticket.number == 2);
+}
+
 TEST_CASE_FIXTURE(Runtime, "fork") {
     m.before_fork();
     const pid_t child = fork();

@@ -37,6 +37,8 @@ class Case(NamedTuple):
     message: str
     # A deleted function can have no message, but compilers quote the line that deletes it.
     is_quoted: bool = False
+    # The operation that a concept misses, which the notes after the message have to name.
+    missing: str = ""
 
 
 def encoding(*members: str) -> dict[str, str]:
@@ -53,6 +55,16 @@ def policies(arguments: str, before: str = "") -> dict[str, str]:
 
 def parts(definition: str) -> dict[str, str]:
     return {HEAP: f"struct Parts {definition}; using Heap = tc::G1Heap<Model, Parts>;"}
+
+
+def lacking(part: str, parameter: str, arguments: str, operation: str) -> Case:
+    """A class that is derived from the toolkit's own, and hides one of its operations."""
+    base = f"tc::{part}T<{arguments}, O>"
+    return Case(f"a {part} without {operation}",
+                parts(f": tc::DefaultParts {{ template <{parameter and parameter + ','} class O>"
+                      f" struct {part} : {base} {{ using {base}::{part}T;"
+                      f" void {operation}() = delete; }}; }}"),
+                f"does not meet tricolor::{part}Part", missing=operation + "(")
 
 
 def allocating(definition: str) -> dict[str, str]:
@@ -110,9 +122,6 @@ CASES = [
     Case("updating before forwarding",
          policies("tc::CardLiveness<>, tc::QueueTraversal<>, "
                   "tc::ConcurrentEvacuation<tc::FoldedUpdating>"), RECLAMATION),
-    Case("an empty Record",
-         policies("Own", "struct Own { template <class, class> struct Record {}; };"),
-         "does not meet tricolor::LivenessRecord"),
     Case("Parts from scratch", parts("{ static constexpr bool checked = true; }"),
          "must derive from tricolor::DefaultParts"),
     Case("an empty OS layer", parts(": tc::DefaultParts { struct Os {}; }"),
@@ -120,13 +129,34 @@ CASES = [
     Case("an observer that cannot be made",
          parts(": tc::DefaultParts { struct Observer { Observer(int); }; }"),
          "Parts::Observer must be constructible"),
-    Case("a reference processor of one's own",
-         parts(": tc::DefaultParts { template <class, class> struct RefProcessor {}; }"),
-         "must name the toolkit's own classes"),
-    Case("a derived bitmap",
-         parts(": tc::DefaultParts { template <std::size_t Granule, class AnyOs>"
-               " struct MarkBitmap : tc::MarkBitmapT<Granule, AnyOs> {}; }"),
-         "none derived from them"),
+    Case("an empty Record",
+         policies("Own", "struct Own { template <class, class> struct Record {}; };"),
+         "does not meet tricolor::LivenessRecord"),
+    Case("a frontier without take",
+         policies("tc::CardLiveness<>, Own", "struct Own : tc::QueueTraversal<> {"
+                  " template <class, class> struct Frontier : tc::NoFrontier {"
+                  " using NoFrontier::NoFrontier; void take() = delete; }; };"),
+         "does not meet tricolor::TraversalPolicy", missing="take("),
+    Case("a plan without make_plan",
+         policies("tc::CardLiveness<>, tc::QueueTraversal<>, Own",
+                  "struct Own { using Spaces = tc::engine::MovingSpaces<>;"
+                  " using Barrier = tc::engine::Barriers<>; };"),
+         "does not meet tricolor::ReclamationPolicy", missing="make_plan"),
+    Case("a plan without a barrier",
+         policies("tc::CardLiveness<>, tc::QueueTraversal<>, Own",
+                  "struct Own { using Spaces = tc::engine::MovingSpaces<>; };"),
+         "does not meet tricolor::ReclamationPolicy", missing="Barrier"),
+    lacking("MarkBitmap", "std::size_t N", "N", "find_marked"),
+    lacking("TaskQueueSet", "class Task", "Task, 64", "steal"),
+    lacking("SATBQueueSet", "", "8, 8", "consume"),
+    lacking("RefProcessor", "class E", "E, 8", "register_finalizer"),
+    Case("a trigger without is_due",
+         parts(": tc::DefaultParts { struct Trigger { Trigger(tc::TriggerSetup); }; }"),
+         "does not meet tricolor::TriggerPolicy", missing="is_due"),
+    Case("sizing without room_after", parts(": tc::DefaultParts { struct Sizing {}; }"),
+         "does not meet tricolor::SizingPolicy", missing="room_after"),
+    Case("a choice without priority", parts(": tc::DefaultParts { struct RegionChoice {}; }"),
+         "does not meet tricolor::RegionChoicePolicy", missing="priority"),
     Case("loading a phantom slot",
          {"long key;": "tc::WeakSlot<Pointers, tc::Strength::phantom> ghost;",
           COLLECT: "(void)mutator.load(child->ghost);"}, "a phantom slot cannot be loaded"),
@@ -160,6 +190,8 @@ def fault(case: Case, output: str) -> str | None:
         return "it compiled"
     if case.message not in (output if case.is_quoted else errors[0]):
         return f"the first error does not say {case.message!r}"
+    if not any(case.missing in line for line in lines[lines.index(errors[0]):]):
+        return f"it does not name {case.missing!r}"
     if len(errors) > MAX_ERRORS or len(lines) > MAX_LINES or len(output) > MAX_BYTES:
         return f"too long: {len(errors)} errors, {len(lines)} lines, {len(output)} bytes"
     return None

@@ -21,7 +21,6 @@ using Ephemeron = tc::Ephemeron<Encoding>;
 using Node = Model::Node;
 using Holder = Model::Holder;
 
-inline constexpr bool concurrent = Parts::concurrent_marking;
 inline constexpr std::size_t mib = 1 << 20;
 inline const Value null{};
 inline constexpr bool sanitized = tc::detail::thread_sanitizer || tc::detail::address_sanitizer;

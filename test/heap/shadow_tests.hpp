@@ -32,7 +32,8 @@ inline tc::HeapStats run_random_programs(const tc::HeapOptions& options, const R
             });
         });
         const Footprint live = settle(rig, shadow, board);
-        if (Parts::ambiguous_roots) continue;
+        // A semispace keeps half of its memory for copies.
+        if (Parts::ambiguous_roots || !Reclamation::Barrier::keeps_snapshot) continue;
         check_committed(rig, options, live);
         if (round + 1 == run.rounds && !shadow.keeps_soft() && options.stress == 0 &&
             options.max_bytes <= 8 * mib) {

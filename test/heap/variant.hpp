@@ -8,6 +8,10 @@
 #include "../support/objects.hpp"
 #include "../support/test_os.hpp"
 
+#if defined(VARIANT_OWN_PARTS) || defined(VARIANT_SEMISPACE)
+#include <policies/all.hpp>
+#endif
+
 #ifndef VARIANT_OS
 #define VARIANT_OS TestOs
 #endif
@@ -66,6 +70,17 @@ using Heap =
     tc::HeapT<Model, tc::CardLiveness<32>, tc::QueueTraversal<>, VARIANT_RECLAMATION, Parts>;
 inline constexpr std::size_t shrink = everyday_shrink;
 
+#elif defined(VARIANT_OWN_PARTS)
+using Parts = example::WithByteMarks<example::WithFifoQueues<SmallParts>>;
+using Model = TaggedModel;
+using Heap = tc::HeapT<Model, tc::CardLiveness<>, VARIANT_TRAVERSAL, VARIANT_RECLAMATION, Parts>;
+inline constexpr std::size_t shrink = everyday_shrink;
+#elif defined(VARIANT_SEMISPACE)
+using Parts = SmallParts;
+using Model = CompressedModel;
+using Heap =
+    tc::HeapT<Model, tc::TamsLiveness<>, tc::QueueTraversal<>, example::Semispace<>, Parts>;
+inline constexpr std::size_t shrink = everyday_shrink;
 #elif defined(VARIANT_BROOKS)
 
 using Parts = SmallParts;
@@ -99,6 +114,8 @@ inline constexpr bool is_instance<Template<Arguments...>, Template, Option...> =
 
 inline constexpr bool has_tiny_log =
     !std::is_same_v<Parts::SATBQueueSet<TestOs>, tc::DefaultParts::SATBQueueSet<TestOs>>;
+inline constexpr bool concurrent =
+    Parts::concurrent_marking && Reclamation::Barrier::keeps_snapshot;
 inline constexpr bool generational = is_instance<Reclamation, tc::PausedEvacuation>;
 inline constexpr bool relocates = is_instance<Reclamation, tc::ConcurrentEvacuation>;
 inline constexpr bool folds_updating =

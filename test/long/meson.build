@@ -6,7 +6,14 @@ schedule = static_library('schedule', 'schedule.cpp', kwargs: long_check)
 models = {'card-queue': 'TaggedModel', 'card-finger': 'NanBoxedModel',
           'tams-queue': 'PlainModel', 'tams-finger': 'CompressedModel'}
 
-long_variants = variants
+long_variants = variants + {
+  'own-paused': [collector_list_dep, ['-DVARIANT_OWN_PARTS', '-DVARIANT_TRAVERSAL=tc::QueueTraversal<>',
+                                      '-DVARIANT_RECLAMATION=tc::PausedEvacuation<>']],
+  'own-concurrent': [collector_list_dep,
+    ['-DVARIANT_OWN_PARTS', '-DVARIANT_TRAVERSAL=example::BlockTraversal<>',
+     '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<>']],
+  'example-semispace': [collector_list_dep, ['-DVARIANT_SEMISPACE']],
+  'ambiguous-semispace': [collector_list_dep, ['-DVARIANT_SEMISPACE', '-DVARIANT_AMBIGUOUS']]}
 foreach name, collector_dep : collector_deps
   if name in presets
     long_variants += {'ambiguous-' + name: [collector_dep, ['-DVARIANT_AMBIGUOUS']]}

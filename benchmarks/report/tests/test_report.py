@@ -14,7 +14,7 @@ from pathlib import Path
 import page
 import plots
 import stalls
-from catalog import COMBINATIONS, LIVE_MIB, REFERENCE_WORKLOADS
+from catalog import COMBINATIONS, LIVE_MIB, OUR_WORKLOADS, REFERENCE_WORKLOADS
 from results import Results
 from runs import Plan, measure, run_once
 
@@ -26,9 +26,10 @@ class MadeUpRunners:
         self.programs = programs
 
     def command(self, name, job):
-        wall = 2000 if name == "boehm" else 1000 if name.startswith("tams") else 1500
+        wall = (2000 if name in ("boehm", "queued") else
+                1000 if name.startswith(("tams", "never")) else 1500)
         result = {"checksum": job.workload, "wall_ms": wall, "max_stall_ms": wall / 100,
-                  "work_ms": {"tracing": 5},
+                  "work_ms": {"tracing": 5}, "allocated_mib": 1000, "heap_mib": job.heap_mib,
                   "mutators": [{"wall_ms": wall, "ticks": 1000, "stalls": [[3, wall / 100]]}]}
         return self.programs.get(name, ["echo", json.dumps(result)])
 
@@ -60,7 +61,7 @@ class Catalog(unittest.TestCase):
         native = re.search(r"names\{(.*?)\}", (benchmarks / "driver.hpp").read_text(), re.DOTALL)
         self.assertCountEqual(re.findall(r'"(.*?)"', native[1]), LIVE_MIB)
         java = re.findall(r'case "(.*?)"', (benchmarks / "peers/Workloads.java").read_text())
-        self.assertCountEqual([*java, "fragment"], LIVE_MIB)
+        self.assertCountEqual([*java, *OUR_WORKLOADS], LIVE_MIB)
 
 
 class Report(unittest.TestCase):
@@ -70,6 +71,18 @@ class Report(unittest.TestCase):
         svg = plots.bars(results, results.headliners, "wall_ms", "wall seconds")
         for workload in ("persistent", "vectors", "script"):
             self.assertIn(f">{workload}<", svg)
+
+    def test_experiments_stand_beside_their_presets(self):
+        results = compare(["mark-region", "g1", "boehm", "never-collect", "queued", "queued-hot"],
+                          workloads=["trees", "hot-cards"])
+        self.assertEqual(results.experiments()[1:], [
+            ["never-collect", "mark-region", "0.67", "0.67", "trees, hot-cards", ""],
+            ["queued", "g1", "1.33", "1.33", "", "trees, hot-cards"],
+            ["queued-hot", "g1", "1.00", "1.00", "", ""],
+            ["queued-hot", "queued", "0.75", "0.75", "trees, hot-cards", ""]])
+        self.assertEqual(results.cell("trees", "never-collect").medians["heap_mib"], 1050)
+        self.assertIsNone(results.cell("hot-cards", "boehm"))
+        self.assertIn("example::NeverCollect", page.render(results))
 
     def test_ratios_and_plots(self):
         results = compare(["mark-region", "boehm", *COMBINATIONS])

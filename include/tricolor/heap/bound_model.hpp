@@ -23,6 +23,9 @@ public:
     [[nodiscard]] std::size_t size(Address object, std::uint64_t header) const noexcept override {
         return objects().size(object, header);
     }
+    void skip_objects(std::span<AddressRange> ranges) const override {
+        for (AddressRange& range : ranges) range.begin += objects().size(range.begin);
+    }
     [[nodiscard]] Address referent(ValueBits value) const override {
         return RootCodec<Encoding>::referent(value);
     }

@@ -151,8 +151,8 @@ private:
         return self.no_collection_scopes == 0 && scheduler.is_paced();
     }
 
-    Address allocate(Thread& self, std::size_t requested, AllocationOptions options,
-                     OnFailure on_failure) override {
+    Address allocate_slowly(Thread& self, std::size_t requested, AllocationOptions options,
+                            OnFailure on_failure) override {
         this->poll(self);
         self.placed_header.verify();
         self.claims.may_be_old &= self.no_collection_scopes != 0;

@@ -27,9 +27,7 @@ public:
     // `Mutator` and `HeapT` document these.
     virtual void attach(Thread& thread) = 0;
     virtual void detach(Thread& thread) = 0;
-    /// Whatever the inlined path cannot do. The header is not written yet.
-    virtual Address allocate(Thread& self, std::size_t requested, AllocationOptions options,
-                             OnFailure on_failure) = 0;
+
     virtual void add_external_bytes(Thread& self, std::ptrdiff_t delta) = 0;
     virtual void collect(Thread& self) = 0;
     virtual void serve(Thread& self, Request request) = 0;
@@ -39,6 +37,14 @@ public:
     virtual void end_threads() = 0;
     /// While dead referents are hidden: whether the marking has found it live.
     [[nodiscard]] virtual bool is_marked(Address object) const = 0;
+
+    /// Whatever the inlined path cannot do. The header is not written yet. Out of line, so that
+    /// each
+    /// allocation in the program has one plain call.
+    [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
+                                       AllocationOptions options, OnFailure on_failure) {
+        return allocate_slowly(self, requested, options, on_failure);
+    }
 
     void poll(Thread& self) {
         check_newest_object(self);
@@ -103,6 +109,8 @@ public:
     RootSet<Config>* roots = nullptr;
 
 protected:
+    virtual Address allocate_slowly(Thread& self, std::size_t requested, AllocationOptions options,
+                                    OnFailure on_failure) = 0;
     virtual void attend(Thread& self) = 0;
     virtual void pay_debt(Thread& self) = 0;
 };

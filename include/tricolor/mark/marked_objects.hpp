@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include <tricolor/model/erased_model.hpp>
-#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::engine {
 
@@ -30,17 +30,21 @@ public:
     /// An object is only read if the next mark is far enough away to leave such a gap.
     template <class Visit>
     void for_each_gap(AddressRange range, std::size_t min_bytes, Visit&& visit) const {
-        PrefetchRing<AddressRange, 8> fetching;  // from an object to the next mark
-        const auto offer_rest = [&](AddressRange from) {
-            offer({from.begin + objects_.size(from.begin), from.end}, min_bytes, visit);
+        std::array<AddressRange, 64> fetching;  // from an object to the next mark
+        std::size_t count = 0;
+        const auto offer_fetched = [&] {
+            const std::span batch(fetching.data(), std::exchange(count, 0));
+            objects_.skip_objects(batch);
+            for (const AddressRange gap : batch) offer(gap, min_bytes, visit);
         };
         Address last = nullptr;
         const auto offer_up_to = [&](Address next) {
             if (last == nullptr) return offer({range.begin, next}, min_bytes, visit);
-            AddressRange from{last, next};
+            const AddressRange from{last, next};
             if (from.size() <= min_bytes) return;
             fetch(last);
-            if (fetching.exchange(from)) offer_rest(from);
+            fetching[count++] = from;
+            if (count == fetching.size()) offer_fetched();
         };
         const std::size_t reach = std::min<std::size_t>(min_bytes / Marks::granule, 64);
         marks_.for_each_bits(range, [&](Address begin, std::uint64_t marks) {
@@ -59,7 +63,7 @@ public:
             }
         });
         offer_up_to(range.end);
-        while (!fetching.empty()) offer_rest(fetching.take_oldest());
+        offer_fetched();
     }
 
 private:

@@ -8,6 +8,7 @@
 #include <tricolor/mark/mark_state.hpp>
 #include <tricolor/mark/traversal.hpp>
 #include <tricolor/model/visitor.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::engine {
 

@@ -19,6 +19,9 @@ public:
         return size(object, load_header(object));
     }
 
+    /// Each range begins at an object. This moves its beginning to the end of that.
+    virtual void skip_objects(std::span<AddressRange> ranges) const = 0;
+
     /// Null for an immediate.
     [[nodiscard]] virtual Address referent(ValueBits value) const = 0;
     /// The same reference, with its tag, to an object that has moved.

@@ -8,6 +8,7 @@
 #include <tricolor/model/object_model.hpp>
 #include <tricolor/plan/copy_buffer.hpp>
 #include <tricolor/plan/forwarding.hpp>
+#include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::engine {
 

@@ -23,7 +23,8 @@ public:
           notices_(workers, os),
           cleared_(os),
           counts_(workers) {}
-    [[gnu::noinline]] ~ReferenceEngine() override = default;
+    [[gnu::noinline]] ~ReferenceEngine() override {
+    }  // NOLINT(modernize-use-equals-default): or the library could not hold it
 
     void begin_discovery(SoftRule rule) override {
         discovering_ = true;

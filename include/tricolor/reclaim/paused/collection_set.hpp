@@ -3,7 +3,6 @@
 
 #include <tricolor/plan/candidates.hpp>
 #include <tricolor/reclaim/paused/copy_state.hpp>
-#include <tricolor/reclaim/paused/predictor.hpp>
 
 namespace tricolor::engine {
 

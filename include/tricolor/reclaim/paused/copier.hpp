@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tricolor/reclaim/paused/copy_state.hpp>
-#include <tricolor/reclaim/paused/destinations.hpp>
 
 namespace tricolor::engine {
 
@@ -158,7 +157,7 @@ protected:
     const Tracking* tracking_;
     typename Generations<Config>::Sets::Writer sets_;
     typename Cards::View next_cards_;
-    Destinations<Config> buffers_{generations_};
+    Destinations<Config> buffers_{generations_, state_.take_region};
     WideObject wide_;
     Stack stack_;
 };

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include <tricolor/reclaim/paused/generations.hpp>
+#include <tricolor/reclaim/paused/destinations.hpp>
 
 namespace tricolor::engine {
 
@@ -27,6 +27,8 @@ struct CopyState {
     Generations<Config>& generations;
     Queues queues;
     const std::unique_ptr<RefProcessorBase> references;  // for what is young
+    const typename Destinations<Config>::TakeRegion take_region =
+        &Destinations<Config>::take_region;
     unsigned tenuring_age = 0;
     /// Some object stays in place and may not have been scanned.
     std::atomic<bool> needs_rescan = false;

@@ -15,17 +15,26 @@ namespace tricolor::engine {
 template <class Config>
 class Destinations {
 public:
-    explicit Destinations(Generations<Config>& generations) : generations_(generations) {}
+    using TakeRegion = RegionRun (*)(Generations<Config>&, std::size_t bytes, unsigned age);
+
+    /// `take` is `take_region`, which code that knows the model need not compile.
+    Destinations(Generations<Config>& generations, TakeRegion take)
+        : generations_(generations), take_region_(take) {}
+
+    static RegionRun take_region(Generations<Config>& generations, std::size_t bytes,
+                                 unsigned age) {
+        const std::lock_guard lock(generations.world.memory.mutex);
+        generations.world.memory.budget.ensure_free_region();
+        return generations.take(bytes, age == 0 ? RegionKind::movable : RegionKind::young,
+                                static_cast<std::uint8_t>(age));
+    }
 
     CopyBuffer& operator[](unsigned age) { return buffers_[age]; }
 
     /// When there is no region for survivors, they go to what is left of the old buffer.
     [[gnu::noinline]] bool find_room(unsigned& age, std::size_t bytes) {
         if (!out_of_regions_) {
-            const std::lock_guard lock(generations_.world.memory.mutex);
-            generations_.world.memory.budget.ensure_free_region();
-            const RegionKind kind = age == 0 ? RegionKind::movable : RegionKind::young;
-            const auto run = generations_.take(bytes, kind, static_cast<std::uint8_t>(age));
+            const RegionRun run = take_region_(generations_, bytes, age);
             if (run.outcome == Refill::done) {
                 record_top(buffers_[age]);
                 buffers_[age] = {{run.range.begin, run.range.end}};
@@ -52,6 +61,7 @@ private:
     }
 
     Generations<Config>& generations_;
+    TakeRegion take_region_;
     std::array<CopyBuffer, max_age + 1> buffers_{};
     bool out_of_regions_ = false;
 };

@@ -83,7 +83,9 @@ public:
         std::size_t refined = 0;
         const bool found = log_.consume([&](Entries entries) {
             for (void* entry : entries) {
-                if (is_hot(card_of(entry))) entry = put_off(entry);
+                if constexpr (HotCards != 0) {
+                    if (is_hot(card_of(entry))) entry = put_off(entry);
+                }
                 if (entry == nullptr) continue;
                 const CardIndex card = card_of(entry);
                 cards[card].fetch_and(Cards::awaited, acq_rel);
@@ -165,11 +167,9 @@ private:
 }  // namespace engine
 
 /// Mutators queue the cards that they dirty. A card that is refined again and again waits for the
-/// next pause, in a cache of `HotCards`.
+/// next pause, in a cache of `HotCards`. With 0 there is no such cache.
 template <std::size_t HotCards = 1024>
 struct QueuedRefinement {
-    static_assert(HotCards >= 1, "HotCards must be at least 1");
-
     using Barrier = engine::QueuedCardBarrier<HotCards>;
     template <class Config>
     using Refiner = engine::QueuedRefiner<Config, HotCards>;
