@@ -7,13 +7,22 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")),
          *ROOT.glob("examples/*/README.md")]
-SHOWN = re.compile(r"(<!-- (\S+\.cpp) -->\n```cpp\n).*?(```\n)", re.DOTALL)
+SHOWN = re.compile(r"(<!-- (\S+\.[ch]pp)(?:#(\w+))? -->\n```cpp\n).*?(```\n)", re.DOTALL)
+
+
+def shown(source: str, part: str | None) -> str:
+    """A whole file, or what lies between its lines `// [part]` and `// [end]`."""
+    text = (ROOT / source).read_text()
+    if part is None:
+        return text
+    return str(re.findall(rf"// \[{part}\]\n(.*?) *// \[end\]", text, re.DOTALL)[0])
 
 
 def faults_of(page: Path, fix: bool) -> list[str]:
     text = page.read_text()
-    current = SHOWN.sub(lambda block: block[1] + (ROOT / block[2]).read_text() + block[3], text)
-    links = re.findall(r"\]\((?!https?:|#)([^)# ]+)[)#]", text)
+    current = SHOWN.sub(lambda block: block[1] + shown(block[2], block[3]) + block[4], text)
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https?:|#)([^)# ]+)[)#]", prose)
     faults = [f"no such file: {link}" for link in links if not (page.parent / link).exists()]
     if current != text and fix:
         page.write_text(current)

@@ -69,7 +69,9 @@ archive=$(echo "$work"/source-build/meson-dist/tricolor-*.tar.gz)
 release=$(basename "$archive" .tar.gz)
 
 tar -xf "$archive"
-quietly meson setup release-build "$release" --auto-features=disabled --prefix="$work/installed"
+# Unoptimised, the library builds in half the time.
+quietly meson setup release-build "$release" --auto-features=disabled --prefix="$work/installed" \
+    -Dlibrary=true --buildtype=plain
 quietly meson install -C release-build
 mv installed moved
 rm -r "$release" release-build
@@ -89,6 +91,18 @@ with_cmake build
 quietly ninja -C cmake/build
 passes "$("$cmake" --version | head -n 1), from a moved prefix, and C++23 stays" \
     cmake/build/program "$(ninja -C cmake/build -t deps)" moved/include
+
+# Usage: uses_library ROUTE OBJECT PROGRAM
+collector='Evacuation<.*>::run('
+uses_library() {
+    if grep -q "$collector" <(nm -C "$2") || ! grep -q "$collector" <(nm -C "$3"); then
+        echo "failed: with $1, the collector has to come from the library" >&2
+        return 1
+    fi
+    quietly "$3"
+    echo "ok: the library, with $1"
+}
+uses_library CMake cmake/build/CMakeFiles/precompiled.dir/main.cpp.o cmake/build/precompiled
 
 mkdir -p own-boost/boost
 echo '#define BOOST_LIB_VERSION "1_73"' >own-boost/boost/version.hpp
@@ -111,6 +125,17 @@ quietly "${compiler[@]}" -std=c++20 pc/main.cpp "${flags[@]}" -MD -MF pc/deps -o
 quietly "${compiler[@]}" -std=c++2b -c pc/cxx23.cpp "${flags[@]}" -o pc/cxx23.o
 passes "pkg-config, from a moved prefix, and C++23 stays" pc/program "$(cat pc/deps)" moved/include
 
+read -ra flags <<<"$(PKG_CONFIG_PATH=$work/moved/share/pkgconfig \
+    pkg-config --cflags --libs tricolor-precompiled)"
+for preset in MarkRegionHeap ShenandoahHeap; do
+    sed -e "s/G1Heap/$preset/" -e 's/using Encoding = Pointers;/& enum { alignment = 16 };/' \
+        pc/main.cpp | quietly "${compiler[@]}" -std=c++20 -x c++ - "${flags[@]}" -o pc/other
+    quietly pc/other
+done
+quietly "${compiler[@]}" -std=c++20 -c pc/main.cpp "${flags[@]}" -o pc/main.o
+quietly "${compiler[@]}" pc/main.o "${flags[@]}" -o pc/precompiled
+uses_library pkg-config pc/main.o pc/precompiled
+
 as_subproject git tricolor <<END
 [wrap-git]
 url = file://$work/source
@@ -124,6 +149,12 @@ source_url = file://$archive
 source_filename = $release.tar.gz
 source_hash = $(cut -d ' ' -f 1 "$archive.sha256sum")
 END
+
+sed -i "s/'tricolor'/'tricolor-precompiled', default_options: ['library=true']/" archive/meson.build
+sed -i 's/dependency_names = tricolor/&, tricolor-precompiled/' archive/subprojects/tricolor.wrap
+quietly meson setup archive/precompiled archive --buildtype=plain --force-fallback-for=tricolor
+quietly ninja -C archive/precompiled
+uses_library "a Meson subproject" archive/precompiled/program.p/main.cpp.o archive/precompiled/program
 
 # Older Meson has no cpp_std for C++23.
 cp git/cxx23.cpp git/main.cpp
@@ -139,7 +170,6 @@ passes "the include folder alone, without a warning" bare/program "$(cat bare/de
 # docs/installing.md promises that a file which makes no heap does not compile the collector.
 sed -e 's/int main()/int use(Heap\& heap)/' -e '/Heap heap;/d' bare/main.cpp >bare/use.cpp
 quietly "${compiler[@]}" -std=c++20 -I"$work/source/include" -c bare/use.cpp -o bare/use.o
-collector='Evacuation<.*>::run('
 if ! grep -q "$collector" <(nm -C bare/program) || grep -q "$collector" <(nm -C bare/use.o); then
     echo "failed: the collector has to be where a heap is made, and nowhere else" >&2
     exit 1

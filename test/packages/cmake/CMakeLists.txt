@@ -14,6 +14,9 @@ find_package(tricolor ${version} EXACT REQUIRED)
 add_executable(program main.cpp)
 target_link_libraries(program PRIVATE tricolor::tricolor)
 
+add_executable(precompiled main.cpp)
+target_link_libraries(precompiled PRIVATE tricolor::precompiled)
+
 add_library(cxx23 OBJECT cxx23.cpp)
 set_target_properties(cxx23 PROPERTIES CXX_STANDARD 23)
 target_link_libraries(cxx23 PRIVATE tricolor::tricolor)
