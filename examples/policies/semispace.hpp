@@ -157,7 +157,7 @@ private:
 };
 
 // [policy]
-/// `Pieces` are barriers that it does not need, for measuring what they cost.
+/// `Pieces` are barriers to measure the cost of. They must need nothing from the plan.
 template <class... Pieces>
 struct Semispace {
     using Spaces = engine::MovingSpaces<>;

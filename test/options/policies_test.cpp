@@ -1,4 +1,6 @@
 // The example policies do what their names say.
+#include <set>
+
 #include <policies/block_traversal.hpp>
 #include <policies/every_n_bytes.hpp>
 #include <policies/fifo_queue_set.hpp>
@@ -70,6 +72,25 @@ TEST_CASE("first-in first-out queues mark breadth first") {
     CHECK(scanned.size() == 10'000);
     CHECK(std::is_sorted(scanned.begin(), scanned.end(),
                          [](const Node* a, const Node* b) { return a->depth < b->depth; }));
+}
+
+struct BoundedFifoParts : tc::DefaultParts {
+    template <class Task, class AnyOs>
+    struct TaskQueueSet : example::FifoQueueSet<Task, AnyOs> {
+        using Base = example::FifoQueueSet<Task, AnyOs>;
+        using Base::Base;
+        bool push(unsigned worker, Task task) {
+            return this->size(worker) < 2 && Base::push(worker, task);
+        }
+    };
+};
+
+TEST_CASE("marking ends, and finds everything, with ordered queues that refuse nearly all") {
+    Rig<tc::QueueTraversal<>, tc::Sweep<>, BoundedFifoParts> rig;
+    const decltype(rig)::Heap::Root root(rig.m, rig.tree(4000));
+    scanned.clear();
+    rig.m.collect();
+    CHECK(std::set(scanned.begin(), scanned.end()).size() == 4000);
 }
 
 TEST_CASE(

@@ -12,15 +12,15 @@ namespace tricolor::engine {
 template <class Config>
 void bury_dead_objects(World<Config>& world, RegionIndex region) {
     const auto& record = *world.marking.completed;
-    const AddressRange old = record.snapshot.below_tams(region);
-    world.memory.starts.forget_dead(old, record.snapshot.view());
+    const AddressRange judged = record.snapshot.below_tams(region);
+    world.memory.starts.forget_dead(judged, record.snapshot.view());
     if constexpr (Config::checked || address_sanitizer) {
         // New objects can lie between the marked ones, in whole lines.
         const std::size_t step = record.snapshot.has_new_holes(region)
                                      ? Config::line_bytes
                                      : Config::Layout::region_bytes;
-        record.marked.for_each_gap(old, 1, [&](AddressRange gap) {
-            if (gap.end != old.end) gap.end -= Config::prefix_bytes;
+        record.marked.for_each_gap(judged, 1, [&](AddressRange gap) {
+            if (gap.end != judged.end) gap.end -= Config::prefix_bytes;
             while (!gap.empty()) {
                 Address end = std::min(gap.end, align_down(gap.begin, step) + step);
                 if (record.snapshot.view().in_snapshot(gap.begin))

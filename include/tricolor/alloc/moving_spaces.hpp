@@ -25,14 +25,12 @@ public:
           line_objects(world.memory, world.setup.objects, world.setup.os),
           hashes(world.memory.layout, world.setup.os) {}
 
-    Address allocate(Claims<Config>& claims, std::size_t bytes, AllocationOptions options) const {
+    [[gnu::always_inline]] Address allocate(Claims<Config>& claims, std::size_t bytes,
+                                            AllocationOptions options) const {
         Address block =
             options.immovable ? nullptr : claims.allocate_in_piece(prefix + bytes, options);
-        if (block == nullptr && (options.immovable || claims.takes_holes)) {
-            block = claims.holes.allocate(claims.in_hole, prefix + bytes, options);
-            if (block != nullptr) line_objects.add(block + prefix, options.immovable);
-            claims.may_be_old = true;
-        }
+        if (block == nullptr && (options.immovable || claims.takes_holes))
+            block = allocate_in_hole(claims, prefix + bytes, options);
         if (prefix == 0 || block == nullptr) return block;
         header_word(block) = 0;
         return block + prefix;
@@ -122,6 +120,14 @@ public:
     IdentityHashes<typename Config::Layout, typename Config::Os> hashes;
 
 private:
+    [[gnu::noinline]] Address allocate_in_hole(Claims<Config>& claims, std::size_t bytes,
+                                               AllocationOptions options) const {
+        Address block = claims.holes.allocate(claims.in_hole, bytes, options);
+        if (block != nullptr) line_objects.add(block + prefix, options.immovable);
+        claims.may_be_old = true;
+        return block;
+    }
+
     /// Parked stacks are left out. An evacuation notes what they pin, for the sweep after it.
     void weigh_pins() {
         const auto marks = record().snapshot.view();

@@ -25,11 +25,9 @@ using SpacesOf = typename Config::Spaces::template Set<Config>;
 /// The base of the sets of `NonMovingSpaces` and `MovingSpaces`. Each of those adds:
 ///
 /// - `allocate(claims, bytes, options)`: from what the thread has already claimed, or null;
-/// - `refill(claims, bytes, options, take)`: if it succeeds, so does the next `allocate` of that
-/// size;
+/// - `refill(claims, bytes, options, take)`: if it succeeds, so does `allocate` of that size;
 /// - `begin_marking()` and `begin_sweep(orders)`, in the pauses that start and publish a marking;
-/// - `claim_unswept(visit)`, which claims a region and visits it if it is unswept, or returns
-/// false;
+/// - `claim_unswept(visit)`: claims a region and visits it if it is unswept, or returns false;
 /// - `sweep(region)`, which returns its live bytes, and frees it if there are none;
 /// - `free_region(region)`, for the owner of a region in which everything has died or moved.
 ///

@@ -162,7 +162,8 @@ public:
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
             outcome = Config::concurrent_marking ? grow_until(bytes, attempt) : attempt();
-            if (!Config::concurrent_marking) {
+            if (!Config::concurrent_marking &&
+                plan_.kind_for(Request::collect_young) != CollectionKind::young) {
                 collect(CollectionCause::allocation_failure, nullptr);  // the ordinary kind here
             }
             collect(CollectionCause::allocation_failure, &satisfy);

@@ -17,16 +17,14 @@ struct SizingMeasures {
     double bytes_per_collection_time;
 };
 
-/// What a heap needs of `Parts::Sizing`, which it default-constructs. One thread at a time calls
-/// it.
+/// What a heap needs of `Parts::Sizing`, which it default-constructs and calls on one thread at a
+/// time.
 ///
 /// - `room_after(measures)`, after each collection that has marked: how many bytes to allow beyond
-/// those
-///   that are live. The heap keeps within its options, leaves at least an eighth of what is in use,
-///   and shrinks by steps while it is busy.
+///   those that are live. The heap keeps within its options, leaves at least an eighth of what is
+///   in use, and shrinks by steps while it is busy.
 /// - `most_room(live_bytes)`: beyond this, or that room if it is more, mutators wait for a
-/// collection
-///   rather than let garbage grow the heap.
+///   collection rather than let garbage grow the heap.
 template <class Sizing>
 concept SizingPolicy = requires(Sizing sizing, const SizingMeasures measures,
                                 std::size_t live_bytes) {

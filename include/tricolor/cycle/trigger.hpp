@@ -16,7 +16,9 @@ struct TriggerSetup {
 
 /// The heap as an allocation finds it.
 struct TriggerReading {
-    std::size_t available_bytes;    ///< once it has been met, and before the heap has to grow
+    /// Once it has been met, and before the heap has to grow. `G1Heap` counts the old generation's
+    /// room, and gives `max_bytes` while the last marking's regions are still being collected.
+    std::size_t available_bytes;
     std::uint64_t allocated_bytes;  ///< since the heap was made
     bool follows_young_collection = false;
 };
@@ -24,8 +26,7 @@ struct TriggerReading {
 /// The heap at the end of a cycle.
 struct CycleMeasures {
     std::size_t available_bytes;
-    std::size_t
-        unusable_bytes;  ///< of those: in pieces too small for what has lately been asked for
+    std::size_t unusable_bytes;     ///< of those: in holes too small for recent requests
     std::uint64_t allocated_bytes;  ///< since the heap was made
     /// What the program would have allocated, at its full rate, before the cycle gave room back.
     double needed_bytes;
@@ -33,9 +34,8 @@ struct CycleMeasures {
 
 /// What a heap needs of `Parts::Trigger`, which it makes from a `TriggerSetup`.
 ///
-/// - `is_due(reading)` says whether to start a cycle. Between cycles, any number of mutators ask at
-/// once,
-///   each time that they claim memory: at least every 32 KiB, and for each larger object.
+/// - `is_due(reading)` says whether to start a cycle. Between cycles, any number of mutators ask
+///   at once, each time that they claim memory: at least every 32 KiB, and for each larger object.
 /// - `after_cycle(measures)` comes on one thread, while others may still be asking.
 ///
 /// Whatever it says, a heap also collects when it is full or idle, and for external bytes.

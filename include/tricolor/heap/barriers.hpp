@@ -210,7 +210,9 @@ private:
     }
 
     /// So that the swap neither gives a stale copy nor fails because of one.
-    void heal_before_swap(const Slot<Encoding>& slot) const { (void)load(slot); }
+    void heal_before_swap(const Slot<Encoding>& slot) const {
+        if constexpr (decltype(thread_.barrier)::tests_loads) (void)load(slot);
+    }
 
     [[gnu::noinline]] void after_old_init(const void* field, Value value) {
         after_store(field, value);

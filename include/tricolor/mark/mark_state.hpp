@@ -89,7 +89,7 @@ public:
     FixedArray<Worker> workers;
     /// Once the queues have refused a task, arrays are scanned whole. Then only a new mark can
     /// cause another refusal, and so the rescans come to an end.
-    std::atomic<bool> slicing = true;
+    std::atomic<bool> has_overflowed = false;
 
 private:
     struct LeaveToRescan {
@@ -97,7 +97,7 @@ private:
         unsigned worker;
 
         [[gnu::cold]] void operator()(MarkTask task) const {
-            state->slicing.store(false, relaxed);
+            state->has_overflowed.store(true, relaxed);
             Address object = task.is_slice()
                                  ? state->layout.heap().begin + task.slice().object_offset
                                  : task.object();

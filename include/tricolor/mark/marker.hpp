@@ -35,7 +35,7 @@ public:
     void begin(MarkingRecord<Config>& record) {
         state_.record = &record;
         state_.frontier.reset(record.snapshot.regions());
-        state_.slicing.store(true, relaxed);
+        state_.has_overflowed.store(false, relaxed);
         progress_.store(0, relaxed);
         for (Worker& worker : state_.workers) worker.marked_bytes = worker.vacant_ephemerons = 0;
     }

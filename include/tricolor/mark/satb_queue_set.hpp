@@ -15,13 +15,12 @@ namespace tricolor {
 /// default-constructed `Queue`, which one thread uses at a time.
 ///
 /// - `set_active` comes in a pause. `queue.active()` follows it from the next `synchronize(queue)`.
-/// - `enqueue` and `flush` take a filter `keep(entry)`, and `refused(entries)`. Each entry of an
-/// active
-///   queue fails the filter, goes to `refused`, or is given out once by `consume`; all of them by
-///   the time that `flush` returns. Neither may throw, or wait for a consumer.
-/// - `consume(use)` passes some entries to `use`, on any worker, or returns false if there are
-/// none.
-/// - `waiting()` is 0 only if there is nothing to consume.
+/// - `enqueue` and `flush` take a filter `keep(entry)`, and `refused(entries)`. By the time that
+///   `flush` returns, each entry of an active queue has failed the filter, gone to `refused`, or
+///   is ready for `consume` to give out once. Neither may throw, or wait for a consumer.
+/// - `consume(use)` passes some entries to `use`, on any worker. It returns false if it has none.
+/// - `waiting()` is a hint while threads are busy. Otherwise it is 0 exactly when `consume` has
+///   nothing, so it leaves out what the mutators' queues still hold.
 template <class Log, class Os = SystemOs>
 concept SATBQueueSetPart = requires(Log log, const Log settled, const Os os,
                                     typename Log::Queue queue, void* entry, bool (&keep)(void*),

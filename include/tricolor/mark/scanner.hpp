@@ -56,10 +56,11 @@ public:
     /// Works off the stack for one quantum.
     [[gnu::noinline, gnu::flatten]] static void run(State& state, Worker& worker) {
         if constexpr (Worker::keeps_order) {
-            Scanner(state, worker).drain_in_queue_order();
-        } else {
-            Scanner(state, worker).drain();
+            // A rescan must make progress even if the queues refuse every task.
+            if (!state.has_overflowed.load(relaxed))
+                return Scanner(state, worker).drain_in_queue_order();
         }
+        Scanner(state, worker).drain();
     }
 
 private:
@@ -290,7 +291,7 @@ private:
                                                std::size_t visits) {
         Scanner scanner(state, worker);
         const Slice whole{state.layout.offset_of(object)};
-        if (visits > max_sliced_visits || !state.slicing.load(relaxed)) {
+        if (visits > max_sliced_visits || state.has_overflowed.load(relaxed)) {
             return scanner.scan_window(object, {object, object + scanner.objects_.size(object)});
         }
         scanner.push(MarkTask::of(whole));

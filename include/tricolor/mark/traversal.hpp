@@ -25,10 +25,10 @@ struct AnyWorker {
 /// - `defer(object, sweeping)` comes on the worker that has just marked the object. If it returns
 ///   true, the frontier has to hand the object out later; otherwise it is queued. `sweeping` is
 ///   what that worker has yet to sweep of its region.
-/// - `take(worker)` hands out work, or returns false if it has none. It calls `worker.scan(object)`
-/// any
-///   number of times, and at most once `worker.sweep(region)`, which scans all that is marked
-///   there. Workers call `defer` and `take` at the same time. An object may be handed out twice.
+/// - `take(worker)` hands out work, or returns false if it has none. It may call
+///   `worker.scan(object)` any number of times, and `worker.sweep(region)` once, which scans all
+///   that is marked there. Workers call `defer` and `take` at the same time. An object may be
+///   handed out twice.
 /// - `has_work()` is a hint while workers are busy, and otherwise exact.
 template <class Traversal, class Layout = RegionLayout<4096>, class Os = SystemOs>
 concept TraversalPolicy = requires(typename Traversal::template Frontier<Layout, Os> frontier,

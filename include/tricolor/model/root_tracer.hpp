@@ -6,7 +6,8 @@
 
 namespace tricolor::engine {
 
-/// What a pass over strong roots does with each. Any of the functions may be empty.
+/// What a pass over strong roots does with each. Any of the functions may be empty, except
+/// `locate` in a pass over handles.
 struct RootTracer {
     /// Gets each root's object. If it returns another address, the root is rewritten.
     KeepAlive locate{};

@@ -12,8 +12,7 @@ template <class Local>
 struct BarrierHooks {
     /// When the mutator attaches, before the plan's `attach`.
     void attach(auto& /*world*/) {}
-    /// After that, and in a pause or a handshake whenever the collector has changed what barriers
-    /// read.
+    /// After that, and in a pause or handshake whenever what barriers read has changed.
     void synchronize() {}
     /// Hands over what has been logged: before a marking can end, and when the mutator detaches.
     void flush() {}
@@ -23,8 +22,8 @@ struct BarrierHooks {
     [[nodiscard]] bool is_logging() const { return false; }
     void log(Address /*object*/) {}
 
-    /// After each store to a field of any strength. `init` leaves it out for an object in the bump
-    /// space.
+    /// After each store to a field of any strength. `init` leaves it out, unless the object is
+    /// large, or lies in the line space of `MovingSpaces`.
     void after_store(const void* /*field*/, Address /*object*/) {}
     /// Whether a handle or a weak cell that now holds the object is to be listed for young
     /// collections.
@@ -50,6 +49,11 @@ public:
     static constexpr bool sees_stores =
         (!std::is_same_v<decltype(&LocalOf<Pieces>::after_store),
                          decltype(&BarrierHooks<LocalOf<Pieces>>::after_store)> ||
+         ...);
+    /// Whether any piece has a `may_be_stale`.
+    static constexpr bool tests_loads =
+        (!std::is_same_v<decltype(&LocalOf<Pieces>::may_be_stale),
+                         decltype(&BarrierHooks<LocalOf<Pieces>>::may_be_stale)> ||
          ...);
 
     template <class Piece>

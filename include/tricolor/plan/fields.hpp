@@ -46,8 +46,9 @@ std::size_t trace_window(const auto& objects, Address object, AddressRange windo
 /// For a large object that is gone through a region at a time, once after each marking. If that
 /// would be quadratic, because it visits its fields one by one, one worker takes all of it.
 template <class Handler>
-[[gnu::noinline]] void trace_large(const auto& world, const auto& objects, Address object,
-                                   AddressRange piece, Handler& handler) {
+[[gnu::noinline, gnu::flatten]] void trace_large(const auto& world, const auto& objects,
+                                                 Address object, AddressRange piece,
+                                                 Handler& handler) {
     const auto is_taken = as_atomic(world.memory.regions.around(object).is_traced_whole);
     if (is_taken.load(relaxed)) return;
     const std::size_t visits = trace_window(objects, object, piece, handler);

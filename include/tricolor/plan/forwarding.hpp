@@ -43,8 +43,7 @@ public:
     }
 
     /// Has `cell` refer to the new copy, and returns that. It gives way to any other write, since
-    /// those
-    /// only ever store new copies.
+    /// those only ever store new copies.
     Address update(const auto& codec, auto& cell) const {
         auto seen = cell.load();
         Address object = codec.referent(seen);

@@ -17,7 +17,6 @@ namespace tricolor::engine {
 /// to stay, and then no offer can succeed.
 template <class Config>
 class FromSpace {
-    using Copies = Forwarding<Config>;
     static constexpr std::size_t prefix = Config::prefix_bytes;
 
 public:
@@ -29,7 +28,7 @@ public:
           forwarding_(world_.memory.layout, fates_.data()),
           regions_(per_region(world_.memory.layout), world_.setup.os) {}
 
-    [[nodiscard]] const Copies& forwarding() const { return forwarding_; }
+    [[nodiscard]] const Forwarding<Config>& forwarding() const { return forwarding_; }
     [[nodiscard]] std::span<const RegionIndex> regions() const { return span_of(regions_); }
     [[nodiscard]] bool has(RegionIndex region) const {
         return fates_[to_position(region)] != Fate::kept;
@@ -86,7 +85,7 @@ public:
     template <class AnyObjects>
     Address evacuate(const AnyObjects& objects, Address object, CopyBuffer& buffer,
                      std::size_t piece_bytes) {
-        HeaderState state = Copies::state_of(object);
+        HeaderState state = Forwarding<Config>::state_of(object);
         if (!state.is_normal()) return state.destination(object);
         const std::uint64_t header = prefix == 0 ? state.bits() : load_header(object);
         const std::size_t bytes = objects.size(object, header);
@@ -95,7 +94,7 @@ public:
             return stay(object, bytes);
         }
         Address copy = buffer.take(prefix + bytes) + prefix;
-        if constexpr (prefix != 0) header_word(Copies::forwarding_word(copy)) = 0;
+        if constexpr (prefix != 0) header_word(Forwarding<Config>::forwarding_word(copy)) = 0;
         fetch_for_writing(copy + 4 * cache_line_bytes);
         copy_tentatively(copy, object, bytes, header);
         world_.memory.starts.add_small(copy);  // before another thread can have its address
@@ -133,8 +132,8 @@ public:
     bool end_stays(RegionIndex region) const {
         bool any = false;
         for_each_live(region, [&](Address object) {
-            if (!Copies::state_of(object).is_staying()) return;
-            HeaderState::end_stay(Copies::forwarding_word(object));
+            if (!Forwarding<Config>::state_of(object).is_staying()) return;
+            HeaderState::end_stay(Forwarding<Config>::forwarding_word(object));
             any = true;
         });
         return any;
@@ -142,7 +141,7 @@ public:
 
     /// For `checked`, while the barrier is armed: whether no mutator can rightly have this address.
     [[nodiscard]] bool is_stale(Address object) const {
-        return forwarding_.contains(object) && !Copies::state_of(object).is_staying();
+        return forwarding_.contains(object) && !Forwarding<Config>::state_of(object).is_staying();
     }
     [[nodiscard]] bool is_in_stale_copy(const void* field) const {
         return forwarding_.contains(field) &&
@@ -180,12 +179,13 @@ private:
         if (forwarding_.fate_of(object) == Fate::evacuated_with_hashes) [[unlikely]] {
             return offer_with_hash(object, state, copy);
         }
-        return state.try_change(Copies::forwarding_word(object), HeaderState::forwarded_to(copy));
+        return state.try_change(Forwarding<Config>::forwarding_word(object),
+                                HeaderState::forwarded_to(copy));
     }
 
     [[gnu::noinline]] bool offer_with_hash(Address object, HeaderState& state, Address copy) {
         return spaces_.hashes.move_if(object, copy, [&] {
-            return state.try_change(Copies::forwarding_word(object),
+            return state.try_change(Forwarding<Config>::forwarding_word(object),
                                     HeaderState::forwarded_to(copy));
         });
     }
@@ -210,20 +210,20 @@ private:
 
     [[gnu::noinline]] Address stay(Address object, std::size_t bytes) {
         if (try_to_stay(object)) staying_bytes_.fetch_add(bytes, relaxed);
-        return Copies::state_of(object).destination(object);
+        return Forwarding<Config>::state_of(object).destination(object);
     }
 
     bool try_to_stay(Address object) {
         // First, so that whoever sees the object stay sees this too.
         as_atomic(world_.memory.regions.around(object).retained).store(true, relaxed);
-        return HeaderState::try_to_stay(Copies::forwarding_word(object));
+        return HeaderState::try_to_stay(Forwarding<Config>::forwarding_word(object));
     }
 
     World<Config>& world_;
     MovingSpaceSet<Config>& spaces_;
     BumpSpace<Config> copies_;
     Table<Fate, typename Config::Os> fates_;
-    Copies forwarding_;
+    Forwarding<Config> forwarding_;
     TableList<RegionIndex, typename Config::Os> regions_;
     std::size_t live_bytes_ = 0;
 

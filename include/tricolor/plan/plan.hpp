@@ -50,10 +50,11 @@ enum class Request { collect_young, stress };
 ///
 ///     retire_buffers, before_marking, trace     in the pause that starts it
 ///     retire_buffers, begin_sweep               in the pause that publishes the marking
-///     work, stage_after, begin_stage            for the sweep, and for each of the plan's own
-///     stages end_cycle, after_resizing
+///     work, stage_after, begin_stage            for the sweep, and for each stage after it
+///     end_cycle, after_resizing
 ///
-/// Unless its comment says otherwise, only the driver calls a function, and none may throw.
+/// Unless its comment, or its group's, says otherwise, only the driver calls a function. None may
+/// throw.
 template <class Config>
 class Plan : public YoungCollections {
 public:
@@ -168,8 +169,8 @@ private:
 ///     using Spaces = engine::MovingSpaces<>;      // or engine::NonMovingSpaces<>
 ///     using Barrier = engine::Barriers<Pieces...>;
 ///     template <class Config, class Model>
-///     static std::unique_ptr<engine::Plan<Config>> make_plan(engine::World<Config>&,
-///     engine::Objects<Model>);
+///     static std::unique_ptr<engine::Plan<Config>> make_plan(engine::World<Config>& world,
+///                                                            engine::Objects<Model> objects);
 template <class Policy, class Config, class Model>
 concept ReclamationPolicy = requires(engine::World<Config>& world, engine::Objects<Model> objects) {
     { Policy::Spaces::moves_objects } -> std::convertible_to<bool>;

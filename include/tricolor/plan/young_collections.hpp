@@ -42,7 +42,7 @@ public:
     virtual void begin_refinement() {}
 
     /// The processor that young collections use, besides that of markings; or null. It comes from
-    /// `setup.objects.make_references`.
+    /// `setup.objects.make_references`. Any thread may ask.
     [[nodiscard]] virtual RefProcessorBase* young_references() { return nullptr; }
     /// For a mutator that registers a finalizer: whether to do so with that processor.
     virtual bool claims_finalizer(Address /*object*/) { return false; }

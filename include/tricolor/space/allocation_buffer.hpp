@@ -5,7 +5,7 @@
 
 namespace tricolor {
 
-struct AllocationOptions {
+struct alignas(4) AllocationOptions {  // so that it is passed as one word
     /// The object never moves. Classes and shapes that `size` or `trace` read need this.
     bool immovable = false;
     /// A promise that `trace` visits nothing in it.

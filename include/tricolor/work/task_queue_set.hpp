@@ -19,11 +19,10 @@ namespace tricolor {
 ///   push.
 /// - `pop(worker)` gives one of the worker's own tasks, and `steal(worker)` any other. Either may
 ///   come back empty in a race. Between them they reach every task, even if its worker has left.
-/// - `size(worker)` counts what others could steal from it, and `empty()` tells of all tasks. Both
-/// are
-///   hints while workers are busy, and exact otherwise.
+/// - `size(worker)` counts what others could steal from it, and `empty()` tells of all tasks.
+///   Both are hints while workers are busy, and exact otherwise.
 /// - `enter`, `leave` and `offer_termination` are those of a `Terminator` that also looks at
-/// `empty()`.
+///   `empty()`.
 /// - `stats(worker)` and `reset()` come while no worker is busy, and `reset` only when empty.
 ///
 /// A worker keeps its newest tasks on a private stack, of up to 1024 or an optional `capacity`.

@@ -25,8 +25,8 @@ struct WorkStack : Stationary {
         std::min<std::size_t>(capacity / 2, 64);
 
     unsigned id = 0;
-    std::array<Task, capacity>
-        tasks;  // not zeroed, so that they cost no memory until they are used
+    /// Not zeroed, so that they cost no memory until they are used.
+    std::array<Task, capacity> tasks;
     Task* top = tasks.data();
 
     [[nodiscard]] Task* bottom() { return tasks.data(); }

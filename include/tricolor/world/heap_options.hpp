@@ -63,8 +63,8 @@ struct HeapOptions {
     /// heaps share, or a function that hands tasks to the host's.
     Executor executor{};
 
-    /// Off, a collection starts only when a mutator asks for one, and no decision depends on a
-    /// clock. The heap grows instead, and at its limit an allocation fails.
+    /// Off, a collection starts only when a mutator asks for one, and only `soft_policy` and `step`
+    /// go by the clock. The heap grows instead, and at its limit an allocation fails.
     bool pacer = true;
 };
 

@@ -14,10 +14,7 @@ class CardRefiner : Stationary {
 
 public:
     CardRefiner(Generations<Config>& generations, unsigned worker)
-        : generations_(generations),
-          old_(generations),
-
-          sets_(generations.remembered, worker) {}
+        : generations_(generations), old_(generations), sets_(generations.remembered, worker) {}
 
     ~CardRefiner() { sets_.flush(); }
 
@@ -34,15 +31,14 @@ public:
         const auto has_many_fields =
             as_atomic(generations_.world.memory.regions.around(first).has_many_fields);
         if (has_many_fields.load(relaxed)) return true;
-        const CardFindings found = (this->*generations_.remember)(range, /*is_whole_region=*/false);
+        const CardFindings found = (this->*generations_.refining.cards)(range);
         if (found.has_many_fields) has_many_fields.store(true, relaxed);
         return found.points_to_young;
     }
 
     /// For a region that has yet to be swept.
     void remember_all(RegionIndex region) {
-        (this->*generations_.remember)(generations_.layout.range_of(region),
-                                       /*is_whole_region=*/true);
+        (this->*generations_.refining.whole_region)(generations_.layout.range_of(region));
     }
 
     void prefetch(CardIndex card) const {
@@ -51,9 +47,8 @@ public:
     }
 
     /// The part that needs the model. Enters the fields on those cards in the remembered sets.
-    template <class Model>
-    [[gnu::noinline, gnu::flatten]] CardFindings remember(AddressRange cards,
-                                                          bool is_whole_region) {
+    template <class Model, bool IsWholeRegion>
+    [[gnu::noinline, gnu::flatten]] CardFindings remember(AddressRange cards) {
         using Encoding = typename Model::Encoding;
         const Objects<Model> objects(generations_.world.setup.objects);
         const auto& layout = generations_.layout;
@@ -62,7 +57,7 @@ public:
         auto cells = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
             Address object = codec.referent(cell.load());
             const Tracking tracking = generations_.tracking_of(object);
-            found.points_to_young |= tracking == Tracking::young;
+            if constexpr (!IsWholeRegion) found.points_to_young |= tracking == Tracking::young;
             if (tracking == Tracking::remembered &&
                 layout.region_of(object) != layout.region_of(field)) {
                 sets_.add(layout.region_of(object), Cards::card_of(layout, field));
@@ -70,7 +65,7 @@ public:
         });
         const bool is_large = generations_[layout.region_of(cards.begin)].kind == RegionKind::large;
         old_.scan(cards, [&](Address object, AddressRange window) {
-            if (!is_whole_region) {
+            if constexpr (!IsWholeRegion) {
                 found.has_many_fields |= trace_window(objects, object, window, cells) > many_visits;
             } else if (is_large) {
                 trace_large(generations_.world, objects, object, window, cells);
@@ -84,7 +79,6 @@ public:
 private:
     Generations<Config>& generations_;
     OldObjects<Config> old_;
-
     typename Generations<Config>::Sets::Writer sets_;
 };
 

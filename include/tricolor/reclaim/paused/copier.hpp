@@ -96,8 +96,7 @@ protected:
     };
 
     [[nodiscard]] Tracking tracking_of(const void* object) const {
-        if (!layout_.contains(object)) return Tracking::none;
-        return as_atomic(tracking_[to_position(layout_.region_of(object))]).load(relaxed);
+        return TrackingView<typename Config::Layout>{layout_, tracking_}.of(object);
     }
     [[nodiscard]] bool is_young(const void* field) const {
         return tracking_of(field) == Tracking::young;

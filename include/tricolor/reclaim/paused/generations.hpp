@@ -26,23 +26,22 @@ public:
     using Sets = RememberedSets<Layout, Os>;
     static constexpr std::size_t region_bytes = Layout::region_bytes;
 
-    /// `&CardRefiner::remember<Model>`.
-    using Remember = CardFindings (CardRefiner<Config>::*)(AddressRange cards,
-                                                           bool is_whole_region);
+    /// The two forms of `CardRefiner::remember`, for the heap's model.
+    struct Refining {
+        CardFindings (CardRefiner<Config>::*cards)(AddressRange);
+        CardFindings (CardRefiner<Config>::*whole_region)(AddressRange);
+    };
 
-    Generations(World<Config>& heap_world, MovingSpaceSet<Config>& heap_spaces,
-                Remember remember_cards)
-        : remember(remember_cards),
+    Generations(World<Config>& heap_world, MovingSpaceSet<Config>& heap_spaces, Refining loops)
+        : refining(loops),
           world(heap_world),
           spaces(heap_spaces),
           layout(world.memory.layout),
           tracking_(per_region(layout), Use::dense, world.setup.os),
           tables_{Cards(layout, world.setup.os), Cards(layout, world.setup.os)},
-
           large_heads(layout.heap(), Use::whole, world.setup.os),
           offsets(layout, world.setup.os),
           remembered(layout, world.setup.options.max_bytes, world.setup.workers, world.setup.os),
-
           young(per_region(layout), world.setup.os) {}
 
     [[nodiscard]] RegionState& operator[](RegionIndex region) const {
@@ -141,7 +140,7 @@ public:
                offsets.table_bytes() + remembered.table_bytes();
     }
 
-    const Remember remember;
+    const Refining refining;
     World<Config>& world;
     MovingSpaceSet<Config>& spaces;
     const Layout layout;

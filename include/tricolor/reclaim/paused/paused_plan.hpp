@@ -19,12 +19,13 @@ struct PausedLoops {
             [](CopyState<Config>& state, unsigned worker) {
                 return std::unique_ptr<Copier<Config>>(new CopyLoop<Config, Model>(state, worker));
             },
-            &CardRefiner<Config>::template remember<Model>,
+            {&CardRefiner<Config>::template remember<Model, false>,
+             &CardRefiner<Config>::template remember<Model, true>},
             &Compactor<Config>::template update_fields<Model>};
     }
 
     typename Evacuation<Config>::MakeCopier make_copier;
-    typename Generations<Config>::Remember remember;
+    typename Generations<Config>::Refining refining;
     typename Compactor<Config>::UpdateFields compact_fields;
 };
 
@@ -38,7 +39,7 @@ class PausedPlan final : public Plan<Config> {
 public:
     PausedPlan(World<Config>& heap, const PausedLoops<Config>& loops)
         : Plan<Config>(heap),
-          generations_(world, spaces, loops.remember),
+          generations_(world, spaces, loops.refining),
           nursery_(generations_),
           refiner_(generations_),
           old_(generations_, loops.compact_fields),
