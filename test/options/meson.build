@@ -1,7 +1,9 @@
-# With all the combinations, each preset is tested.
-heaps = ['G1Heap'] + (get_option('collectors').length() == 0 ? ['MarkRegionHeap', 'ShenandoahHeap'] : [])
+# These take too long for a run on the presets alone.
+if get_option('collectors').length() != 0
+  subdir_done()
+endif
 
-foreach heap : heaps
+foreach heap : ['G1Heap', 'MarkRegionHeap', 'ShenandoahHeap']
   sides = []
   foreach side, switch : {'debug': '-UNDEBUG', 'release': '-DNDEBUG'}
     sides += static_library('ndebug-@0@-@1@'.format(heap, side), 'ndebug_side.cpp',
@@ -17,7 +19,13 @@ foreach heap : heaps
   endforeach
 endforeach
 
-foreach name : get_option('collectors').length() == 0 ? ['seams', 'policies'] : []
-  test(name, executable(name + '-test', name + '_test.cpp', dependencies: [harness_dep, collector_list_dep],
-                        override_options: quick_build), timeout: 600)
+foreach name : ['seams', 'policies']
+  test(name, executable(name + '-test', name + '_test.cpp',
+    dependencies: [harness_dep, collector_list_dep], override_options: quick_build), timeout: 600)
+endforeach
+
+foreach name : ['plans', 'parts']
+  test('example-' + name, executable('example-' + name + '-test',
+    meson.project_source_root() / 'examples/policies/check_' + name + '.cpp',
+    dependencies: tricolor_dep, override_options: quick_build), timeout: 600)
 endforeach

@@ -60,7 +60,8 @@ public:
             }
             observer_.on(std::as_const(event));
         } else if constexpr (std::same_as<Event, StuckThreadEvent>) {
-            if (event.holds_up_mutators) describe(event).print();  // a hang must never be silent
+            // A hang must never be silent.
+            if (event.holds_up_mutators) detail::describe(event).print();
         }
     }
 
