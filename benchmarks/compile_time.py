@@ -34,10 +34,11 @@ def main() -> None:
         archive = subprocess.check_output(["git", "-C", ROOT, "archive", options.commit, "include"])
         subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
         theirs, ours = f"-I{other}/include", f"-I{ROOT}/include"
-        cases = {"makes a heap": [(makes, theirs), (makes, ours)],
-                 "the same, with the library": [(makes, theirs),
-                                                (makes, ours, "-DTRICOLOR_PRECOMPILED")],
-                 "only uses a heap": [(uses, theirs), (uses, ours)]}
+        cases: dict[str, list[tuple[str, ...]]] = {
+            "makes a heap": [(makes, theirs), (makes, ours)],
+            "the same, with the library": [(makes, theirs),
+                                           (makes, ours, "-DTRICOLOR_PRECOMPILED")],
+            "only uses a heap": [(uses, theirs), (uses, ours)]}
         jobs = list(dict.fromkeys(job for pair in cases.values() for job in pair))
         runs = [{job: seconds(*job) for job in jobs} for _ in range(options.runs)]
     for name, pair in cases.items():

@@ -1,9 +1,10 @@
 // Marks that a worker collects for one word of the bitmap, to set them all with one atomic.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
-#include <tricolor/base/address.hpp>
+#include <tricolor/space/region_layout.hpp>
 
 namespace tricolor::detail {
 
@@ -35,6 +36,35 @@ public:
 
     [[nodiscard]] Address begin() const { return from_integer(begin_); }
     [[nodiscard]] std::uint64_t pending() const { return seen_ ^ before_; }
+
+    /// Sets the pending `marks` in the bitmap, and counts the objects whose marks it wins, which it
+    /// returns.
+    static std::uint64_t commit(auto& state, auto& worker, auto objects, Address begin,
+                                std::uint64_t marks) {
+        const auto snapshot = state.record->snapshot.view();
+        // These loads do not depend on the objects' addresses, and must not come before those.
+        if constexpr (!engine::thread_sanitizer) std::atomic_thread_fence(engine::acquire);
+        marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
+        const std::uint64_t won =
+            marks & ~snapshot.marks().word_at(begin).fetch_or(marks, engine::seq_cst);
+        const RegionIndex region = snapshot.layout().region_of(begin);
+        std::size_t total = 0;
+        for_each(begin, won,
+                 [&, counter = state.record->liveness.counter(worker.id)](Address object) {
+                     const std::size_t bytes = objects.size(object);
+                     if (bytes > snapshot.layout().region_bytes)
+                         return state.count(worker.id, object, bytes);
+                     counter.add(region, {object, object + bytes});
+                     total += bytes;
+                 });
+        worker.marked_bytes += total;
+        return won;
+    }
+
+    static void for_each(Address begin, std::uint64_t marks, auto action) {
+        for (; marks != 0; marks &= marks - 1)
+            action(begin + static_cast<std::size_t>(std::countr_zero(marks)) * Granule);
+    }
 
 private:
     // When closed, it covers addresses that are in no heap, and has seen them all.

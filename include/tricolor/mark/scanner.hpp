@@ -1,7 +1,6 @@
 // The marking loop: takes grey objects, counts them, and greys what they refer to.
 #pragma once
 
-#include <bit>
 #include <utility>
 
 #include <tricolor/mark/mark_batch.hpp>
@@ -229,30 +228,12 @@ private:
 
     [[gnu::noinline]] static void commit(State& state, Worker& worker, Address begin,
                                          std::uint64_t marks) {
-        const auto snapshot = state.record->snapshot.view();
-        // These loads do not depend on the objects' addresses, and must not come before those.
-        if constexpr (!thread_sanitizer) std::atomic_thread_fence(acquire);
-        marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
-        const std::uint64_t won = marks & ~snapshot.marks().word_at(begin).fetch_or(marks, seq_cst);
-        const auto each_won = [&](auto action) {
-            for (std::uint64_t rest = won; rest != 0; rest &= rest - 1) {
-                action(begin +
-                       static_cast<std::size_t>(std::countr_zero(rest)) * Config::alignment);
-            }
-        };
-        const RegionIndex region = snapshot.layout().region_of(begin);
-        std::size_t total = 0;
-        each_won([&, objects = loop_of(state).objects,
-                  counter = state.record->liveness.counter(worker.id)](Address object) {
-            const std::size_t bytes = objects.size(object);
-            if (bytes > Config::Layout::region_bytes) return state.count(worker.id, object, bytes);
-            counter.add(region, {object, object + bytes});
-            total += bytes;
-        });
-        worker.marked_bytes += total;
+        const std::uint64_t won =
+            Batch::commit(state, worker, loop_of(state).objects, begin, marks);
         // They may have been scanned before their marks could be seen.
         if (loop_of(state).references.has_waiting_ephemerons()) {
-            each_won([&](Address object) { wake_ephemerons(state, worker, object); });
+            Batch::for_each(begin, won,
+                            [&](Address object) { wake_ephemerons(state, worker, object); });
         }
     }
 

@@ -70,7 +70,7 @@ public:
 
     /// Between cards and roots, a stack that is deeper than this is worked down to a quarter of it.
     /// That leaves time to prefetch.
-    static constexpr std::size_t deep_stack = std::min<std::size_t>(128, Stack::capacity);
+    static constexpr std::size_t deep_stack = std::min<std::size_t>(128, Stack::capacity / 2);
     [[nodiscard]] bool is_deep() const { return stack_.depth() > deep_stack; }
 
     /// Works the stack down to `threshold`, and offers others some of it on the way.
