@@ -25,7 +25,7 @@ public:
                 return roots_.weak_globals.begin_scan(), roots_.weak_globals.has_unscanned();
             return roots_.weak_sources.begin_scan(), roots_.weak_sources.has_unscanned();
         });
-        if (step && !references_.is_callers(*step)) {
+        if (step && !RefProcessorBase::is_callers(*step)) {
             world_.setup.reporter.timed(Phase::references, Activity::balancing, 0,
                                         [&] { return references_.balance(*step, workers); });
         }
@@ -34,7 +34,7 @@ public:
 
     /// On any worker. Only `Activity::reviving` calls `keep_alive`.
     Piece work(Activity step, unsigned worker, Survivor survivor, KeepAlive keep_alive) {
-        if (references_.is_callers(step)) return clear_weak_roots(step, worker, survivor);
+        if (RefProcessorBase::is_callers(step)) return clear_weak_roots(step, worker, survivor);
         const std::size_t entries = references_.work(step, worker, survivor, keep_alive);
         return entries != 0 ? Piece(entries) : std::nullopt;
     }

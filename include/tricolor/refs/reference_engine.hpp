@@ -23,8 +23,8 @@ public:
           notices_(workers, os),
           cleared_(os),
           counts_(workers) {}
-    [[gnu::noinline]] ~ReferenceEngine() override {
-    }  // NOLINT(modernize-use-equals-default): or the library could not hold it
+    // NOLINTNEXTLINE(modernize-use-equals-default): or the library could not hold it
+    [[gnu::noinline]] ~ReferenceEngine() override {}
 
     void begin_discovery(SoftRule rule) override {
         discovering_ = true;

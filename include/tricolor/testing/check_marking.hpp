@@ -62,6 +62,71 @@ struct KnownObjects {
     }
 };
 
+/// Marks addresses through a frontier. They are the nodes of a tree, numbered as in a binary heap.
+template <class Frontier, class Layout, class Os>
+class TreeMarking {
+public:
+    TreeMarking(Frontier& frontier, const Layout& layout, std::span<const Address> tree,
+                testing::Report& report, const Os& os)
+        : frontier_(frontier),
+          layout_(layout),
+          tree_(tree),
+          report_(report),
+          marks_(layout.heap(), os),
+          scanned_(layout.heap(), os) {
+        for (Address object : tree) numbers_.emplace(object, numbers_.size());
+    }
+
+    void run() {
+        frontier_.reset(layout_.regions());
+        Worker first{layout_};
+        grey(first, 0);
+        on_threads(4, [&](unsigned index) { work(index == 0 ? first : Worker{layout_}); });
+        if (frontier_.has_work()) work(Worker{layout_});
+    }
+
+    [[nodiscard]] std::size_t scanned() const { return scanned_.count_marked(layout_.heap()); }
+
+private:
+    struct Worker {
+        const Layout& layout;
+        std::vector<Address> stack{};
+        AddressRange sweeping{};
+        void scan(Address object) { stack.push_back(object); }
+        void sweep(RegionIndex region) { sweeping = layout.range_of(region); }
+    };
+
+    void grey(Worker& worker, std::size_t node) {
+        if (node >= tree_.size() || !marks_.mark(tree_[node])) return;
+        if (!frontier_.defer(tree_[node], worker.sweeping)) worker.scan(tree_[node]);
+    }
+
+    void work(Worker worker) {
+        while (!worker.stack.empty() || !worker.sweeping.empty() || frontier_.take(worker)) {
+            if (worker.stack.empty()) {
+                Address next = marks_.find_marked(worker.sweeping);
+                worker.sweeping.begin =
+                    next != worker.sweeping.end ? (worker.scan(next), next + 8) : next;
+                continue;
+            }
+            Address object = worker.stack.back();
+            worker.stack.pop_back();
+            const bool is_marked = numbers_.contains(object) && marks_.is_marked(object);
+            if (!report_.expect(is_marked, "take hands out what is no marked object")) return;
+            scanned_.mark(object);
+            for (const std::size_t child : {1U, 2U}) grey(worker, 2 * numbers_.at(object) + child);
+        }
+    }
+
+    Frontier& frontier_;
+    const Layout& layout_;
+    std::span<const Address> tree_;
+    std::map<Address, std::size_t> numbers_;
+    testing::Report& report_;
+    MarkBitmapT<8, Os> marks_;
+    MarkBitmapT<8, Os> scanned_;
+};
+
 }  // namespace detail::kit
 
 namespace testing {
@@ -150,55 +215,20 @@ Report check_traversal(const Os& os = {}) {
     using Layout = typename detail::kit::Addresses<Os>::Layout;
     const detail::kit::Addresses<Os> addresses(os);
     const Layout& layout = addresses.layout;
+    std::vector<Address> tree;
     const std::vector<AddressRange> objects = addresses.scatter(8);
-    std::map<Address, std::size_t> nodes;  // numbered as in a binary heap
-    std::vector<Address> order;
-    for (const AddressRange object : objects) order.push_back(object.begin);
-    std::shuffle(order.begin(), order.end(), std::mt19937_64(order.size()));
-    for (Address object : order) nodes.emplace(object, nodes.size());
+    std::transform(objects.begin(), objects.end(), std::back_inserter(tree),
+                   std::mem_fn(&AddressRange::begin));
+    std::shuffle(tree.begin(), tree.end(), std::mt19937_64(tree.size()));
 
     Report report;
     typename Traversal::template Frontier<Layout, Os> frontier(layout, os);
-    for (int marking = 0; marking < 2; ++marking) {
-        MarkBitmapT<8, Os> marks(layout.heap(), os);
-        MarkBitmapT<8, Os> scanned(layout.heap(), os);
-        struct Worker {
-            const Layout& layout;
-            std::vector<Address> stack{};
-            AddressRange sweeping{};
-            void scan(Address object) { stack.push_back(object); }
-            void sweep(RegionIndex region) { sweeping = layout.range_of(region); }
-        };
-        const auto grey = [&](Worker& worker, std::size_t node) {
-            if (node < order.size() && marks.mark(order[node]) &&
-                !frontier.defer(order[node], worker.sweeping))
-                worker.scan(order[node]);
-        };
-        const auto work = [&](Worker worker) {
-            while (!worker.stack.empty() || !worker.sweeping.empty() || frontier.take(worker)) {
-                if (worker.stack.empty()) {
-                    Address next = marks.find_marked(worker.sweeping);
-                    worker.sweeping.begin =
-                        next != worker.sweeping.end ? (worker.scan(next), next + 8) : next;
-                    continue;
-                }
-                Address object = worker.stack.back();
-                worker.stack.pop_back();
-                if (!report.expect(nodes.contains(object) && marks.is_marked(object),
-                                   "take hands out what is no marked object"))
-                    return;
-                scanned.mark(object);
-                for (const std::size_t child : {1U, 2U}) grey(worker, 2 * nodes.at(object) + child);
-            }
-        };
-        frontier.reset(layout.regions());
-        Worker first{layout};
-        grey(first, 0);
-        detail::kit::on_threads(4,
-                                [&](unsigned index) { work(index == 0 ? first : Worker{layout}); });
-        if (frontier.has_work()) work(Worker{layout});
+    for (int round = 0; round < 2; ++round) {
+        detail::kit::TreeMarking<decltype(frontier), Layout, Os> marking(frontier, layout, tree,
+                                                                         report, os);
+        marking.run();
         report.expect(!frontier.has_work(), "has_work is true although take gives nothing");
-        report.expect(scanned.count_marked(layout.heap()) == order.size(),
+        report.expect(marking.scanned() == tree.size(),
                       "an object was deferred and never handed out");
     }
     return report;

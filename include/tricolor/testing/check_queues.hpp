@@ -6,63 +6,69 @@
 #include <tricolor/testing/threads.hpp>
 #include <tricolor/work/task_queue_set.hpp>
 
+namespace tricolor::detail::kit {
+
+/// Works off a tree of tasks on `workers` threads. One more worker leaves its tasks behind.
+template <class Queues>
+void check_each_task_is_taken_once(Queues& queues, unsigned workers, testing::Report& report) {
+    constexpr std::uint64_t tasks = 100'000;
+    constexpr std::uint64_t roots = 20'000;  // more than a bounded queue is likely to hold
+    std::vector<std::atomic<unsigned>> taken(tasks);
+    // Each task leads to four more. One that is refused is done on the spot.
+    const std::function<void(unsigned, std::uint64_t)> run = [&](unsigned worker,
+                                                                 std::uint64_t task) {
+        const bool is_first = task < tasks && taken[task]++ == 0;
+        if (!report.expect(is_first, "a task was given out twice, or never pushed")) return;
+        const std::uint64_t first = roots + 4 * task;
+        for (std::uint64_t next = first; next < std::min(tasks, first + 4); ++next) {
+            if (!queues.push(worker, next)) run(worker, next);
+        }
+    };
+    queues.enter();
+    for (std::uint64_t task = 0; task < roots; ++task) {
+        if (!queues.push(workers, task)) run(workers, task);
+    }
+    queues.leave();
+
+    const auto never = [] { return false; };
+    on_threads(workers, [&](unsigned worker) {
+        queues.enter();
+        do {
+            std::optional<std::uint64_t> task;
+            while ((task = queues.pop(worker)) || (task = queues.steal(worker))) run(worker, *task);
+        } while (queues.offer_termination(never, never) == Termination::more_work);
+        report.expect(queues.empty(), "termination came while a task was left");
+    });
+    for (const std::atomic<unsigned>& times : taken) report.expect(times == 1, "a task was lost");
+}
+
+}  // namespace tricolor::detail::kit
+
 namespace tricolor::testing {
 
 /// `Queues` holds tasks of type `std::uint64_t`.
 template <class Queues, class Os = SystemOs>
-requires TaskQueueSetPart<Queues, std::uint64_t, Os> Report
-check_task_queue_set(const Os& os = {}) {
+Report check_task_queue_set(const Os& os = {}) requires
+    TaskQueueSetPart<Queues, std::uint64_t, Os> {
     constexpr unsigned workers = 4;
-    constexpr std::uint64_t tasks = 100'000;
-    constexpr std::uint64_t roots = 20'000;  // more than a bounded queue is likely to hold
     Report report;
     Queues queues(workers + 1, os);
     report.expect(queues.empty() && !queues.pop(0) && !queues.steal(0), "new queues are not empty");
 
     for (int round = 0; round < 2; ++round) {
-        std::vector<std::atomic<unsigned>> taken(tasks);
-        // Each task leads to four more. One that is refused is done on the spot.
-        const std::function<void(unsigned, std::uint64_t)> run = [&](unsigned worker,
-                                                                     std::uint64_t task) {
-            if (!report.expect(task < tasks && taken[task]++ == 0,
-                               "a task was given out twice, or never pushed"))
-                return;
-            for (std::uint64_t next = roots + 4 * task;
-                 next < std::min(tasks, roots + 4 * task + 4); ++next) {
-                if (!queues.push(worker, next)) run(worker, next);
-            }
-        };
-        // The last worker leaves its tasks behind.
-        queues.enter();
-        for (std::uint64_t task = 0; task < roots; ++task) {
-            if (!queues.push(workers, task)) run(workers, task);
-        }
-        queues.leave();
-
-        detail::kit::on_threads(workers, [&](unsigned worker) {
-            queues.enter();
-            do {
-                for (std::optional<std::uint64_t> task;
-                     (task = queues.pop(worker)) || (task = queues.steal(worker));)
-                    run(worker, *task);
-            } while (queues.offer_termination([] { return false; }, [] { return false; }) ==
-                     Termination::more_work);
-            report.expect(queues.empty(), "termination came while a task was left");
-        });
-        for (const std::atomic<unsigned>& times : taken)
-            report.expect(times == 1, "a task was lost");
+        detail::kit::check_each_task_is_taken_once(queues, workers, report);
         for (unsigned worker = 0; worker <= workers; ++worker)
             report.expect(queues.size(worker) == 0, "size counts a task that is gone");
         queues.reset();
     }
 
+    const auto always = [] { return true; };
+    const auto never = [] { return false; };
     queues.enter();
-    if (report.expect(queues.offer_termination([] { return true; }, [] { return false; }) ==
-                          Termination::more_work,
+    if (report.expect(queues.offer_termination(always, never) == Termination::more_work,
                       "termination came although there was other work")) {
         queues.enter();
-        report.expect(queues.offer_termination([] { return false; }, [] { return true; }) ==
-                          Termination::gave_up,
+        report.expect(queues.offer_termination(never, always) == Termination::gave_up,
                       "an offer does not give up while another worker is busy");
         queues.leave();
     }
@@ -109,9 +115,10 @@ requires SATBQueueSetPart<Log, Os> Report check_satb_queue_set(const Os& os = {}
            report.expect(log.consume(use), "waiting counts what consume does not give")) {
     }
     report.expect(!log.consume(use), "waiting is 0 although there is something to consume");
-    for (std::atomic<unsigned>& times : seen)
+    for (std::atomic<unsigned>& times : seen) {
         report.expect(times == 1 || (times == 0 && !keep(&times)),
                       "an entry was lost, or given out twice");
+    }
     set_active(false);
     return report;
 }

@@ -73,11 +73,12 @@ private:
         return survivor(object);
     }
     void drain() {
-        for (std::size_t i = 0; i < grey_.size(); ++i) {
+        while (!grey_.empty()) {
+            void* key = grey_.back();
+            grey_.pop_back();
             if (processor_.has_waiting_ephemerons())
-                processor_.wake_ephemerons(grey_[i], [this](void* value) { keep(value); });
+                processor_.wake_ephemerons(key, [this](void* value) { keep(value); });
         }
-        grey_.clear();
     }
 
     void discover(std::size_t group) {
@@ -99,9 +100,10 @@ private:
             value_of(fields.ephemerons[i]).store(at(group + value_of_live + i));
             expect_taken(processor_.discover(worker, fields.ephemerons[i], is_alive));
         }
-        for (const Role role : {live, finalizable})
+        for (const Role role : {live, finalizable}) {
             report_.expect(processor_.register_finalizer(at(group + role)),
                            "a finalizer was refused");
+        }
         keep(at(group + live));
     }
 

@@ -273,9 +273,10 @@ Footprint settle(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& shadow,
         const bool is_exact =
             settled && heap.stats().collections != 0 && !S::Parts::ambiguous_roots;
         footprint = shadow.compare(m, held, alive, is_exact);
-        if (is_exact)
+        if (is_exact) {
             report.expect(heap.stats().live_bytes == shadow.account_for(alive),
                           "live_bytes is not the size of what is reachable");
+        }
         for (const Value object : finalized) {
             if (S::id_of(object) % 4 != 0) continue;
             const std::size_t place = S::id_of(object) % S::strong_slots(root).size();

@@ -137,9 +137,10 @@ public:
     std::size_t account_for(const std::set<Id>& alive) {
         std::size_t bytes = 0;
         for (Id id = 1; id <= last_id_; ++id) {
-            if ((*this)[id].registrations != 0)
+            if ((*this)[id].registrations != 0) {
                 report.expect(alive.contains(id),
                               "a dead object was never queued for its finalizer");
+            }
             if (alive.contains(id)) bytes += (*this)[id].bytes;
         }
         return bytes;

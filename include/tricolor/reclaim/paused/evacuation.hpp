@@ -279,7 +279,7 @@ private:
         };
         while (const std::optional<Activity> next = references.next_step(has_own_work)) {
             const Activity step = *next;
-            if (references.is_callers(step)) {
+            if (RefProcessorBase::is_callers(step)) {
                 clear_weak_roots(step);
                 continue;
             }
