@@ -108,7 +108,7 @@ def main() -> int:
     (options.out / "wall.svg").write_text(wall, encoding="utf-8")
     for table in (results.figures(results.plan.collectors, "{wall_ms:.0f} / {max_stall_ms:.1f}"),
                   results.beside_peers(), results.experiments()):
-        print("", *("".join(f"{text:{16 if column else 24}}" for column, text in enumerate(row))
+        print("", *("".join(f"{text:{15 if column else 23}} " for column, text in enumerate(row))
                     for row in table), sep="\n")
     print(f"\nThe first table has wall time / longest stall, in ms. See {options.out}/report.html")
     return int(any(cell.failure and cell.collector not in PEERS for cell in results.cells))
