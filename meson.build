@@ -5,6 +5,7 @@ project('tricolor', 'cpp',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'b_lundef=false'])
 
 cpp = meson.get_compiler('cpp')
+add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
 
 boost_version = '1.74'
 tricolor_dep = declare_dependency(
@@ -21,8 +22,6 @@ subdir('packaging')
 if meson.is_subproject()
   subdir_done()
 endif
-
-add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
 
 subdir('examples/collectors')
 if cpp.has_header('CLI/CLI.hpp', required: get_option('examples'))

@@ -23,8 +23,7 @@ struct CountingBarrier {
 
 /// A built-in plan with one more barrier piece.
 struct CountingEvacuation : tc::ConcurrentEvacuation<> {
-    using Barrier =
-        engine::Barriers<CountingBarrier, engine::SatbBarrier, engine::ForwardingBarrier>;
+    using Barrier = tc::ConcurrentEvacuation<>::Barrier::With<CountingBarrier>;
 };
 
 /// Keeps every event's collection, and what was running then.

@@ -31,9 +31,14 @@ struct DropsTask : tc::TaskQueueSetT<std::uint64_t> {
     }
 };
 
-struct NeverFlushes : tc::SATBQueueSetT<> {
+struct NeverFlushes : tc::SATBQueueSetT<16> {
     using SATBQueueSetT::SATBQueueSetT;
     static void flush(Queue& /*queue*/, const auto& /*keep*/, const auto& /*refused*/) {}
+};
+
+struct NeverWaiting : tc::SATBQueueSetT<> {
+    using SATBQueueSetT::SATBQueueSetT;
+    static std::size_t waiting() { return 0; }
 };
 
 struct NeverWakes : tc::RefProcessorT<kit::Encoding> {
@@ -64,6 +69,7 @@ TEST_CASE("the kit names the fault in each broken part") {
     CHECK_CONTAINS(kit::check_mark_bitmap<EveryoneWins>().failure(), "exactly one caller");
     CHECK_CONTAINS(kit::check_task_queue_set<DropsTask>().failure(), "a task was lost");
     CHECK_CONTAINS(kit::check_satb_queue_set<NeverFlushes>().failure(), "an entry was lost");
+    CHECK_CONTAINS(kit::check_satb_queue_set<NeverWaiting>().failure(), "although waiting is 0");
     CHECK_CONTAINS(kit::check_ref_processor<NeverWakes>().failure(),
                    "an ephemeron with a live key");
     CHECK_CONTAINS(kit::check_liveness<AllDead>().failure(), "touches a marked object");

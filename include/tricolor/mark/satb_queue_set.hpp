@@ -11,8 +11,20 @@
 
 namespace tricolor {
 
+namespace detail {
+
+struct AnyFilter {
+    bool operator()(void* /*entry*/) const { return true; }
+};
+struct AnyUse {
+    void operator()(std::span<void* const> /*entries*/) const {}
+};
+
+}  // namespace detail
+
 /// What a heap needs of `Parts::SATBQueueSet<Os>`, which it makes from `(os)`. Each mutator has a
-/// default-constructed `Queue`, which one thread uses at a time.
+/// default-constructed `Queue`, which one thread uses at a time. The callbacks are function
+/// objects of several types, so take them as `auto&&`.
 ///
 /// - `set_active` comes in a pause. `queue.active()` follows it from the next `synchronize(queue)`.
 /// - `enqueue` and `flush` take a filter `keep(entry)`, and `refused(entries)`. By the time that
@@ -23,15 +35,14 @@ namespace tricolor {
 ///   nothing, so it leaves out what the mutators' queues still hold.
 template <class Log, class Os = SystemOs>
 concept SATBQueueSetPart = requires(Log log, const Log settled, const Os os,
-                                    typename Log::Queue queue, void* entry, bool (&keep)(void*),
-                                    void (&use)(std::span<void* const>)) {
+                                    typename Log::Queue queue, void* entry) {
     Log(os);
     log.set_active(true);
     log.synchronize(queue);
     { queue.active() } -> std::same_as<bool>;
-    log.enqueue(queue, entry, keep, use);
-    log.flush(queue, keep, use);
-    { log.consume(use) } -> std::same_as<bool>;
+    log.enqueue(queue, entry, detail::AnyFilter{}, detail::AnyUse{});
+    log.flush(queue, detail::AnyFilter{}, detail::AnyUse{});
+    { log.consume(detail::AnyUse{}) } -> std::same_as<bool>;
     { settled.waiting() } -> std::same_as<std::size_t>;
 };
 

@@ -58,6 +58,8 @@ public:
 
     template <class Piece>
     LocalOf<Piece>& piece() {
+        static_assert(std::is_base_of_v<LocalOf<Piece>, BarrierSet>,
+                      "the policy's Barrier lacks a piece that its plan needs");
         return *this;
     }
 
@@ -102,6 +104,9 @@ struct Barriers {
 
     template <class Config>
     using Local = BarrierSet<Config, Pieces...>;
+
+    template <class... More>
+    using With = Barriers<Pieces..., More...>;
 };
 
 }  // namespace tricolor::engine

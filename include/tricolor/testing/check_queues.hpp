@@ -98,6 +98,17 @@ requires SATBQueueSetPart<Log, Os> Report check_satb_queue_set(const Os& os = {}
         }
     };
     set_active(true);
+    const auto consume_all = [&] {
+        while (report.passed() && log.waiting() != 0)
+            report.expect(log.consume(use), "waiting counts what consume does not give");
+        report.expect(!log.consume(use), "consume returns true although waiting is 0");
+    };
+    // One entry alone, which fills no buffer.
+    log.enqueue(queues[0], &seen[1], keep, use);
+    log.flush(queues[0], keep, use);
+    consume_all();
+    report.expect(seen[1].exchange(0) != 0, "an entry was lost: flush has to hand over all");
+
     std::atomic<unsigned> logging = mutators;
     detail::kit::on_threads(mutators + 2, [&](unsigned index) {
         if (index >= mutators) {
@@ -111,13 +122,10 @@ requires SATBQueueSetPart<Log, Os> Report check_satb_queue_set(const Os& os = {}
         log.flush(queues[index], keep, use);
         --logging;
     });
-    while (log.waiting() != 0 &&
-           report.expect(log.consume(use), "waiting counts what consume does not give")) {
-    }
-    report.expect(!log.consume(use), "waiting is 0 although there is something to consume");
+    consume_all();
     for (std::atomic<unsigned>& times : seen) {
-        report.expect(times == 1 || (times == 0 && !keep(&times)),
-                      "an entry was lost, or given out twice");
+        report.expect(times != 0 || !keep(&times), "an entry was lost");
+        report.expect(times <= 1, "an entry was given out twice");
     }
     set_active(false);
     return report;
