@@ -93,7 +93,7 @@ passes "$("$cmake" --version | head -n 1), from a moved prefix, and C++23 stays"
     cmake/build/program "$(ninja -C cmake/build -t deps)" moved/include
 
 # Usage: uses_library ROUTE OBJECT PROGRAM
-collector='Evacuation<.*>::run('
+collector='::scan_staying_objects()'
 uses_library() {
     if grep -q "$collector" <(nm -C "$2") || ! grep -q "$collector" <(nm -C "$3"); then
         echo "failed: with $1, the collector has to come from the library" >&2

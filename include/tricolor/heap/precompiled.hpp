@@ -17,8 +17,8 @@ using ShenandoahConfig =
 
 }  // namespace tricolor::detail
 
-// With `extern` before it, each of these keeps a program from compiling what the library does
-// without. NOLINTBEGIN(bugprone-macro-parentheses)
+// With `extern`, each of these keeps a program from compiling what the library has.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define TRICOLOR_DETAIL_COLLECTOR(CONFIG)                              \
     template detail::HeapCore<CONFIG>& detail::make_collector<CONFIG>( \
         const HeapOptions&, std::unique_ptr<const engine::ErasedModel>, const SystemOs&)
