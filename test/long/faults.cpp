@@ -174,7 +174,8 @@ TEST_CASE("any mapping, commit, malloc or thread may be refused") {
     for (const auto left : {&OsControl::reserves_left, &OsControl::commits_left,
                             &OsControl::records_left, &OsControl::threads_left}) {
         const long before = total;
-        for (const unsigned workers : {1U, 3U}) {
+        // Threads start on demand, so a heap with several workers is sure to ask for only one.
+        for (const unsigned workers : {1U, 2U, 3U}) {
             for (const bool only_once : {true, false}) {
                 for (long granted = 0; run_refusing(left, granted, only_once, workers); ++granted)
                     ++total;

@@ -24,8 +24,14 @@ CASE(exit_while_attached) {
     std::exit(0);
 }
 
+/// Behind a pointer, since thread-local storage comes out of the stack of every thread.
+inline Mutator& thread_local_mutator() {
+    thread_local const auto mutator = std::make_unique<Mutator>(static_heap());
+    return *mutator;
+}
+
 CASE(exit_inside_blocked_with_a_thread_local_mutator) {
-    thread_local Mutator m(static_heap());
+    Mutator& m = thread_local_mutator();
     const Root kept(m, list(m, 10));
     work(m);
     const Heap::Blocked blocked(m);
@@ -111,7 +117,7 @@ CASE(thread_is_cancelled_while_it_collects) {
 }
 
 CASE(child_exits_after_a_failed_exec) {
-    thread_local Mutator m(static_heap());
+    Mutator& m = thread_local_mutator();
     static const Heap::GlobalRoot kept(m, list(m, 10));
     for (int round = 0; round < 5; ++round) {
         work(m);

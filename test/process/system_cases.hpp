@@ -57,8 +57,8 @@ inline void on_stack_of(std::size_t bytes, std::function<void()> body) {
 }
 
 /// Returns false if the mutator is refused.
-inline bool works_on_stack_of(std::size_t bytes) {
-    Heap heap({.max_bytes = 32 * mib, .log = {"all"}});
+inline bool works_on_stack_of(std::size_t bytes, const char* topics) {
+    Heap heap({.max_bytes = 32 * mib, .log = {topics}});
     bool is_refused = false;
     on_stack_of(bytes, [&] {
         try {
@@ -79,7 +79,9 @@ CASE(small_stack_is_refused_or_is_enough) {
     for (std::size_t bytes = least; bytes <= least + 32 * kib; bytes += 4 * kib) {
         const Errors errors;
         const pid_t child = fork();
-        if (child == 0) std::_Exit(works_on_stack_of(bytes) ? 0 : 2);
+        if (child == 0)
+            std::_Exit(works_on_stack_of(bytes, "all") && works_on_stack_of(bytes, "all,json") ? 0
+                                                                                               : 2);
         const int status = status_of(child);
         if (status == 0) return;
         EXPECT((status == 2 << 8 || WTERMSIG(status) == SIGABRT) && errors.have("KiB of stack"));

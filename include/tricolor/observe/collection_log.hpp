@@ -7,11 +7,12 @@
 
 namespace tricolor::detail {
 
+/// Each writer is out of line, so that the buffers of their lines do not add up on a small stack.
 class CollectionLog {
 public:
     explicit CollectionLog(const ObserverSetup& setup) : log_(setup.log), epoch_(setup.now) {}
 
-    void write(const StuckThreadEvent& event) const {
+    [[gnu::noinline]] void write(const StuckThreadEvent& event) const {
         if (log_.shows(Topic::json)) return JsonLog{log_, epoch_}.write(event);
         if (event.holds_up_mutators || log_.shows(Topic::gc)) log_.write(describe(event));
     }
@@ -41,7 +42,8 @@ private:
         return line;
     }
 
-    void write_summary(const CollectionEvent& event, const Interruptions& held) const {
+    [[gnu::noinline]] void write_summary(const CollectionEvent& event,
+                                         const Interruptions& held) const {
         LogLine line = start_line(event);
         line.add("%s (%s) %.1fM -> %.1fM of %.1fM, ", name_of(event.kind), name_of(event.cause),
                  mebibytes(event.used_bytes_before), mebibytes(event.used_bytes_after),
@@ -101,7 +103,7 @@ private:
         if (held.stalls != Duration{}) line.add(", %.2f ms out of room", millis(held.stalls));
     }
 
-    void write_cards(const CollectionEvent& event) const {
+    [[gnu::noinline]] void write_cards(const CollectionEvent& event) const {
         const EvacuationSummary& done = event.evacuation;
         log_.write(start_line(event).add(
             "  remembered sets: %.2fM, %zu candidates left, %" PRIu64 " cards refined",
@@ -116,7 +118,8 @@ private:
         }
     }
 
-    void write_phases(const CollectionEvent& event, const PhaseTimes& times) const {
+    [[gnu::noinline]] void write_phases(const CollectionEvent& event,
+                                        const PhaseTimes& times) const {
         log_.write(start_line(event).add("  %-22s %9s %9s %9s %9s %7s %10s", "phase (ms)", "sum",
                                          "min", "avg", "max", "workers", "items"));
         for (const Phase phase : all_of<Phase>()) {
@@ -130,8 +133,8 @@ private:
         }
     }
 
-    void write_activity(const CollectionEvent& event, const PhaseTimes& times, Phase phase,
-                        Activity activity) const {
+    [[gnu::noinline]] void write_activity(const CollectionEvent& event, const PhaseTimes& times,
+                                          Phase phase, Activity activity) const {
         const PhaseTimes::Summary all = times.summary(phase, activity);
         if (all.workers == 0) return;
         log_.write(start_line(event).add(
@@ -145,7 +148,7 @@ private:
         }
     }
 
-    void write_references(const CollectionEvent& event) const {
+    [[gnu::noinline]] void write_references(const CollectionEvent& event) const {
         log_.write(start_line(event).add("  %-12s %10s %10s %10s", "references", "discovered",
                                          "cleared", "enqueued"));
         for (const ReferenceKind kind : all_of<ReferenceKind>()) {
@@ -157,7 +160,7 @@ private:
         }
     }
 
-    void write_queues(const CollectionEvent& event) const {
+    [[gnu::noinline]] void write_queues(const CollectionEvent& event) const {
         LogLine head = start_line(event).add("  %-12s", "queues");
         for (const char* column : {"pushes", "pops", "attempts", "steals", "spills", "refusals",
                                    "max deque", "max spill"}) {

@@ -13,7 +13,7 @@ struct JsonLog {
     const Log& log;
     Duration epoch;
 
-    void write(const StuckThreadEvent& event) const {
+    [[gnu::noinline]] void write(const StuckThreadEvent& event) const {
         log.write(JsonLine("stuck_thread")
                       .add("collection", event.collection)
                       .add("thread_id", static_cast<std::uint64_t>(event.thread.id))
@@ -46,7 +46,8 @@ private:
         log.write(line.close());
     }
 
-    void write_summary(const CollectionEvent& event, const Interruptions& held) const {
+    [[gnu::noinline]] void write_summary(const CollectionEvent& event,
+                                         const Interruptions& held) const {
         const EvacuationSummary& done = event.evacuation;
         Duration paused{};
         for (const PauseKind kind : all_of<PauseKind>()) paused += held.pauses[kind].total;
@@ -74,7 +75,8 @@ private:
                 {"stall_ns", nanoseconds(held.stalls)}});
     }
 
-    void write_phases(const CollectionEvent& event, const PhaseTimes& times) const {
+    [[gnu::noinline]] void write_phases(const CollectionEvent& event,
+                                        const PhaseTimes& times) const {
         for (const Phase phase : all_of<Phase>()) {
             if (times.elapsed(phase) != Duration{}) {
                 finish(row("phase", event).add("phase", name_of(phase)),
@@ -95,7 +97,7 @@ private:
         }
     }
 
-    void write_references(const CollectionEvent& event) const {
+    [[gnu::noinline]] void write_references(const CollectionEvent& event) const {
         for (const ReferenceKind kind : all_of<ReferenceKind>()) {
             ReferenceCounts total;
             for (const ReferenceStats& worker : event.references) total += worker[kind];
@@ -106,7 +108,7 @@ private:
         }
     }
 
-    void write_queues(const CollectionEvent& event) const {
+    [[gnu::noinline]] void write_queues(const CollectionEvent& event) const {
         for (std::size_t worker = 0; worker < event.queues.size(); ++worker) {
             const QueueStats& own = event.queues[worker];
             finish(row("queue", event), {{"worker", worker},
@@ -121,7 +123,7 @@ private:
         }
     }
 
-    void write_cards(const CollectionEvent& event) const {
+    [[gnu::noinline]] void write_cards(const CollectionEvent& event) const {
         const EvacuationSummary& done = event.evacuation;
         finish(row("remembered_sets", event), {{"bytes", done.remembered_set_bytes},
                                                {"candidates", done.candidates},
