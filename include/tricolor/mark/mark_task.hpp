@@ -54,7 +54,8 @@ private:
 
 class MarkTask {
 public:
-    static constexpr std::size_t max_heap_bytes = std::size_t{8} << (64 - 2 - Slice::node_bits);
+    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t max_heap_bytes =
+        std::size_t{8} << (64 - 2 - Slice::node_bits);
 
     MarkTask() = default;
 
