@@ -79,9 +79,8 @@ CASE(small_stack_is_refused_or_is_enough) {
     for (std::size_t bytes = least; bytes <= least + 32 * kib; bytes += 4 * kib) {
         const Errors errors;
         const pid_t child = fork();
-        if (child == 0)
-            std::_Exit(works_on_stack_of(bytes, "all") && works_on_stack_of(bytes, "all,json") ? 0
-                                                                                               : 2);
+        const auto works = [&](const char* topics) { return works_on_stack_of(bytes, topics); };
+        if (child == 0) std::_Exit(works("all") && works("all,json") ? 0 : 2);
         const int status = status_of(child);
         if (status == 0) return;
         EXPECT((status == 2 << 8 || WTERMSIG(status) == SIGABRT) && errors.have("KiB of stack"));
