@@ -25,7 +25,7 @@ foreach name : ['seams', 'policies']
 endforeach
 
 foreach name : ['plans', 'parts']
-  test('example-' + name, executable('example-' + name + '-test',
+  test('example-' + name, executable('check-' + name,
     meson.project_source_root() / 'examples/policies/check_' + name + '.cpp',
     dependencies: tricolor_dep, override_options: quick_build), timeout: 600)
 endforeach
