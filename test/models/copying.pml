@@ -1,5 +1,5 @@
-/* Describes concurrent copying: FromSpace::evacuate and stay in reclaim/concurrent/from_space.hpp,
- * update and heal in reclaim/concurrent/old_copies.hpp, and load, store and compare_exchange in
+/* Describes concurrent copying: FromSpace::evacuate and stay in plan/from_space.hpp,
+ * Forwarding::update in plan/forwarding.hpp, and heal, load, store and compare_exchange in
  * heap/barriers.hpp. A root refers to an object that is being evacuated, whose field refers to
  * itself. Any thread may find no room to copy it.
  * Properties: a mutator gets only the one, complete, new copy; no write is lost; compare_exchange

@@ -1,5 +1,5 @@
 /* Describes FingerTraversal in mark/traversal.hpp, Scanner::grey in mark/scanner.hpp, sweep_bitmap
- * and hand_over in mark/mark_state.hpp, and Census in mark/census.hpp. Edges are chosen as they are
+ * and hand_over in mark/mark_state.hpp, and SoloMode in work/solo_mode.hpp. Edges are chosen as they are
  * followed, so every graph with that many is covered. A guest greys roots at any time.
  * Properties: every object that is reached is marked and scanned, and is counted once. */
 
