@@ -35,7 +35,7 @@ struct BlockTraversal {
 
         /// This sets the bit and then looks at the flag; `take` clears the flag and then takes the
         /// bits. All four are sequentially consistent, so the object is never left behind.
-        bool defer(tricolor::Address object, tricolor::AddressRange /*sweeping*/) {
+        bool defer(tricolor::Address object, tricolor::AddressRange /*scanning*/) {
             const std::size_t offset = layout_.offset_of(object);
             Block& block = blocks_[offset / BlockBytes];
             std::atomic_ref(block.waiting[offset % BlockBytes / word_span])

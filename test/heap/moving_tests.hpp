@@ -116,7 +116,7 @@ TEST_CASE("under stress every safepoint moves the objects" * needs_checks) {
         rig.on_mutators(2, [&](Thread& m, unsigned index) {
             RandomProgram(rig, m, shadow, board, run_seed + index).run(relocates ? 200 : 800);
         });
-        settle(rig, shadow, board);
+        collect_to_fixpoint(rig, shadow, board);
     }
     CHECK_CONTAINS(abort_message([&] {
                        Rig rig(options);

@@ -79,8 +79,9 @@ private:
     std::optional<Fiber> fiber_;
 };
 
-inline Footprint settle(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {
-    const Footprint live = tc::detail::kit::settle<Heap>(rig.heap, rig.m, shadow, board);
+inline Footprint collect_to_fixpoint(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {
+    const Footprint live =
+        tc::detail::kit::collect_to_fixpoint<Heap>(rig.heap, rig.m, shadow, board);
     REQUIRE_MESSAGE(shadow.report.passed(), shadow.report.failure());
     return live;
 }

@@ -31,7 +31,7 @@ inline tc::HeapStats run_random_programs(const tc::HeapOptions& options, const R
                 RandomProgram(rig, brief, shadow, board, ~first + number).run(40);
             });
         });
-        const Footprint live = settle(rig, shadow, board);
+        const Footprint live = collect_to_fixpoint(rig, shadow, board);
         // A semispace keeps half of its memory for copies.
         if (Parts::ambiguous_roots || !Reclamation::Barrier::keeps_snapshot) continue;
         check_committed(rig, options, live);

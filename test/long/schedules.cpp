@@ -50,7 +50,7 @@ public:
             for (unsigned& thread : threads) thread = start_scheduled([&] { race_with(cycle); });
             for (const unsigned thread : threads) join_scheduled(thread);
         });
-        settle(rig_, shadow_, board_);
+        collect_to_fixpoint(rig_, shadow_, board_);
         return rig_.heap.stats().collections;
     }
 

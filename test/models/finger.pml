@@ -1,4 +1,4 @@
-/* Describes FingerTraversal in mark/traversal.hpp, Scanner::grey in mark/scanner.hpp, sweep_bitmap
+/* Describes FingerTraversal in mark/traversal.hpp, Scanner::grey in mark/scanner.hpp, scan_bitmap
  * and hand_over in mark/mark_state.hpp, and SoloMode in work/solo_mode.hpp. Edges are chosen as they are
  * followed, so every graph with that many is covered. A guest greys roots at any time.
  * Properties: every object that is reached is marked and scanned, and is counted once. */
@@ -136,7 +136,7 @@ end:
     :: d_step { stack == 0 && unswept == 0 && rescans != 0 && DRAINED ->
             lowest(rescans); unswept = REST(object); rescans = rescans & ~unswept; object = 0
         }
-#ifdef BITMAP_FIRST /* broken: the sweep reads the marks before its claim is seen */
+#ifdef BITMAP_FIRST /* broken: the scan reads the marks before its claim is seen */
     :: d_step { stack == 0 && unswept == 0 && finger < REGIONS ->
             object = finger; word = LOAD(finger)
         }

@@ -35,8 +35,8 @@ struct WholeRegions {
     public:
         struct Counter {
             std::atomic<std::size_t>* bytes;
-            void add(tc::RegionIndex region, tc::AddressRange piece) const {
-                bytes[to_position(region)] += piece.size();
+            void add(tc::RegionIndex region, tc::AddressRange segment) const {
+                bytes[to_position(region)] += segment.size();
             }
         };
 

@@ -45,7 +45,7 @@ public:
     RegionRun take_large(Claims<Config>& claims, std::size_t bytes, TakeRegions take) {
         const std::lock_guard lock(memory_.mutex);
         const RegionRun run = take(Destination::large, bytes);
-        count(claims, run.range.size(), /*is_in_piece=*/false);
+        count(claims, run.range.size(), /*is_in_tlab=*/false);
         return run;
     }
 
@@ -79,14 +79,14 @@ public:
                      bool thoroughly) {
         const std::size_t claimed =
             lines_.claim(claims.holes, small, bytes, share_of(claims), thoroughly);
-        count(claims, claimed, /*is_in_piece=*/false);
+        count(claims, claimed, /*is_in_tlab=*/false);
         return claimed != 0;
     }
 
-    void count(Claims<Config>& claims, std::size_t bytes, bool is_in_piece) {
+    void count(Claims<Config>& claims, std::size_t bytes, bool is_in_tlab) {
         claims.recent_bytes += bytes;
         allocated_.store(allocated_bytes() + bytes, relaxed);
-        if (!is_in_piece) born_old_.store(born_old_bytes() + bytes, relaxed);
+        if (!is_in_tlab) born_old_.store(born_old_bytes() + bytes, relaxed);
     }
 
 private:

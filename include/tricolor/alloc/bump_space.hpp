@@ -7,8 +7,8 @@
 
 namespace tricolor::engine {
 
-/// It has one open region, which threads take in pieces under the memory's lock. A region that is
-/// not open never grows.
+/// It has one open region, which threads take a little at a time under the memory's lock. A region
+/// that is not open never grows.
 template <class Config>
 class BumpSpace {
 public:

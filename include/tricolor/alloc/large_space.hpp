@@ -26,13 +26,13 @@ public:
     /// With the lock held.
     void publish(AddressRange object, AllocationOptions options) {
         memory_.starts.add(object);
-        memory_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
+        memory_.layout.for_each_segment(object, [&](RegionIndex region, AddressRange segment) {
             RegionState& state = memory_.regions[region];
             state.kind = RegionKind::large;
             state.has_immovable = options.immovable;
             state.pointer_free = options.pointer_free;
             state.large_object = object.begin;
-            memory_.regions.raise_top(region, piece.end);
+            memory_.regions.raise_top(region, segment.end);
         });
     }
 

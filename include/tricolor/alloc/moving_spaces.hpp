@@ -28,7 +28,7 @@ public:
     [[gnu::always_inline]] Address allocate(Claims<Config>& claims, std::size_t bytes,
                                             AllocationOptions options) const {
         Address block =
-            options.immovable ? nullptr : claims.allocate_in_piece(prefix + bytes, options);
+            options.immovable ? nullptr : claims.allocate_in_tlab(prefix + bytes, options);
         if (block == nullptr && (options.immovable || claims.takes_holes))
             block = allocate_in_hole(claims, prefix + bytes, options);
         if (prefix == 0 || block == nullptr) return block;
@@ -49,9 +49,9 @@ public:
         const Refill outcome =
             new_objects.make_room(bytes, [&] { return take(Destination::new_objects, bytes); });
         if (outcome == Refill::done) {
-            const AddressRange piece = new_objects.cut(std::max(bytes, shares.share_of(claims)));
-            shares.count(claims, piece.size(), /*is_in_piece=*/true);
-            claims.receive(piece, world_.memory.layout);
+            const AddressRange tlab = new_objects.cut(std::max(bytes, shares.share_of(claims)));
+            shares.count(claims, tlab.size(), /*is_in_tlab=*/true);
+            claims.receive(tlab, world_.memory.layout);
         }
         if (outcome == Refill::done || outcome == Refill::needs_pause) return outcome;
         claims.takes_holes = shares.claim_holes(claims, claims.in_hole, bytes, /*thoroughly=*/true);

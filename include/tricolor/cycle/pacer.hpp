@@ -65,7 +65,7 @@ public:
 
     void on_help(Duration time) { helped_.fetch_add(time.count(), relaxed); }
 
-    /// The request failed although `available` bytes were free: they are in pieces too small.
+    /// The request failed although `available` bytes were free: they are in holes too small.
     void on_failure(std::size_t available) { found_unusable_.store(available, relaxed); }
 
     /// In the pause after which memory can be reclaimed.

@@ -80,7 +80,7 @@ public:
         start_cycle_while(self, cause, is_wanted);
     }
 
-    /// Unless it is requested, it is left out if another thread gets a collection in first.
+    /// One that may be mixed is left out if another thread gets a collection in first.
     void collect_young(Thread& self, CollectionCause cause, YoungScope scope) {
         const std::uint64_t seen = ledger().young_collections() + ledger().begun();
         const CollectingScope collecting(world_.mutators.safepoints, self);
@@ -162,10 +162,9 @@ public:
         const FunctionRef<void()> satisfy(retry);
         between_cycles(self, [&] {
             outcome = Config::concurrent_marking ? grow_until(bytes, attempt) : attempt();
-            if (!Config::concurrent_marking &&
-                plan_.kind_for(Request::collect_young) != CollectionKind::young) {
-                collect(CollectionCause::allocation_failure, nullptr);  // the ordinary kind here
-            }
+            // The ordinary collection of a heap with no concurrent marking sweeps outside its
+            // pause.
+            if (!Config::concurrent_marking) collect(CollectionCause::allocation_failure, nullptr);
             collect(CollectionCause::allocation_failure, &satisfy);
             if (plan_.has_last_resort() || world_.marking.references.kept_soft_slots()) {
                 collect(CollectionCause::last_resort, &satisfy);
@@ -264,11 +263,11 @@ private:
     }
 
     /// Other threads can go on meanwhile. But where a cycle frees little before its end, they are
-    /// soon out of room too, and after the plan's `patience` all the pause workers take over.
+    /// soon out of room too, and after the plan's `longest_wait` all the pause workers take over.
     bool see_a_cycle_through(Thread& self, FunctionRef<Refill()> attempt) {
         const Duration failed = world_.setup.os.now();
         for (const std::uint64_t goal = ledger().begun() + 1; ledger().ended() < goal;) {
-            const bool is_late = world_.setup.os.now() - failed >= plan_.patience();
+            const bool is_late = world_.setup.os.now() - failed >= plan_.longest_wait();
             if (is_late && !sizer_.can_grow() && finish_in_pause(self, attempt)) return true;
             push_cycle_on(self, goal, CollectionCause::allocation_failure);
             if (with_pauses(self, attempt) == Refill::done) return true;

@@ -74,8 +74,8 @@ public:
         return !is_fixed() && budget_.committed_bytes() > kept_ + kept_ / 8;
     }
 
-    /// On any worker. In pieces, so that allocating threads do not wait for the lock for long.
-    /// Returns false if nothing was left.
+    /// On any worker. A little at a time, so that allocating threads do not wait for the lock for
+    /// long. Returns false if nothing was left.
     bool give_back_some() {
         const std::lock_guard lock(memory_.mutex);
         const std::size_t surplus = less(budget_.committed_bytes(), kept_);

@@ -44,17 +44,18 @@ public:
     ReferenceSteps<Config> references;
 
 private:
-    bool repeat(Stage stage, unsigned worker, const Limit& limit, FunctionRef<Piece()> do_piece) {
-        Piece piece;
+    bool repeat(Stage stage, unsigned worker, const Limit& limit,
+                FunctionRef<WorkDone()> do_some_work) {
+        WorkDone done;
         world_.setup.reporter.timed(stage.phase, stage.activity, worker, [&] {
             std::uint64_t items = 0;
-            while ((piece = do_piece())) {
-                items += *piece;
+            while ((done = do_some_work())) {
+                items += *done;
                 if (limit.reached()) break;
             }
             return items;
         });
-        return !piece;
+        return !done;
     }
 
     [[nodiscard]] bool has_shared_roots() {
@@ -62,26 +63,26 @@ private:
                world_.marking.references.has_unscanned_queued();
     }
 
-    Piece scan_some_shared_roots(unsigned worker) {
+    WorkDone scan_some_shared_roots(unsigned worker) {
         bool found = false;
         const std::size_t roots = world_.marking.marker.grey_roots(worker, [&](RootTracer& tracer) {
             found = world_.mutators.roots.scan_some_shared_roots(tracer) ||
                     world_.marking.references.scan_some_queued(
                         [&](void* object) { return ++tracer.roots, tracer.locate(object); });
         });
-        return found ? Piece(roots) : std::nullopt;
+        return found ? WorkDone(roots) : std::nullopt;
     }
 
-    Piece do_some(Stage stage, unsigned worker) {
+    WorkDone do_some(Stage stage, unsigned worker) {
         if (stage.phase != Phase::references) return plan_.work(stage, worker);
         const auto survivor = world_.marking.marker.survivor();
         if (stage.activity != Activity::reviving)
             return references.work(stage.activity, worker, survivor, {});
-        Piece piece;
+        WorkDone done;
         world_.marking.marker.grey_roots(worker, [&](RootTracer& tracer) {
-            piece = references.work(stage.activity, worker, survivor, tracer.locate);
+            done = references.work(stage.activity, worker, survivor, tracer.locate);
         });
-        return piece;
+        return done;
     }
 
     World<Config>& world_;

@@ -12,15 +12,15 @@ namespace tricolor::detail {
 /// which a thread that is no running mutator changes anything, so nothing is inherited half-done.
 template <class Config>
 struct ForkHooks {
-    Collector<Config>& core;
+    Collector<Config>& collector;
     MutatorThread<Config>& self;
 
     void before() {
         const NoCancellation no_cancellation;
-        auto& world = core.world;
+        auto& world = collector.world;
         world.mutators.safepoints.begin_collecting(self);
-        core.scheduler.become_driver();
-        core.scheduler.background().suspend();
+        collector.scheduler.become_driver();
+        collector.scheduler.background().suspend();
         world.mutators.stop_for_fork();
         struct Undo {
             ForkHooks* hooks;
@@ -28,7 +28,7 @@ struct ForkHooks {
                 if (hooks != nullptr) hooks->resume(/*in_child=*/false);
             }
         } if_thrown{this};
-        auto& stacks = core.other_stacks.emplace();
+        auto& stacks = collector.other_stacks.emplace();
         world.mutators.for_each_stopped_thread([&](const Participant& thread) {
             if (!thread.is_calling_thread() && !thread.has_ended())
                 stacks.push_back(stack_of(thread.owner));
@@ -43,18 +43,18 @@ struct ForkHooks {
     }
 
     void in_child() {
-        auto& world = core.world;
+        auto& world = collector.world;
         unlock();
-        core.fork_watch.forget_threads();
+        collector.fork_watch.forget_threads();
         world.mutators.for_each_stopped_thread([&](MutatorThread<Config>& thread) {
             if (Safepoints::survives_fork(thread)) return;
-            core.give_up_claims(thread);
-            core.drop_entered_sources(thread);
+            collector.give_up_claims(thread);
+            collector.drop_entered_sources(thread);
         });
         world.mutators.safepoints.forget_other_threads();
-        world.mutators.roots.forget_threads(span_of(*core.other_stacks));
+        world.mutators.roots.forget_threads(span_of(*collector.other_stacks));
         if (auto* code_roots = world.mutators.roots.code_roots)
-            code_roots->forget_within(span_of(*core.other_stacks));
+            code_roots->forget_within(span_of(*collector.other_stacks));
 
         auto& observer = world.setup.reporter.observer();
         if constexpr (requires { observer.after_fork_in_child(); }) observer.after_fork_in_child();
@@ -63,22 +63,23 @@ struct ForkHooks {
 
 private:
     void for_each_lock(FunctionRef<void(std::mutex&)> visit) {
-        if (auto* code_roots = core.world.mutators.roots.code_roots) visit(code_roots->mutex());
-        core.world.mutators.roots.for_each_lock(visit);
-        visit(core.world.mutators.safepoints.mutex());
+        if (auto* code_roots = collector.world.mutators.roots.code_roots)
+            visit(code_roots->mutex());
+        collector.world.mutators.roots.for_each_lock(visit);
+        visit(collector.world.mutators.safepoints.mutex());
     }
 
     void unlock() {
-        require(self.is_stopped() && core.other_stacks.has_value(),
+        require(self.is_stopped() && collector.other_stacks.has_value(),
                 "a fork hook was called without before_fork");
         for_each_lock([](std::mutex& mutex) { mutex.unlock(); });
     }
 
     void resume(bool in_child) {
-        core.other_stacks.reset();
-        core.world.mutators.safepoints.resume();
-        core.scheduler.stop_driving(in_child);
-        core.world.mutators.safepoints.end_collecting(self);
+        collector.other_stacks.reset();
+        collector.world.mutators.safepoints.resume();
+        collector.scheduler.stop_driving(in_child);
+        collector.world.mutators.safepoints.end_collecting(self);
     }
 };
 

@@ -20,8 +20,6 @@ auto in_one_part(auto visit_all) {
     };
 }
 
-using StrongSources = SourceList<RootTracer>;
-
 /// Keeps a source in a list for a scope.
 template <class List>
 class ListedSource {
@@ -53,13 +51,13 @@ public:
                   in_one_part<typename Config::Encoding>(std::move(visit_all))) {}
 
 private:
-    ListedSource<StrongSources> listed_;
+    ListedSource<SourceList<RootTracer>> listed_;
 };
 
 /// A source that is scanned outside pauses, and in those that move what it points to.
 template <class Config>
 class SharedSource : public Hold {
-    using Sources = StrongSources;
+    using Sources = SourceList<RootTracer>;
 
 public:
     SharedSource(typename Config::Core& heap_core, typename Sources::Source::Callback callback,
@@ -84,7 +82,7 @@ public:
     }
 
     void will_change(typename Config::Thread& thread) {
-        list().settle(source, scan_now());
+        list().withdraw_from_scan(source, scan_now());
         note_change(thread);
     }
 

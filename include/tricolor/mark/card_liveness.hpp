@@ -31,15 +31,15 @@ struct CardLiveness {
                     engine::to_integer(cards_) + engine::offset_from(heap_, object) / CardBytes));
             }
 
-            void add(RegionIndex region, AddressRange piece) const {
-                bytes_[to_position(region)] += static_cast<std::uint32_t>(piece.size());
-                const std::size_t offset = engine::offset_from(heap_, piece.begin);
+            void add(RegionIndex region, AddressRange segment) const {
+                bytes_[to_position(region)] += static_cast<std::uint32_t>(segment.size());
+                const std::size_t offset = engine::offset_from(heap_, segment.begin);
                 const std::size_t first = offset / CardBytes;
-                const std::size_t last = (offset + piece.size() - 1) / CardBytes;
+                const std::size_t last = (offset + segment.size() - 1) / CardBytes;
                 engine::as_atomic(cards_[first]).store(1, engine::relaxed);
                 engine::as_atomic(cards_[last]).store(1, engine::relaxed);
                 // No other object touches the cards in between.
-                if (piece.size() > CardBytes) [[unlikely]] {
+                if (segment.size() > CardBytes) [[unlikely]] {
                     std::memset(cards_ + first + 1, 1, last - first - 1);
                 }
             }

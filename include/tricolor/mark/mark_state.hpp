@@ -25,7 +25,7 @@ public:
     struct alignas(cache_line_bytes) Worker : WorkStack<MarkTask, Queues> {
         Worker() {}  // NOLINT(modernize-use-equals-default): or the stack would be zeroed
 
-        AddressRange unswept;  // from its local finger to the TAMS of that region
+        AddressRange unscanned;  // from its local finger to the TAMS of that region
         std::uint64_t scanned = 0;
         std::size_t marked_bytes = 0;
         std::size_t vacant_ephemerons = 0;   // with no key that the marking judges
@@ -62,13 +62,13 @@ public:
     /// Leaves the worker with nothing.
     void hand_over(Worker& worker) {
         worker.publish(queues, worker.depth(), LeaveToRescan{this, worker.id});
-        if (!worker.unswept.empty()) rescans.add(worker.unswept.begin);
-        worker.unswept = {};
+        if (!worker.unscanned.empty()) rescans.add(worker.unscanned.begin);
+        worker.unscanned = {};
     }
 
     /// Puts tasks on an empty stack, or at least moves the frontier on. False if it found no work.
     bool refill(Worker& worker) {
-        return worker.take_own(queues) || sweep_bitmap(worker) || worker.steal(queues);
+        return worker.take_own(queues) || scan_bitmap(worker) || worker.steal(queues);
     }
 
     [[nodiscard]] bool has_bitmap_work() const { return frontier.has_work() || !rescans.empty(); }
@@ -112,28 +112,28 @@ private:
         Worker& worker;
 
         void scan(Address object) const { state.push(worker, MarkTask::found(object)); }
-        void sweep(RegionIndex region) const {
-            worker.unswept = state.record->snapshot.below_tams(region);
+        void scan_region(RegionIndex region) const {
+            worker.unscanned = state.record->snapshot.below_tams(region);
         }
     };
 
-    bool sweep_bitmap(Worker& worker) {
-        AddressRange& unswept = worker.unswept;
-        if (unswept.empty()) {
+    bool scan_bitmap(Worker& worker) {
+        AddressRange& unscanned = worker.unscanned;
+        if (unscanned.empty()) {
             if (Address from = rescans.take()) {
-                unswept = {from, record->snapshot.below_tams(layout.region_of(from)).end};
+                unscanned = {from, record->snapshot.below_tams(layout.region_of(from)).end};
             } else if (Taker taker{*this, worker}; !frontier.take(taker)) {
                 return false;
             }
             if (worker.depth() != 0) return true;
         }
         const bool reached_end =
-            record->snapshot.marks().for_each_marked(unswept, [&](Address object) {
+            record->snapshot.marks().for_each_marked(unscanned, [&](Address object) {
                 *worker.top++ = MarkTask::found(object);
-                unswept.begin = object + Config::alignment;
+                unscanned.begin = object + Config::alignment;
                 return worker.depth() < worker.batch;
             });
-        if (reached_end) unswept = {};
+        if (reached_end) unscanned = {};
         std::reverse(worker.bottom(), worker.top);
         return true;
     }

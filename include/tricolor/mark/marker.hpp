@@ -143,7 +143,7 @@ private:
         Address grey(Address object) const {  // NOLINT(modernize-use-nodiscard)
             if (state.loop->forwards) object = state.loop->resolve(object);
             if (!snapshot.template mark<Sharing::racing>(object)) return object;
-            if (state.frontier.defer(object, worker.unswept)) {
+            if (state.frontier.defer(object, worker.unscanned)) {
                 state.count(worker.id, object, state.objects.size(object));
             } else {
                 state.push(worker, MarkTask::newly_marked(object));

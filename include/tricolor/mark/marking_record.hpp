@@ -21,8 +21,9 @@ struct MarkingRecord {
     /// For the worker that has marked the object.
     void count(unsigned worker, AddressRange object) {
         auto counter = liveness.counter(worker);
-        snapshot.view().layout().for_each_piece(
-            object, [&](RegionIndex region, AddressRange piece) { counter.add(region, piece); });
+        snapshot.view().layout().for_each_segment(
+            object,
+            [&](RegionIndex region, AddressRange segment) { counter.add(region, segment); });
     }
 
     /// What was marked in the region, and what was allocated there during the marking.

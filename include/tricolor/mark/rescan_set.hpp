@@ -11,7 +11,7 @@
 namespace tricolor::detail {
 
 /// It never needs memory, so it takes the tasks that the queues refuse, and also the rest of a
-/// region whose sweep a worker had to put down.
+/// region whose scan a worker had to put down.
 template <class Layout, class Os>
 class RescanSet {
 public:
@@ -20,7 +20,7 @@ public:
           listed_(layout.heap(), Use::whole, os),
           from_(per_region(layout), Use::sparse, os) {}
 
-    /// Asks for a sweep from `address` to the end of its region.
+    /// Asks for a scan from `address` to the end of its region.
     void add(Address address) {
         const std::lock_guard lock(mutex_);
         Address& from = from_[to_position(layout_.region_of(address))];
@@ -33,7 +33,7 @@ public:
 
     [[nodiscard]] bool empty() const { return size_.load(relaxed) == 0; }
 
-    /// Where a sweep has to start, or null.
+    /// Where a scan has to start, or null.
     Address take() {
         if (empty()) return nullptr;
         const std::lock_guard lock(mutex_);

@@ -34,7 +34,7 @@ struct AnyUse {
 /// - `waiting()` is a hint while threads are busy. Otherwise it is 0 exactly when `consume` has
 ///   nothing, so it leaves out what the mutators' queues still hold.
 template <class Log, class Os = SystemOs>
-concept SATBQueueSetPart = requires(Log log, const Log settled, const Os os,
+concept SATBQueueSetPart = requires(Log log, const Log reader, const Os os,
                                     typename Log::Queue queue, void* entry) {
     Log(os);
     log.set_active(true);
@@ -43,7 +43,7 @@ concept SATBQueueSetPart = requires(Log log, const Log settled, const Os os,
     log.enqueue(queue, entry, detail::AnyFilter{}, detail::AnyUse{});
     log.flush(queue, detail::AnyFilter{}, detail::AnyUse{});
     { log.consume(detail::AnyUse{}) } -> std::same_as<bool>;
-    { settled.waiting() } -> std::same_as<std::size_t>;
+    { reader.waiting() } -> std::same_as<std::size_t>;
 };
 
 /// Each thread logs into its own `Queue`. Entries that pass a filter are handed over in buffers, of

@@ -15,7 +15,8 @@ namespace tricolor::engine {
 /// registers; the rare paths are out of line and make a scanner of their own.
 ///
 /// With forwarding, it replaces each reference to a stale copy before it looks at TAMS, marks or
-/// the frontier. So only new copies are marked, and a sweep never meets a forwarded object.
+/// the frontier. So only new copies are marked, and a scan of the bitmap never meets a forwarded
+/// object.
 template <class Config, class Loop, Sharing S>
 class Scanner {
     using State = MarkState<Config>;
@@ -71,7 +72,7 @@ private:
     /// Takes any address, null too.
     [[gnu::always_inline]] void grey(Address object) {
         if (object == nullptr || joins_batch(object) || !snapshot_.template mark<S>(object)) return;
-        if (state_.frontier.defer(object, worker_.unswept)) {
+        if (state_.frontier.defer(object, worker_.unscanned)) {
             fetch(object);
             count_later(object, deferred_++ % worker_.uncounted.size());
         } else {

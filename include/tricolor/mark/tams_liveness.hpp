@@ -27,14 +27,14 @@ struct TamsLiveness {
     public:
         class Counter {
         public:
-            void add(RegionIndex region, AddressRange piece) const {
+            void add(RegionIndex region, AddressRange segment) const {
                 const auto number = static_cast<std::uint32_t>(region);
                 Entry& entry = (*cache_)[number % CacheEntries];
                 if (entry.region != number) [[unlikely]] {
                     flush(entry, totals_);
                     entry.region = number;
                 }
-                entry.bytes += static_cast<std::uint32_t>(piece.size());
+                entry.bytes += static_cast<std::uint32_t>(segment.size());
             }
 
         private:

@@ -11,7 +11,7 @@ namespace detail {
 /// Stands for a worker where a frontier is only checked.
 struct AnyWorker {
     void scan(Address object);
-    void sweep(RegionIndex region);
+    void scan_region(RegionIndex region);
 };
 
 }  // namespace detail
@@ -22,22 +22,22 @@ struct AnyWorker {
 /// queued.
 ///
 /// - `reset(regions)` comes in the pause that starts a marking. Only so many regions have objects.
-/// - `defer(object, sweeping)` comes on the worker that has just marked the object. If it returns
-///   true, the frontier has to hand the object out later; otherwise it is queued. `sweeping` is
-///   what that worker has yet to sweep of its region.
+/// - `defer(object, scanning)` comes on the worker that has just marked the object. If it returns
+///   true, the frontier has to hand the object out later; otherwise it is queued. `scanning` is
+///   what that worker has yet to scan of its region.
 /// - `take(worker)` hands out work, or returns false if it has none. It may call
-///   `worker.scan(object)` any number of times, and `worker.sweep(region)` once, which scans all
-///   that is marked there. Workers call `defer` and `take` at the same time. An object may be
+///   `worker.scan(object)` any number of times, and `worker.scan_region(region)` once, which scans
+///   all that is marked there. Workers call `defer` and `take` at the same time. An object may be
 ///   handed out twice.
 /// - `has_work()` is a hint while workers are busy, and otherwise exact.
 template <class Traversal, class Layout = RegionLayout<4096>, class Os = SystemOs>
 concept TraversalPolicy = requires(typename Traversal::template Frontier<Layout, Os> frontier,
                                    const Layout layout, const Os os, Address object,
-                                   AddressRange sweeping, detail::AnyWorker worker) {
+                                   AddressRange scanning, detail::AnyWorker worker) {
     { Traversal::prefetch_depth } -> std::convertible_to<std::size_t>;
     decltype(frontier)(layout, os);
     frontier.reset(std::size_t{});
-    { frontier.defer(object, sweeping) } -> std::same_as<bool>;
+    { frontier.defer(object, scanning) } -> std::same_as<bool>;
     { frontier.take(worker) } -> std::same_as<bool>;
     { std::as_const(frontier).has_work() } -> std::same_as<bool>;
 };
@@ -46,7 +46,7 @@ concept TraversalPolicy = requires(typename Traversal::template Frontier<Layout,
 struct NoFrontier {
     NoFrontier(const auto& /*layout*/, const auto& /*os*/) {}
     static void reset(std::size_t /*regions*/) {}
-    static bool defer(Address /*object*/, AddressRange /*sweeping*/) { return false; }
+    static bool defer(Address /*object*/, AddressRange /*scanning*/) { return false; }
     static bool take(auto& /*worker*/) { return false; }
     static bool has_work() { return false; }
 };
@@ -61,10 +61,10 @@ struct QueueTraversal {
 
 enum class FingerCheck {
     global,  ///< queue whatever lies in a region that has been claimed
-    both     ///< except what lies ahead of this worker in the region that it is sweeping
+    both     ///< except what lies ahead of this worker in the region that it is scanning
 };
 
-/// Workers claim regions in address order and sweep each one's bitmap. A newly marked object is
+/// Workers claim regions in address order and scan each one's bitmap. A newly marked object is
 /// queued only if a finger has passed it.
 template <FingerCheck Check = FingerCheck::both, std::size_t PrefetchDepth = 16>
 struct FingerTraversal {
@@ -82,8 +82,8 @@ struct FingerTraversal {
             finger_.store(0, engine::relaxed);
         }
 
-        [[nodiscard]] bool defer(Address object, AddressRange sweeping) const {
-            if (Check == FingerCheck::both && object >= sweeping.begin && object < sweeping.end)
+        [[nodiscard]] bool defer(Address object, AddressRange scanning) const {
+            if (Check == FingerCheck::both && object >= scanning.begin && object < scanning.end)
                 return true;
             return to_position(layout_.region_of(object)) >= finger_.load(engine::seq_cst);
         }
@@ -91,7 +91,7 @@ struct FingerTraversal {
         bool take(auto& worker) {
             if (!has_work()) return false;
             const std::size_t position = finger_.fetch_add(1, engine::seq_cst);
-            if (position < regions_) worker.sweep(RegionIndex{position});
+            if (position < regions_) worker.scan_region(RegionIndex{position});
             return position < regions_;
         }
 

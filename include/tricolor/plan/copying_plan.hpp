@@ -48,8 +48,8 @@ public:
             }
             heap.setup.reporter.timed(Phase::references, *step, 0, [&] {
                 std::uint64_t items = 0;
-                while (const Piece piece = steps.work(*step, 0, locate, keep_alive))
-                    items += *piece;
+                while (const WorkDone done = steps.work(*step, 0, locate, keep_alive))
+                    items += *done;
                 return items;
             });
         }

@@ -47,11 +47,11 @@ std::size_t trace_window(const auto& objects, Address object, AddressRange windo
 /// would be quadratic, because it visits its fields one by one, one worker takes all of it.
 template <class Handler>
 [[gnu::noinline, gnu::flatten]] void trace_large(const auto& world, const auto& objects,
-                                                 Address object, AddressRange piece,
+                                                 Address object, AddressRange segment,
                                                  Handler& handler) {
     const auto is_taken = as_atomic(world.memory.regions.around(object).is_traced_whole);
     if (is_taken.load(relaxed)) return;
-    const std::size_t visits = trace_window(objects, object, piece, handler);
+    const std::size_t visits = trace_window(objects, object, segment, handler);
     if (visits > world.memory.layout.region_bytes / 8 && !is_taken.exchange(true, relaxed)) {
         trace_window(objects, object, world.memory.layout.heap(), handler);
     }

@@ -18,7 +18,7 @@ struct ForwardingBarrier {
             forwarding_ = from_space.forwarding();
             evacuate_ = [](const Local& self, Address object) {
                 return self.from_space_->evacuate(object, self.copies_,
-                                                  FromSpace<Config>::mutator_piece_bytes);
+                                                  FromSpace<Config>::mutator_refill_bytes);
             };
         }
         /// In a pause.

@@ -13,7 +13,7 @@
 namespace tricolor::engine {
 
 /// A thread copies first, and then offers its copy with one compare-and-swap. So no thread ever
-/// waits for another, and no stale copy is written: a mutator gets one only if it has been settled
+/// waits for another, and no stale copy is written: a mutator gets one only if it has been chosen
 /// to stay, and then no offer can succeed.
 template <class Config>
 class FromSpace {
@@ -75,21 +75,21 @@ public:
         live_bytes_ = 0;
     }
 
-    /// The address that a live object of these regions has from now on. `piece_bytes` is how much
+    /// The address that a live object of these regions has from now on. `refill_bytes` is how much
     /// the buffer takes when it is used up.
     [[gnu::noinline]] Address evacuate(Address object, CopyBuffer& buffer,
-                                       std::size_t piece_bytes) {
-        return evacuate(world_.setup.objects, object, buffer, piece_bytes);
+                                       std::size_t refill_bytes) {
+        return evacuate(world_.setup.objects, object, buffer, refill_bytes);
     }
 
     template <class AnyObjects>
     Address evacuate(const AnyObjects& objects, Address object, CopyBuffer& buffer,
-                     std::size_t piece_bytes) {
+                     std::size_t refill_bytes) {
         HeaderState state = Forwarding<Config>::state_of(object);
         if (!state.is_normal()) return state.destination(object);
         const std::uint64_t header = prefix == 0 ? state.bits() : load_header(object);
         const std::size_t bytes = objects.size(object, header);
-        if (!buffer.fits(prefix + bytes) && !refill(buffer, prefix + bytes, piece_bytes))
+        if (!buffer.fits(prefix + bytes) && !refill(buffer, prefix + bytes, refill_bytes))
             [[unlikely]] {
             return stay(object, bytes);
         }
@@ -114,10 +114,10 @@ public:
         PrefetchRing<Address, 8> fetching;
         for_each_live(region, [&](Address object) {
             fetch_for_writing(object);
-            if (fetching.exchange(object)) evacuate(objects, object, buffer, worker_piece_bytes);
+            if (fetching.exchange(object)) evacuate(objects, object, buffer, worker_refill_bytes);
         });
         while (!fetching.empty())
-            evacuate(objects, fetching.take_oldest(), buffer, worker_piece_bytes);
+            evacuate(objects, fetching.take_oldest(), buffer, worker_refill_bytes);
         return world_.marking.completed->liveness.marked_bytes(region);
     }
 
@@ -125,7 +125,7 @@ public:
     template <class Visit>
     void for_each_live(RegionIndex region, Visit&& visit) const {
         const auto& snapshot = world_.marking.completed->snapshot;
-        snapshot.marks().for_each_settled(snapshot.below_tams(region), visit);
+        snapshot.marks().for_each_unchanging(snapshot.below_tams(region), visit);
     }
 
     /// For a retained region, once no barrier is armed. Returns whether any object stayed.
@@ -152,9 +152,9 @@ public:
     std::atomic<bool> is_armed = false;
 
     // A mutator copies little, and there may be many of them.
-    static constexpr std::size_t mutator_piece_bytes =
+    static constexpr std::size_t mutator_refill_bytes =
         std::min(4 * kib, Config::Layout::region_bytes / 16);
-    static constexpr std::size_t worker_piece_bytes = 4 * mutator_piece_bytes;
+    static constexpr std::size_t worker_refill_bytes = 4 * mutator_refill_bytes;
 
 private:
     /// The original may change meanwhile if another thread has left it in place, and the copy is
@@ -190,7 +190,7 @@ private:
         });
     }
 
-    [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t piece_bytes) {
+    [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t refill_bytes) {
         auto& budget = world_.memory.budget;
         const std::lock_guard lock(world_.memory.mutex);
         const auto take = [&] {
@@ -202,9 +202,9 @@ private:
             return run;
         };
         if (copies_.make_room(bytes, take) != Refill::done) return false;
-        const AddressRange piece = copies_.cut(std::max(bytes, piece_bytes));
-        if (!continues(world_.memory.layout, buffer.limit, piece)) buffer.top = piece.begin;
-        buffer.limit = piece.end;
+        const AddressRange cut = copies_.cut(std::max(bytes, refill_bytes));
+        if (!continues(world_.memory.layout, buffer.limit, cut)) buffer.top = cut.begin;
+        buffer.limit = cut.end;
         return true;
     }
 

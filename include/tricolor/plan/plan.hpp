@@ -17,8 +17,8 @@ struct Stage {
     Activity activity;
 };
 
-/// How many items a piece of work had; or none, if no piece was left.
-using Piece = std::optional<std::size_t>;
+/// How many items some work had; or nothing, if no work was left.
+using WorkDone = std::optional<std::size_t>;
 
 /// The state of a heap at one moment.
 struct Occupancy {
@@ -93,14 +93,14 @@ public:
         live_bytes_.store(0, relaxed);
         spaces.begin_sweep(orders);
     }
-    /// On any worker, beside the mutators: claims and does a short piece of the stage.
-    virtual Piece work(Stage /*stage*/, unsigned /*worker*/) {
+    /// On any worker, beside the mutators: claims and does a little of the stage.
+    virtual WorkDone work(Stage /*stage*/, unsigned /*worker*/) {
         std::size_t regions = 0;
         const auto sweep = [this](RegionIndex region) {
             live_bytes_.fetch_add(spaces.sweep(region), relaxed);
         };
         while (regions < 4 && spaces.claim_unswept(sweep)) ++regions;
-        return regions != 0 ? Piece(regions) : std::nullopt;
+        return regions != 0 ? WorkDone(regions) : std::nullopt;
     }
     /// The stage that follows the sweep, or one of its own, if any. Their phases go from
     /// `Phase::sweeping` on. A full collection has none. `in_a_hurry`, the mutators are stopped.
@@ -126,7 +126,7 @@ public:
     [[nodiscard]] virtual bool has_last_resort() const { return false; }
     /// How long an allocation waits for a concurrent cycle, before the rest of that is done in a
     /// pause.
-    [[nodiscard]] virtual Duration patience() const { return Duration::max(); }
+    [[nodiscard]] virtual Duration longest_wait() const { return Duration::max(); }
     /// Whether a mutator that allocates has to help with this phase, if the plan has its own
     /// measure. It may first use the share `grace` of its room.
     [[nodiscard]] virtual std::optional<bool> is_behind(Phase /*phase*/, double /*grace*/) const {

@@ -33,14 +33,14 @@ public:
     }
 
     /// On any worker. Only `Activity::reviving` calls `keep_alive`.
-    Piece work(Activity step, unsigned worker, Survivor survivor, KeepAlive keep_alive) {
+    WorkDone work(Activity step, unsigned worker, Survivor survivor, KeepAlive keep_alive) {
         if (RefProcessorBase::is_callers(step)) return clear_weak_roots(step, worker, survivor);
         const std::size_t entries = references_.work(step, worker, survivor, keep_alive);
-        return entries != 0 ? Piece(entries) : std::nullopt;
+        return entries != 0 ? WorkDone(entries) : std::nullopt;
     }
 
 private:
-    Piece clear_weak_roots(Activity step, unsigned worker, Survivor survivor) {
+    WorkDone clear_weak_roots(Activity step, unsigned worker, Survivor survivor) {
         ReferenceCounts counts;
         const auto counted = [&](void* object) { return ++counts.discovered, survivor(object); };
         const auto keeps = [&](RootCell& cell) {
@@ -54,7 +54,7 @@ private:
                 ? roots_.weak_globals.scan_one([&](RootCell& cell) { keeps(cell); }) != 0
                 : roots_.weak_sources.scan_one(WeakTracer{keeps});
         references_.count_roots(worker, counts);
-        return found ? Piece(counts.discovered) : std::nullopt;
+        return found ? WorkDone(counts.discovered) : std::nullopt;
     }
 
     World<Config>& world_;

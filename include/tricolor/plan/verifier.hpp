@@ -149,11 +149,11 @@ private:
     void check_region(RegionIndex region, AddressRange& reaching_in) {
         const auto& record = *world_.marking.completed;
         const AddressRange whole = world_.memory.layout.range_of(region);
-        pieces_.clear();
+        segments_.clear();
         if (reaching_in.end > whole.begin) {
-            pieces_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
+            segments_.push_back({whole.begin, std::min(reaching_in.end, whole.end)});
         }
-        const bool continues_large = !pieces_.empty();
+        const bool continues_large = !segments_.empty();
         record.snapshot.marks().for_each_marked(whole, [&](Address object) {
             require(!plan_.is_stale(object), "verifier: a stale copy is marked");
             require(position_of(object) < reached_at_start_.size() &&
@@ -161,10 +161,10 @@ private:
                     "verifier: a marked object was not reachable when the marking began");
             require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
             reaching_in = {object, object + world_.setup.objects.size(object)};
-            pieces_.push_back({object, std::min(reaching_in.end, whole.end)});
+            segments_.push_back({object, std::min(reaching_in.end, whole.end)});
         });
         std::size_t bytes = 0;
-        for (const AddressRange piece : pieces_) bytes += piece.size();
+        for (const AddressRange segment : segments_) bytes += segment.size();
         require(bytes == record.liveness.marked_bytes(region),
                 "verifier: a region's live bytes differ from the sizes of its marked objects");
         if (record.snapshot.below_tams(region).empty()) return;
@@ -174,8 +174,8 @@ private:
 
     /// Whether a marked object touches `range`. `next` moves on, so ranges must come in order.
     bool touches_live(AddressRange range, std::size_t& next) const {
-        while (next < pieces_.size() && pieces_[next].end <= range.begin) ++next;
-        return next < pieces_.size() && pieces_[next].begin < range.end;
+        while (next < segments_.size() && segments_[next].end <= range.begin) ++next;
+        return next < segments_.size() && segments_[next].begin < range.end;
     }
 
     void check_cards(AddressRange whole) const {
@@ -204,7 +204,7 @@ private:
     std::vector<bool> reached_;
     std::vector<bool> reached_at_start_;
     std::vector<Address> unscanned_;
-    std::vector<AddressRange> pieces_;  // the marked objects of one region
+    std::vector<AddressRange> segments_;  // the marked objects of one region
 };
 
 }  // namespace tricolor::engine

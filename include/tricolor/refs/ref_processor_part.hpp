@@ -44,9 +44,9 @@ public:
     /// any. Weak slots and weak roots are cleared before `Activity::reviving`, and phantom slots
     /// after the `Activity::tracing` that follows it.
     virtual std::optional<Activity> next_step(FunctionRef<bool(Activity)> begin_own) = 0;
-    /// Spreads a step's work over the first `workers` workers. Returns how many pieces moved.
+    /// Spreads a step's work over the first `workers` workers. Returns how many chunks moved.
     virtual std::size_t balance(Activity step, unsigned workers) = 0;
-    /// Claims and does a piece of the step, any worker's. Returns its entries, or 0 if none was
+    /// Claims and does a little of the step, any worker's. Returns its entries, or 0 if none was
     /// left. Only `Activity::reviving` calls `keep_alive`.
     virtual std::size_t work(Activity step, unsigned worker, Survivor survivor,
                              KeepAlive keep_alive) = 0;

@@ -150,7 +150,7 @@ public:
 
     /// The same but quicker, for marks that no longer change. `visit` returns nothing.
     template <class Visit>
-    void for_each_settled(AddressRange range, Visit&& visit) const {
+    void for_each_unchanging(AddressRange range, Visit&& visit) const {
         if (range.empty()) return;
         const std::size_t first = bit_of(range.begin);
         const std::size_t last = bit_of(range.end - 1);

@@ -33,14 +33,14 @@ struct HoleClaims {
 
 template <class Config>
 struct Claims {
-    /// Zeroed, for the fast path: the start of what is left of its piece of a region, or in a heap
+    /// Zeroed, for the fast path: the start of what is left of its TLAB, or in a heap
     /// that never moves, of a hole.
     AllocationBuffer buffer;
     /// Some object made since the last safepoint is not young, so `init` needs the barrier.
     bool may_be_old = false;
-    bool takes_holes = false;     // for objects that can move, too
-    Address piece_end = nullptr;  // null if it has no piece
-    AllocationBuffer in_hole;     // where objects move, the fast path cannot use holes
+    bool takes_holes = false;    // for objects that can move, too
+    Address tlab_end = nullptr;  // null if it has no TLAB
+    AllocationBuffer in_hole;    // where objects move, the fast path cannot use holes
     HoleClaims<Config::line_bytes> holes;
     std::size_t recent_bytes = 0;  // claimed; each pause halves it
 
@@ -52,9 +52,9 @@ struct Claims {
         if (real_limit_ != nullptr) buffer.limit = std::exchange(real_limit_, nullptr);
     }
 
-    /// Null if its piece has no room.
-    Address allocate_in_piece(std::size_t bytes, AllocationOptions options) {
-        const std::size_t room = offset_from(buffer.top, piece_end);
+    /// Null if its TLAB has no room.
+    Address allocate_in_tlab(std::size_t bytes, AllocationOptions options) {
+        const std::size_t room = offset_from(buffer.top, tlab_end);
         if (bytes > room) return nullptr;
         const std::size_t ahead = options.uninitialized ? 0 : AllocationBuffer::zeroed_ahead / 2;
         Address limit = std::max(buffer.limit, buffer.top + std::min(room, bytes + ahead));
@@ -63,29 +63,29 @@ struct Claims {
         return buffer.take(bytes);
     }
 
-    /// Takes on the next piece, which goes on from the last if it can.
-    void receive(AddressRange piece, const auto& layout) {
-        if (!continues(layout, piece_end, piece)) {
-            fill_piece();
-            buffer = {piece.begin, piece.begin};
+    /// Takes on the next TLAB, which goes on from the last if it can.
+    void receive(AddressRange tlab, const auto& layout) {
+        if (!continues(layout, tlab_end, tlab)) {
+            fill_tlab();
+            buffer = {tlab.begin, tlab.begin};
         }
-        piece_end = piece.end;
+        tlab_end = tlab.end;
     }
 
     /// Unused holes are found again by the next sweep.
     void retire() {
-        fill_piece();
+        fill_tlab();
         buffer = in_hole = {};
         holes = {};
-        piece_end = real_limit_ = nullptr;
+        tlab_end = real_limit_ = nullptr;
         takes_holes = false;
         recent_bytes /= 2;
     }
 
 private:
     /// So that the region can be walked.
-    void fill_piece() const {
-        if (piece_end != nullptr) HeaderState::fill({buffer.top, piece_end});
+    void fill_tlab() const {
+        if (tlab_end != nullptr) HeaderState::fill({buffer.top, tlab_end});
     }
 
     Address real_limit_ = nullptr;

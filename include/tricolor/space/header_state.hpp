@@ -35,7 +35,7 @@ public:
         return as_atomic(header_word(object)).compare_exchange_strong(word_, next.word_, seq_cst);
     }
 
-    /// Leaves the object where it is, unless its fate is settled already: then it returns false.
+    /// Leaves the object where it is, unless its fate is decided already: then it returns false.
     /// Whoever gets true must see to it that the object's region is kept.
     static bool try_to_stay(Address object) {
         HeaderState state = of(object, acquire);  // pairs with `try_change`

@@ -90,7 +90,7 @@ public:
         return visit_marked(*this, range, visit);
     }
     template <class Visit>
-    void for_each_settled(AddressRange range, Visit&& visit) const {
+    void for_each_unchanging(AddressRange range, Visit&& visit) const {
         visit_marked(*this, range, visit);
     }
 

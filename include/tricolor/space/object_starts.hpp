@@ -47,8 +47,8 @@ public:
 
     void add(AddressRange object) {
         add_small(object.begin);
-        layout_.for_each_piece(object, [&](RegionIndex region, AddressRange piece) {
-            if (piece.begin != object.begin) covering(region).store(object.begin, relaxed);
+        layout_.for_each_segment(object, [&](RegionIndex region, AddressRange segment) {
+            if (segment.begin != object.begin) covering(region).store(object.begin, relaxed);
         });
     }
 

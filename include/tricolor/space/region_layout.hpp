@@ -43,9 +43,9 @@ public:
         return {begin, begin + RegionBytes};
     }
 
-    /// Calls `visit(region, piece)` for the part of `range` in each region that it touches.
+    /// Calls `visit(region, segment)` for the part of `range` in each region that it touches.
     template <class Visit>
-    void for_each_piece(AddressRange range, Visit&& visit) const {
+    void for_each_segment(AddressRange range, Visit&& visit) const {
         while (!range.empty()) {
             const RegionIndex region = region_of(range.begin);
             Address region_end = range_of(region).end;
@@ -72,10 +72,10 @@ PerHeap per_region(const Layout& layout, std::size_t rows = 1) {
     return {layout.heap().size(), Layout::region_bytes, rows};
 }
 
-/// Whether `piece` begins at `end`, and not in a new region.
+/// Whether `segment` begins at `end`, and not in a new region.
 template <class Layout>
-bool continues(const Layout& layout, Address end, AddressRange piece) {
-    return piece.begin == end && layout.offset_of(end) % Layout::region_bytes != 0;
+bool continues(const Layout& layout, Address end, AddressRange segment) {
+    return segment.begin == end && layout.offset_of(end) % Layout::region_bytes != 0;
 }
 
 }  // namespace engine

@@ -51,7 +51,7 @@ Report check_heap(RandomTest test = {},
                 shadow.report.expect(found_room, "the heap ran out of memory");
             });
         }
-        kit::settle(heap, main, shadow, board);
+        kit::collect_to_fixpoint(heap, main, shadow, board);
     }
     return shadow.report;
 }

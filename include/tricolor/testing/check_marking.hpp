@@ -91,22 +91,22 @@ private:
     struct Worker {
         const Layout& layout;
         std::vector<Address> stack{};
-        AddressRange sweeping{};
+        AddressRange scanning{};
         void scan(Address object) { stack.push_back(object); }
-        void sweep(RegionIndex region) { sweeping = layout.range_of(region); }
+        void scan_region(RegionIndex region) { scanning = layout.range_of(region); }
     };
 
     void grey(Worker& worker, std::size_t node) {
         if (node >= tree_.size() || !marks_.mark(tree_[node])) return;
-        if (!frontier_.defer(tree_[node], worker.sweeping)) worker.scan(tree_[node]);
+        if (!frontier_.defer(tree_[node], worker.scanning)) worker.scan(tree_[node]);
     }
 
     void work(Worker worker) {
-        while (!worker.stack.empty() || !worker.sweeping.empty() || frontier_.take(worker)) {
+        while (!worker.stack.empty() || !worker.scanning.empty() || frontier_.take(worker)) {
             if (worker.stack.empty()) {
-                Address next = marks_.find_marked(worker.sweeping);
-                worker.sweeping.begin =
-                    next != worker.sweeping.end ? (worker.scan(next), next + 8) : next;
+                Address next = marks_.find_marked(worker.scanning);
+                worker.scanning.begin =
+                    next != worker.scanning.end ? (worker.scan(next), next + 8) : next;
                 continue;
             }
             Address object = worker.stack.back();
@@ -193,7 +193,7 @@ Report check_liveness(const Os& os = {}) {
             std::size_t bytes = 0;
             marked.for_each_object(whole, [&](AddressRange object) { bytes += object.size(); });
             report.expect(record.marked_bytes(region) == bytes,
-                          "marked_bytes is not the sum of the pieces");
+                          "marked_bytes is not the sum of the segments");
             record.for_each_dead_range(whole, marked, 8, [&](AddressRange dead) {
                 report.expect(dead.begin >= whole.begin && dead.end <= whole.end,
                               "a dead range lies outside the range that was asked for");

@@ -245,13 +245,13 @@ private:
 /// Collects until the queues stay empty, reviving some of what they give. Then the heap must hold
 /// exactly what the shadow can reach.
 template <class Heap>
-Footprint settle(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& shadow,
-                 const typename Heap::GlobalRoot& board) {
+Footprint collect_to_fixpoint(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& shadow,
+                              const typename Heap::GlobalRoot& board) {
     using S = Subject<Heap>;
     using Value = typename S::Value;
     testing::Report& report = shadow.report;
     Footprint footprint;
-    for (bool settled = false; !settled && report.passed();) {
+    for (bool is_exact = false; !is_exact && report.passed();) {
         m.collect();
         const Value root = board.get(m);
         const std::set<Id> alive = shadow.reachable_from({root});
@@ -267,11 +267,11 @@ Footprint settle(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& shadow,
         std::vector<Value> held = finalized;
         while (const auto notified = m.next_cleared())
             held.push_back(S::Model::reference(*notified));
-        settled = held.empty();
+        is_exact = held.empty();
         held.push_back(root);
         // A stale word on a stack may keep anything, and so does a plan that never collects.
         const bool is_exact =
-            settled && heap.stats().collections != 0 && !S::Parts::ambiguous_roots;
+            is_exact && heap.stats().collections != 0 && !S::Parts::ambiguous_roots;
         footprint = shadow.compare(m, held, alive, is_exact);
         if (is_exact) {
             report.expect(heap.stats().live_bytes == shadow.account_for(alive),

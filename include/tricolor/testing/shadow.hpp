@@ -86,11 +86,11 @@ public:
     }
 
     /// Walks the real objects. A weak field must be unchanged if its referent is `alive`, and
-    /// otherwise cleared, or unless `settled` either. The shadow takes over what was cleared.
+    /// otherwise cleared, or unless `is_exact` either. The shadow takes over what was cleared.
     Footprint compare(TestMutator<Heap>& m, std::vector<Value> grey, const std::set<Id>& alive,
-                      bool settled) {
+                      bool is_exact) {
         const auto agree = [&](Id& expected, Id actual) {
-            const bool may_stay = alive.contains(expected) || !settled;
+            const bool may_stay = alive.contains(expected) || !is_exact;
             report.expect(actual != 0 || !alive.contains(expected),
                           "a weak field was cleared although its referent is alive");
             report.expect(actual == 0 || actual == expected,

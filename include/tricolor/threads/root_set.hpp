@@ -72,7 +72,7 @@ public:
           objects_(objects),
           starts_(starts) {}
 
-    /// In a pause. Returns about how many pieces of work `scan_thread_roots` has to share out.
+    /// In a pause. Returns about how many tasks `scan_thread_roots` has to share out.
     std::size_t begin_scan() {
         globals.begin_scan();
         stable_sources.begin_scan();

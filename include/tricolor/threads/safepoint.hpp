@@ -20,9 +20,9 @@ public:
     using Action = FunctionRef<void(Participant&)>;
     using Complaint = FunctionRef<void(const StuckThreadEvent&)>;
 
-    /// `patience` is how long to wait for a thread before complaining of it.
-    Safepoints(Duration patience, ForkWatch& fork_watch)
-        : patience_(patience), fork_watch_(fork_watch) {}
+    /// `warning_delay` is how long to wait for a thread before complaining of it.
+    Safepoints(Duration warning_delay, ForkWatch& fork_watch)
+        : warning_delay_(warning_delay), fork_watch_(fork_watch) {}
 
     /// Returns with the thread running.
     void attach(Participant& self) {
@@ -244,12 +244,12 @@ private:
     /// also as soon as a mutator comes to be held up.
     void wait_for_answers(Lock& lock, Complaint complain) {
         Duration waited{};
-        Duration due = patience_;
+        Duration due = warning_delay_;
         bool held_up_before = false;
-        const Duration step = std::min<Duration>(patience_, std::chrono::seconds(1));
+        const Duration step = std::min<Duration>(warning_delay_, std::chrono::seconds(1));
         while (!answered_.wait_for(lock, step, [this] { return unanswered_ == 0; })) {
             waited += step;
-            const bool held_up = waited >= patience_ && holds_up_mutators();
+            const bool held_up = waited >= warning_delay_ && holds_up_mutators();
             const bool complains = waited >= due || (held_up && !held_up_before);
             if (complains) due = 2 * waited;
             held_up_before |= held_up;
@@ -290,7 +290,7 @@ private:
     bool stopping_ = false;
     std::uint64_t attachments_ = 0;
     std::atomic<unsigned> collecting_ = 0;
-    Duration patience_;
+    Duration warning_delay_;
     ForkWatch& fork_watch_;
 };
 

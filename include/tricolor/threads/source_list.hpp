@@ -49,14 +49,14 @@ public:
 
     /// After this no worker touches the source until the next `begin_scan`. If the current scan
     /// had yet to reach it, `catch_up()` is called, and the scan does not end before it returns.
-    void settle(Source& source, FunctionRef<void()> catch_up) {
+    void withdraw_from_scan(Source& source, FunctionRef<void()> catch_up) {
         std::unique_lock lock(mutex_);
-        settle(source, catch_up, lock);
+        withdraw_from_scan(source, catch_up, lock);
     }
 
     void remove(Source& source, FunctionRef<void()> catch_up = {}) {
         std::unique_lock lock(mutex_);
-        settle(source, catch_up, lock);
+        withdraw_from_scan(source, catch_up, lock);
         scanned_.erase(scanned_.iterator_to(source));
     }
 
@@ -137,7 +137,8 @@ public:
     }
 
 private:
-    void settle(Source& source, FunctionRef<void()> catch_up, std::unique_lock<std::mutex>& lock) {
+    void withdraw_from_scan(Source& source, FunctionRef<void()> catch_up,
+                            std::unique_lock<std::mutex>& lock) {
         const detail::NoCancellation no_cancellation;
         scan_ended_.wait(lock, [&] { return source.scanners_ == 0; });
         if (source.finished_scan_ == scan_) return;

@@ -14,7 +14,7 @@ namespace tricolor::detail {
 ///
 /// The owner lowers `bottom_` and then reads `top_`; a thief reads `top_` and then `bottom_`. All
 /// four are sequentially consistent, so only the last task can be wanted by both, and the
-/// compare-and-swap on `top_` settles who gets it.
+/// compare-and-swap on `top_` decides who gets it.
 template <class Task, std::size_t Capacity>
 class Deque {
     static_assert(std::has_single_bit(Capacity), "a deque's capacity must be a power of two");

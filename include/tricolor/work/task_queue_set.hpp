@@ -29,18 +29,18 @@ namespace tricolor {
 /// With `static constexpr bool orders_tasks = true` it keeps none, and so works in the order of
 /// `pop`.
 template <class Queues, class Task, class Os = SystemOs>
-concept TaskQueueSetPart = requires(Queues queues, const Queues settled, const Os os, Task task,
+concept TaskQueueSetPart = requires(Queues queues, const Queues reader, const Os os, Task task,
                                     unsigned worker, bool (&condition)()) {
     Queues(worker, os);
     { queues.push(worker, task) } -> std::same_as<bool>;
     { queues.pop(worker) } -> std::same_as<std::optional<Task>>;
     { queues.steal(worker) } -> std::same_as<std::optional<Task>>;
-    { settled.size(worker) } -> std::same_as<std::size_t>;
-    { settled.empty() } -> std::same_as<bool>;
+    { reader.size(worker) } -> std::same_as<std::size_t>;
+    { reader.empty() } -> std::same_as<bool>;
     queues.enter();
     queues.leave();
     { queues.offer_termination(condition, condition) } -> std::same_as<Termination>;
-    { settled.stats(worker) } -> std::convertible_to<QueueStats>;
+    { reader.stats(worker) } -> std::convertible_to<QueueStats>;
     queues.reset();
 };
 

@@ -1,4 +1,4 @@
-// What is settled when a heap is made.
+// What is fixed when a heap is made.
 #pragma once
 
 #include <tricolor/base/heap_os.hpp>

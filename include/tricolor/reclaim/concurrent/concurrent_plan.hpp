@@ -147,11 +147,11 @@ public:
         }
     }
 
-    Piece work(Stage stage, unsigned worker) override {
+    WorkDone work(Stage stage, unsigned worker) override {
         const Activity activity = stage.activity;
         if (activity == Activity::sweeping) {
             return sweep_one() || code_roots_.scan_one_parked([](void* object) { return object; })
-                       ? Piece(1)
+                       ? WorkDone(1)
                        : std::nullopt;
         }
         if (activity == Activity::code_roots) return find_some_pins();
@@ -165,7 +165,7 @@ public:
         if (position >= from_space_.regions().size()) {
             const bool healed = activity == Activity::object_copy &&
                                 code_roots_.scan_one_parked(new_copies(worker));
-            return healed ? Piece(0) : std::nullopt;
+            return healed ? WorkDone(0) : std::nullopt;
         }
         const RegionIndex region = from_space_.regions()[position];
         if (activity == Activity::object_copy) {
@@ -190,7 +190,7 @@ public:
         return request == Request::stress ? CollectionKind::concurrent : CollectionKind::full;
     }
     [[nodiscard]] bool has_last_resort() const override { return true; }
-    [[nodiscard]] Duration patience() const override { return world.setup.options.pause_goal; }
+    [[nodiscard]] Duration longest_wait() const override { return world.setup.options.pause_goal; }
     [[nodiscard]] std::optional<bool> is_behind(Phase phase, double grace) const override {
         if (phase != Phase::copying && phase != Phase::updating) return std::nullopt;
         return pacer_.is_behind(grace);
@@ -253,14 +253,14 @@ private:
     }
 
     /// Reads one parked source, so that the arming pause has only those left that are parked later.
-    Piece find_some_pins() {
+    WorkDone find_some_pins() {
         const auto pin = [this](AddressRange words) {
             world.memory.starts.for_each_object(
                 words, [this](Address object) { return from_space_.forwarding().contains(object); },
                 [this](Address object) { from_space_.pin(object); });
         };
         RootTracer tracer{.ambiguous = pin};
-        return code_roots_.preview_one_parked(tracer) ? Piece(1) : std::nullopt;
+        return code_roots_.preview_one_parked(tracer) ? WorkDone(1) : std::nullopt;
     }
 
     /// In a pause. What mutators read with no barrier gets the new copies here.
@@ -288,7 +288,7 @@ private:
         return [this, worker](void* object) -> void* {
             if (!from_space_.forwarding().contains(object)) return object;
             return from_space_.evacuate(to_address(object), buffers_[worker],
-                                        from_space_.worker_piece_bytes);
+                                        from_space_.worker_refill_bytes);
         };
     }
 

@@ -141,14 +141,14 @@ protected:
     }
 
     [[gnu::noinline]] void spill(std::size_t tasks) {
-        stack_.publish(state_.queues, tasks, [this](MarkTask task) { settle(task); });
+        stack_.publish(state_.queues, tasks, [this](MarkTask task) { finish_refused(task); });
     }
     [[gnu::noinline]] void share() {
-        stack_.share(state_.queues, [this](MarkTask task) { settle(task); });
+        stack_.share(state_.queues, [this](MarkTask task) { finish_refused(task); });
     }
 
     /// Finishes a task that the queues have refused, without making another.
-    virtual void settle(MarkTask task) = 0;
+    virtual void finish_refused(MarkTask task) = 0;
 
     CopyState<Config>& state_;
     Generations<Config>& generations_;

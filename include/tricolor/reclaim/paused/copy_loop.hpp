@@ -273,7 +273,7 @@ private:
             key, [this](void* value) { push(MarkTask::found(to_address(value))); });
     }
 
-    [[gnu::cold, gnu::noinline]] void settle(MarkTask task) override {
+    [[gnu::cold, gnu::noinline]] void finish_refused(MarkTask task) override {
         const auto leave_in_place = [this](Address object) { return stay(object); };
         if (task.is_newly_marked()) {
             update(*reinterpret_cast<Cell*>(task.object()), leave_in_place);

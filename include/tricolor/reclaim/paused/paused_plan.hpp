@@ -97,13 +97,13 @@ public:
         });
     }
 
-    Piece work(Stage stage, unsigned worker) override {
+    WorkDone work(Stage stage, unsigned worker) override {
         if (stage.activity == Activity::sweeping) {
             return old_.sweep_one(worker) || evacuation_.candidate_roots.list_some(worker)
-                       ? Piece(1)
+                       ? WorkDone(1)
                        : std::nullopt;
         }
-        const Piece cards = refiner_.refine_some(worker);
+        const WorkDone cards = refiner_.refine_some(worker);
         refined_.fetch_add(cards.value_or(0), relaxed);
         return cards;
     }
