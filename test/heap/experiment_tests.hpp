@@ -69,7 +69,7 @@ TEST_CASE("collect_young frees what is young and leaves the old, or else collect
     m.collect_young();
     CHECK(rig.heap.stats().collections == before + 1);
     CHECK(young.get(m) == null);
-    CHECK(id_of(old.get(m)) == (generational ? 1 : 0));
+    CHECK(id_of(old.get(m)) == (generational || has_young_cycles ? 1 : 0));
 }
 
 TEST_CASE("collect_young takes no old regions, even when some are waiting" *

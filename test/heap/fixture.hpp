@@ -185,7 +185,8 @@ struct Rig {
     }
     [[nodiscard]] std::uint64_t markings() const {
         return count_of(tc::CollectionKind::concurrent) + count_of(tc::CollectionKind::degenerate) +
-               count_of(tc::CollectionKind::full);
+               count_of(tc::CollectionKind::full) +
+               (has_young_cycles ? count_of(tc::CollectionKind::young) : 0);
     }
 
     /// Runs `body` on that many more mutators, and waits for them.

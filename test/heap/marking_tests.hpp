@@ -217,8 +217,9 @@ TEST_CASE("with no thread of its own, a heap collects in steps on the allocating
     rig.m.churn_old(16 * mib);
     const tc::HeapStats stats = rig.heap.stats();
     CHECK(rig.markings() >= 3);
-    CHECK(stats.collections_by_kind[concurrent ? tc::CollectionKind::concurrent
-                                               : tc::CollectionKind::full] == rig.markings());
+    CHECK(rig.count_of(tc::CollectionKind::degenerate) == 0);
+    CHECK(rig.count_of(concurrent ? tc::CollectionKind::full : tc::CollectionKind::concurrent) ==
+          0);
     CHECK((stats.assist_time > 0ns) == concurrent);
     CHECK(rig.os.threads == 0);
     CHECK(rig.m.is_list(kept.get(), 3000));

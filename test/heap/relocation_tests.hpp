@@ -316,7 +316,8 @@ TEST_CASE("with no thread of its own, it compacts in steps and never stops the w
     }
     CHECK(rig.m.are_nodes(all.get()));
     CHECK(rig.count_of(tc::CollectionKind::full) == 0);
-    CHECK(rig.count_of(tc::CollectionKind::concurrent) >= 7);
+    CHECK(rig.count_of(tc::CollectionKind::concurrent) + rig.count_of(tc::CollectionKind::young) >=
+          7);
     CHECK(rig.os.threads == 0);
 }
 

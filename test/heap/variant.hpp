@@ -117,6 +117,7 @@ inline constexpr bool has_tiny_log =
 inline constexpr bool concurrent =
     Parts::concurrent_marking && Reclamation::Barrier::keeps_snapshot;
 inline constexpr bool generational = is_instance<Reclamation, tc::PausedEvacuation>;
+inline constexpr bool has_young_cycles = Reclamation::Barrier::keeps_ages;
 inline constexpr bool relocates = is_instance<Reclamation, tc::ConcurrentEvacuation>;
 inline constexpr bool folds_updating =
     is_instance<Reclamation, tc::ConcurrentEvacuation, tc::FoldedUpdating>;

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include <tricolor/alloc/line_space.hpp>
-#include <tricolor/world/world.hpp>
 
 namespace tricolor::engine {
 

@@ -16,7 +16,7 @@ void bury_dead_objects(World<Config>& world, RegionIndex region) {
     world.memory.starts.forget_dead(judged, record.snapshot.view());
     if constexpr (Config::checked || address_sanitizer) {
         // New objects can lie between the marked ones, in whole lines.
-        const std::size_t step = record.snapshot.has_new_holes(region)
+        const std::size_t step = record.snapshot.has_exempt_lines(region)
                                      ? Config::line_bytes
                                      : Config::Layout::region_bytes;
         record.marked.for_each_gap(judged, 1, [&](AddressRange gap) {

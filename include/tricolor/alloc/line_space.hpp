@@ -4,9 +4,8 @@
 #include <atomic>
 #include <mutex>
 
+#include <tricolor/alloc/ages.hpp>
 #include <tricolor/alloc/hole_index.hpp>
-#include <tricolor/space/claims.hpp>
-#include <tricolor/world/marking_context.hpp>
 
 namespace tricolor::engine {
 
@@ -23,8 +22,13 @@ class LineSpace {
     static_assert(region_bytes >= Cursor::word_span, "a region must hold at least 64 lines");
 
 public:
-    LineSpace(const Setup<Config>& setup, Memory<Config>& memory, MarkingContext<Config>& marking)
-        : memory_(memory), marking_(marking), layout_(memory.layout), holes_(layout_, setup.os) {}
+    LineSpace(const Setup<Config>& setup, Memory<Config>& memory, MarkingContext<Config>& marking,
+              AgesOf<Config>& ages)
+        : memory_(memory),
+          marking_(marking),
+          ages_(ages),
+          layout_(memory.layout),
+          holes_(layout_, setup.os) {}
 
     /// Those on charged pages. Any thread may ask.
     [[nodiscard]] std::size_t hole_bytes() const { return hole_bytes_.load(relaxed); }
@@ -81,13 +85,12 @@ public:
         pinned_hole_bytes_ = 0;
     }
 
-    /// `find(lines)` sets the region's free lines in that bitmap. If it `trims`, the pages that lie
-    /// within holes are discharged.
+    /// `find(lines)` brings the region's free lines up to date in that bitmap. If it `trims`, the
+    /// pages that lie within holes are discharged.
     template <class Find>
     void add_holes(RegionIndex region, bool trims, bool is_pinned, Find&& find) {
         const AddressRange whole = layout_.range_of(region);
         const auto& lines = holes_.lines;
-        lines.template clear_range<Sharing::alone>(whole);
         find(lines);
         const std::size_t longest = holes_.longest_run(region);
         if (longest == 0) return;
@@ -102,9 +105,13 @@ public:
         hole_bytes_.store(hole_bytes() + charged * line_bytes, relaxed);
     }
 
-    static void set_free(const auto& lines, AddressRange dead) {
-        lines.template set_range<Sharing::alone>(
-            {align_up(dead.begin, line_bytes), align_down(dead.end, line_bytes)});
+    /// Of a region that has yet to be swept, what was free before.
+    [[nodiscard]] std::size_t free_bytes_in(AddressRange range) const {
+        return holes_.lines.count_marked(range) * line_bytes;
+    }
+
+    static AddressRange lines_within(AddressRange dead) {
+        return {align_up(dead.begin, line_bytes), align_down(dead.end, line_bytes)};
     }
 
     /// In a pause: from now on, unless it is null, the lines that are handed out are set in
@@ -177,6 +184,7 @@ private:
                     marking_.building->snapshot.record_holes(word_begin, lines);
                 }
             }
+            ages_.note_new_lines(word_begin, lines);
             if (claimed_lines_ != nullptr) {
                 const auto word = claimed_lines_->view().word_at(word_begin);
                 word.store(word.load(relaxed) | lines, relaxed);
@@ -201,6 +209,7 @@ private:
 
     Memory<Config>& memory_;
     MarkingContext<Config>& marking_;
+    AgesOf<Config>& ages_;
     Layout layout_;
     HoleIndex<Layout, line_bytes, typename Config::Os> holes_;
     const MarkBitmapT<line_bytes, typename Config::Os>* claimed_lines_ = nullptr;

@@ -51,6 +51,7 @@ public:
         if (outcome == Refill::done) {
             const AddressRange tlab = new_objects.cut(std::max(bytes, shares.share_of(claims)));
             shares.count(claims, tlab.size(), /*is_in_tlab=*/true);
+            this->ages.note_new(tlab);
             claims.receive(tlab, world_.memory.layout);
         }
         if (outcome == Refill::done || outcome == Refill::needs_pause) return outcome;
@@ -78,6 +79,10 @@ public:
     std::size_t sweep(RegionIndex region) {
         const std::size_t live = record().live_bytes(region);
         if (live == 0) return free_region(region), 0;
+        this->ages.promote(region);
+        if (record().is_young && world_.memory.regions[region].kind != RegionKind::lines &&
+            record().snapshot.below_tams(region).empty())
+            return this->end_sweep(region), live;
         const RegionState& state = world_.memory.regions[region];
         if (state.kind != RegionKind::large) bury_dead_objects(world_, region);
         hashes.forget_dead(region, [marks = record().snapshot.view()](void* object) {
@@ -94,8 +99,10 @@ public:
     /// For a line region in which every object that is listed is live.
     void add_gaps(RegionIndex region, bool is_pinned) {
         this->lines.add_holes(region, this->trims_, is_pinned, [&](const auto& free) {
-            line_objects.for_each_gap(region, Config::line_bytes,
-                                      [&](AddressRange gap) { this->lines.set_free(free, gap); });
+            free.template clear_range<Sharing::alone>(world_.memory.layout.range_of(region));
+            line_objects.for_each_gap(region, Config::line_bytes, [&](AddressRange gap) {
+                free.template set_range<Sharing::alone>(this->lines.lines_within(gap));
+            });
         });
     }
 
@@ -112,7 +119,7 @@ public:
     }
 
     [[nodiscard]] std::size_t table_bytes() const {
-        return this->lines.table_bytes() + line_objects.table_bytes();
+        return this->lines.table_bytes() + line_objects.table_bytes() + this->ages.table_bytes();
     }
 
     BumpSpace<Config> new_objects;
@@ -145,11 +152,11 @@ private:
     /// could. It changes only while the marks name all of its objects.
     void choose_space(RegionIndex region, RegionState& state) {
         if (state.kind == RegionKind::lines) {
-            if (holds_objects_in_place(state) || this->has_new_objects(region)) return;
+            if (holds_objects_in_place(state) || this->has_exempt_objects(region)) return;
             line_objects.forget(region);
             state.kind = RegionKind::movable;
         } else if (state.kind == RegionKind::movable && state.pinned_bytes != 0 &&
-                   !this->has_new_objects(region) && !world_.setup.is_stressed()) {
+                   !this->has_exempt_objects(region) && !world_.setup.is_stressed()) {
             if (record().live_bytes(region) >
                 std::max(2 * state.pinned_bytes, Config::Layout::region_bytes / 16))
                 return;

@@ -42,9 +42,15 @@ public:
     }
 
     std::size_t sweep(RegionIndex region) {
-        const std::size_t live = record().live_bytes(region);
+        const bool has_lines = world_.memory.regions[region].kind == RegionKind::lines;
+        std::size_t live = record().live_bytes(region);
+        if (record().is_young && has_lines) {  // it exempts the free lines with the old ones
+            live -= this->lines.free_bytes_in({world_.memory.layout.range_of(region).begin,
+                                               record().snapshot.above_tams(region).end});
+        }
         if (live == 0) return free_region(region), 0;
-        if (world_.memory.regions[region].kind == RegionKind::lines) {
+        this->ages.promote(region);
+        if (has_lines) {
             bury_dead_objects(world_, region);
             find_holes(region);
         }
@@ -53,23 +59,33 @@ public:
 
     void free_region(RegionIndex region) { this->release_region(region); }
 
-    [[nodiscard]] std::size_t table_bytes() const { return this->lines.table_bytes(); }
+    [[nodiscard]] std::size_t table_bytes() const {
+        return this->lines.table_bytes() + this->ages.table_bytes();
+    }
 
 private:
+    /// After a young cycle, the holes that were not used are still there.
     void find_holes(RegionIndex region) {
         this->lines.add_holes(region, this->trims_, /*is_pinned=*/false, [&](const auto& free) {
             const auto& snapshot = record().snapshot;
-            const AddressRange marked = snapshot.below_tams(region);
-            const auto set_free = [&](AddressRange dead) { this->lines.set_free(free, dead); };
-            set_free({snapshot.above_tams(region).end, world_.memory.layout.range_of(region).end});
-            if (marked.size() - record().liveness.marked_bytes(region) < line_bytes) return;
-            finds_all_gaps_ ? record().marked.for_each_gap(marked, line_bytes, set_free)
-                            : record().liveness.for_each_dead_range(marked, record().marked,
+            const AddressRange whole = world_.memory.layout.range_of(region);
+            const AddressRange judged = snapshot.below_tams(region);
+            if (!record().is_young) free.template clear_range<Sharing::alone>(whole);
+            free.template set_range<Sharing::alone>(
+                this->lines.lines_within({snapshot.above_tams(region).end, whole.end}));
+            if (judged.size() - record().liveness.marked_bytes(region) < line_bytes) return;
+            const auto set_free = [&](AddressRange dead) {
+                dead = this->lines.lines_within(dead);
+                if constexpr (Config::hole_granule != 0) {
+                    if (snapshot.has_exempt_lines(region))
+                        return void(
+                            free.view().add_complement(snapshot.exempt_lines().view(), dead));
+                }
+                free.template set_range<Sharing::alone>(dead);
+            };
+            finds_all_gaps_ ? record().marked.for_each_gap(judged, line_bytes, set_free)
+                            : record().liveness.for_each_dead_range(judged, record().marked,
                                                                     line_bytes, set_free);
-            if constexpr (Config::concurrent_marking) {
-                if (snapshot.has_new_holes(region))
-                    free.view().subtract(snapshot.new_holes().view(), marked);
-            }
         });
     }
 

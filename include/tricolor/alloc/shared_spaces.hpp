@@ -45,13 +45,15 @@ public:
         return charged - std::min(charged, lines.hole_bytes());
     }
 
+    [[no_unique_address]] AgesOf<Config> ages;
     LineSpace<Config> lines;
     LargeSpace<Config> large;
     Allocator<Config> allocator;
 
 protected:
     explicit SharedSpaces(World<Config>& world)
-        : lines(world.setup, world.memory, world.marking),
+        : ages(world),
+          lines(world.setup, world.memory, world.marking, ages),
           large(world.memory),
           allocator(world, lines),
           world_(world) {}
@@ -81,7 +83,7 @@ protected:
     void end_sweep(RegionIndex region) {
         RegionState& state = world_.memory.regions[region];
         if (trims_ && state.kind != RegionKind::lines &&
-            (state.kind == RegionKind::large || !has_new_objects(region))) {
+            (state.kind == RegionKind::large || !has_exempt_objects(region))) {
             const std::lock_guard lock(world_.memory.mutex);
             world_.memory.budget.discharge(
                 {world_.memory.regions.top(region), world_.memory.layout.range_of(region).end});
@@ -90,9 +92,9 @@ protected:
         state.is_unswept = false;
     }
 
-    [[nodiscard]] bool has_new_objects(RegionIndex region) const {
+    [[nodiscard]] bool has_exempt_objects(RegionIndex region) const {
         return !record().snapshot.above_tams(region).empty() ||
-               record().snapshot.has_new_holes(region);
+               record().snapshot.has_exempt_lines(region);
     }
 
     void release_region(RegionIndex region) {
@@ -100,6 +102,7 @@ protected:
         const AddressRange range = memory.layout.range_of(region);
         memory.budget.poison({range.begin, memory.regions.top(region)});
         memory.starts.forget(range);
+        ages.forget(region);
         const std::lock_guard lock(memory.mutex);
         memory.regions.release(region);
         memory.budget.shrink_towards_tolerance();

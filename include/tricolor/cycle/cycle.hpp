@@ -9,8 +9,13 @@
 #include <tricolor/cycle/pacer.hpp>
 #include <tricolor/cycle/sizer.hpp>
 #include <tricolor/cycle/stages.hpp>
+#include <tricolor/cycle/young_cycle_chooser.hpp>
 
 namespace tricolor::detail {
+
+/// What a cycle judges. A young one needs a plan that has them, and becomes whole if ages are not
+/// kept.
+enum class CycleScope { whole, young };
 
 /// Everything but `work` is for the gate's driver.
 template <class Config>
@@ -50,7 +55,11 @@ public:
     // NOLINTNEXTLINE(bugprone-exception-escape): a model that throws must end the program
     bool work(unsigned worker, const Limit& limit) noexcept {
         if (stage_.phase != Phase::idle || stage_.activity != Activity::freeing) {
-            return work_.run(stage_, worker, limit);
+            if (!Config::has_young_cycles) return work_.run(stage_, worker, limit);
+            const Duration begin = world_.setup.os.now();
+            const bool is_exhausted = work_.run(stage_, worker, limit);
+            cost_.fetch_add((world_.setup.os.now() - begin).count(), relaxed);
+            return is_exhausted;
         }
         while (sizer_.give_back_some()) {
             if (limit.reached()) return false;
@@ -76,9 +85,16 @@ public:
         gate_.open();
     }
 
+    /// Of the next cycle that allocation calls for.
+    [[nodiscard]] CycleScope usual_scope() const {
+        return Config::has_young_cycles && chooser_.is_next_young() ? CycleScope::young
+                                                                    : CycleScope::whole;
+    }
+
     /// Runs the pause that starts a concurrent cycle, and opens the gate.
-    void start(CollectionCause cause) {
-        ledger_.begin(CollectionKind::concurrent, cause, plan_.occupancy());
+    void start(CollectionCause cause, CycleScope scope = CycleScope::whole) {
+        ledger_.begin(is_young(scope) ? CollectionKind::young : CollectionKind::concurrent, cause,
+                      plan_.occupancy());
 
         world_.mutators.pause(PauseKind::starting, Phase::starting, [&] {
             begin_marking(cause);
@@ -92,9 +108,9 @@ public:
 
     /// Starts a concurrent cycle, or where there are none does a full collection. Ends the driver's
     /// turn.
-    void launch(CollectionCause cause) {
-        if constexpr (Config::concurrent_marking) return start(cause);
-        collect_fully(cause);
+    void launch(CollectionCause cause, CycleScope scope = CycleScope::whole) {
+        if constexpr (Config::concurrent_marking) return start(cause, scope);
+        collect_fully(cause, nullptr, scope);
         gate_.rest();
     }
 
@@ -123,10 +139,12 @@ public:
         end();
     }
 
-    /// A whole collection in one pause, but for the sweep. If `satisfy` is given, the sweep is in
+    /// All of a cycle in one pause, but for the sweep. If `satisfy` is given, the sweep is in
     /// the pause too, and `satisfy` runs before any other thread can take what was freed.
-    void collect_fully(CollectionCause cause, const FunctionRef<void()>* satisfy = nullptr) {
-        ledger_.begin(CollectionKind::full, cause, plan_.occupancy());
+    void collect_fully(CollectionCause cause, const FunctionRef<void()>* satisfy = nullptr,
+                       CycleScope scope = CycleScope::whole) {
+        ledger_.begin(is_young(scope) ? CollectionKind::young : CollectionKind::full, cause,
+                      plan_.occupancy());
         world_.mutators.pause(PauseKind::full, Phase::starting, [&] {
             begin_marking(cause);
             if (!Config::concurrent_marking)
@@ -146,10 +164,16 @@ private:
     /// The closing pause gives up after this long, and marking goes on beside the mutators.
     TRICOLOR_DETAIL_HIDDEN static constexpr Duration closing_budget =
         std::chrono::microseconds(500);
+    /// Of any cycle, in its pauses and in waking threads.
+    TRICOLOR_DETAIL_HIDDEN static constexpr Duration fixed_cost = std::chrono::microseconds(100);
     /// Mutators that keep logging new objects must not put off the closing pause for ever.
     static constexpr unsigned max_flushes = 4;
 
     enum class BarrierMode { none, log_overwritten, hide_dead_referents };
+
+    [[nodiscard]] bool is_young(CycleScope scope) const {
+        return scope == CycleScope::young && plan_.young_cycles.are_possible();
+    }
 
     [[nodiscard]] IdleTimer::Reading reading() const {
         const auto& budget = world_.memory.budget;
@@ -206,10 +230,13 @@ private:
             collect_young(CollectionCause::marking_start, YoungScope::before_marking);
         plan_.verifier.before_marking();
         const Occupancy now = plan_.occupancy();
-        pacer_.on_start(now);
-        world_.memory.external.on_start();
-
+        const bool young = world_.marking.building->is_young = ledger_.is_young_cycle();
+        pacer_.on_start(now, young);
+        if (!young) world_.memory.external.on_start();
         world_.marking.building->snapshot.open(world_.memory.regions);
+        plan_.young_cycles.begin_epoch(
+            young, young || chooser_.keeps_ages() || !world_.setup.options.pacer);
+        cost_.store(fixed_cost.count(), relaxed);
         world_.marking.records_new_objects = true;
 
         const SoftPolicy policy = cause == CollectionCause::last_resort
@@ -309,7 +336,8 @@ private:
         pacer_.on_marked(world_.setup.os.now(), world_.marking.marker.progress());
         stage_ = {Phase::sweeping, Activity::sweeping};
         ledger_.enter(Phase::sweeping);
-        const bool is_routine = ledger_.kind() == CollectionKind::concurrent &&
+        const bool is_routine = (ledger_.kind() == CollectionKind::concurrent ||
+                                 ledger_.kind() == CollectionKind::young) &&
                                 (ledger_.cause() == CollectionCause::allocation_rate ||
                                  ledger_.cause() == CollectionCause::external_bytes);
         plan_.begin_sweep({ledger_.kind(), ledger_.cause(), free_after_last_,
@@ -349,13 +377,20 @@ private:
 
     void end() {
         const Reclaimed reclaimed = plan_.end_cycle();
-        world_.memory.external.on_end(reclaimed.live_bytes);
-        resize();
+        plan_.young_cycles.end_cycle();
+        // To a young cycle all old garbage looks live, and would make the heap grow.
+        if (!ledger_.is_young_cycle()) {
+            world_.memory.external.on_end(reclaimed.live_bytes);
+            resize();
+        }
         plan_.after_resizing();
         const Occupancy now = plan_.occupancy();
+        chooser_.after({ledger_.is_young_cycle(), static_cast<double>(cost_.load(relaxed)),
+                        now.available + pacer_.allocated_in_cycle(now)});
         free_after_last_ = now.available;
-        trigger_.after_cycle(
-            pacer_.on_end(now, plan_.spaces.allocator.allocated_bytes(), reclaimed.frees_late));
+        trigger_.after_cycle(pacer_.on_end(now, plan_.spaces.allocator.allocated_bytes(),
+                                           reclaimed.frees_late,
+                                           usual_scope() == CycleScope::young));
         ledger_.end(now, reclaimed);
         world_.marking.marker.reset_queues();
     }
@@ -369,6 +404,8 @@ private:
     IdleTimer idle_timer_;
     Ledger<Config> ledger_;
     StageWork<Config> work_;
+    YoungCycleChooser chooser_;
+    std::atomic<Duration::rep> cost_ = 0;  // the time that workers have spent on this cycle
 
     Stage stage_{};
     std::atomic<bool> is_unhurried_ = false;

@@ -19,12 +19,14 @@ public:
     [[nodiscard]] Phase phase() const { return phase_.load(relaxed); }
     [[nodiscard]] CollectionCause cause() const { return event_.cause; }
     [[nodiscard]] CollectionKind kind() const { return event_.kind; }
-    /// The numbers of the latest collections that mark: to begin, to end, and to have been reported
-    /// too.
+    [[nodiscard]] bool is_young_cycle() const { return event_.is_young_cycle; }
+
+    /// The numbers of the latest whole cycles to begin and to end, and of the latest cycle of
+    /// either kind to have been reported.
     [[nodiscard]] std::uint64_t begun() const { return begun_.load(relaxed); }
     [[nodiscard]] std::uint64_t ended() const { return ended_.load(relaxed); }
     [[nodiscard]] std::uint64_t reported() const { return reported_.load(acquire); }
-    /// How many young and mixed ones have ended.
+    /// How many evacuation pauses have ended.
     [[nodiscard]] std::uint64_t young_collections() const {
         return young_collections_.load(relaxed);
     }
@@ -32,7 +34,8 @@ public:
     void begin(CollectionKind kind, CollectionCause cause, Occupancy now) {
         event_ = {};
         event_.number = ++last_number_;
-        begun_.store(event_.number, relaxed);
+        event_.is_young_cycle = kind == CollectionKind::young;
+        if (!event_.is_young_cycle) begun_.store(event_.number, relaxed);
         world_.setup.reporter.collection.store(event_.number, relaxed);
         event_.kind = kind;
         event_.cause = cause;
@@ -60,8 +63,10 @@ public:
             const std::lock_guard lock(mutex_);
             ++by_kind_[event_.kind];
             ++by_cause_[event_.cause];
-            live_bytes_ = reclaimed.live_bytes;
-            ended_.store(event_.number, relaxed);
+            if (!event_.is_young_cycle) {
+                live_bytes_ = reclaimed.live_bytes;
+                ended_.store(event_.number, relaxed);
+            }
         }
         enter(Phase::idle);
         for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
@@ -70,7 +75,8 @@ public:
         }
         event_.end = now.time;
         event_.used_bytes_after = now.used;
-        event_.live_bytes = reclaimed.live_bytes;
+        event_.live_bytes =
+            event_.is_young_cycle ? world_.marking.marker.marked_bytes() : reclaimed.live_bytes;
         event_.evacuation = reclaimed.evacuation;
         event_.capacity_bytes = world_.memory.budget.capacity();
         event_.queues = span_of(queues_);

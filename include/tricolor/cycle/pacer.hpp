@@ -16,16 +16,18 @@ public:
     Pacer(Occupancy empty, bool has_background) : has_background_(has_background), start_(empty) {}
 
     /// In the pause that starts a cycle.
-    void on_start(Occupancy now) {
+    void on_start(Occupancy now, bool is_young) {
+        running_ = is_young ? &young_ : &whole_;
+        const double last_work = running_->work != 0 ? running_->work : whole_.work;
         const Duration running = now.time - start_.time - Duration(helped_.exchange(0, relaxed));
         rate_ = static_cast<double>(now.allocated - start_.allocated) /
                 static_cast<double>(std::max(running, Duration(1)).count());
         start_ = now;
         const auto available = static_cast<double>(now.available);
-        budget_ = std::max(
-            1.0, (available - std::min(unusable_, available * max_unusable)) * marking_share_);
+        budget_ = std::max(1.0, (available - std::min(unusable_, available * max_unusable)) *
+                                    running_->marking_share);
         most_work_ = static_cast<double>(now.used) / min_bytes_per_unit;
-        expected_work_ = last_work_ == 0 ? most_work_ / 2 : std::min(last_work_, most_work_);
+        expected_work_ = last_work == 0 ? most_work_ / 2 : std::min(last_work, most_work_);
     }
 
     /// Whether the marking is behind its schedule: the expected work by `deadline` of the runway,
@@ -50,7 +52,7 @@ public:
 
     /// How long to help for each refill, to do half a cycle's work before the room is gone.
     [[nodiscard]] Duration help_for_refill(std::size_t available) const {
-        return cycle_time_.load(relaxed) / 2 /
+        return running_->time.load(relaxed) / 2 /
                static_cast<Duration::rep>(available / refill_bytes + 1);
     }
 
@@ -70,21 +72,26 @@ public:
 
     /// In the pause after which memory can be reclaimed.
     void on_marked(Duration now, std::size_t scanned) {
-        last_work_ = static_cast<double>(scanned);
+        running_->work = static_cast<double>(scanned);
         marking_time_ = unaided_time(now);
     }
 
     /// By the driver, once everything is reclaimed. `frees_late`, the marking was only part of the
     /// wait.
-    CycleMeasures on_end(Occupancy now, std::uint64_t allocated_bytes, bool frees_late) {
+    CycleMeasures on_end(Occupancy now, std::uint64_t allocated_bytes, bool frees_late,
+                         bool is_next_young) {
         const double wait = frees_late ? std::max(unaided_time(now.time), 1.0) : marking_time_;
-        if (frees_late) marking_share_ = std::clamp(marking_time_ / wait, min_marking_share, 1.0);
-        cycle_time_.store(now.time - start_.time, relaxed);
+        running_->wait = wait;
+        if (frees_late)
+            running_->marking_share = std::clamp(marking_time_ / wait, min_marking_share, 1.0);
+        running_->time.store(now.time - start_.time, relaxed);
         unusable_ =
             std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
         const double unusable =
             std::min(unusable_, static_cast<double>(now.available) * max_unusable);
-        return {now.available, static_cast<std::size_t>(unusable), allocated_bytes, rate_ * wait};
+        const double next_wait = is_next_young && young_.wait != 0 ? young_.wait : whole_.wait;
+        return {now.available, static_cast<std::size_t>(unusable), allocated_bytes,
+                rate_ * next_wait, is_next_young};
     }
 
 private:
@@ -100,22 +107,33 @@ private:
         return static_cast<double>(allocated - start_.allocated) / budget_;
     }
 
+    /// What the last cycle of one kind took.
+    struct History {
+        std::atomic<Duration> time{};
+        double work = 0;
+        double wait = 0;           // before it gave room back
+        double marking_share = 1;  // of that, and so of the next one's room
+    };
+
+    History whole_;
+    History young_;
     bool has_background_;
 
     std::atomic<Duration::rep> helped_ = 0;
-    std::atomic<Duration> cycle_time_{};  // of the last
+
     std::atomic<std::size_t> found_unusable_ = 0;
 
     // Running mutators read these, so they change only in pauses.
     Occupancy start_;
+    History* running_ = &whole_;
     double budget_ = 1;
     double expected_work_ = 0;
     double most_work_ = 0;
 
     double rate_ = 0;  // bytes for each nanosecond
-    double last_work_ = 0;
+
     double marking_time_ = 0;
-    double marking_share_ = 1;  // of the last cycle's time, and so of the next one's room
+
     double unusable_ = 0;
 };
 

@@ -46,7 +46,7 @@ public:
                               [&] { return ledger().begun() == ended; });
             return ledger().begun();
         }
-        return collect(self), ledger().reported();
+        return collect(self), ledger().ended();
     }
 
     void wait_for(Thread& self, std::uint64_t collection) {
@@ -55,6 +55,8 @@ public:
     }
 
     void serve(Thread& self, Request request) {
+        if (Config::has_young_cycles && collects_ && request == Request::collect_young)
+            return run_young_cycle(self);
         const CollectionKind kind = collects_ ? plan_.kind_for(request) : CollectionKind::full;
         if (kind == CollectionKind::young) {
             return collect_young(
@@ -164,6 +166,12 @@ public:
             outcome = Config::concurrent_marking ? grow_until(bytes, attempt) : attempt();
             // The ordinary collection of a heap with no concurrent marking sweeps outside its
             // pause.
+            if (!Config::concurrent_marking && outcome == Refill::no_room &&
+                cycle_.usual_scope() == CycleScope::young) {
+                cycle_.collect_fully(CollectionCause::allocation_failure, nullptr,
+                                     CycleScope::young);
+                retry();
+            }
             if (!Config::concurrent_marking) collect(CollectionCause::allocation_failure, nullptr);
             collect(CollectionCause::allocation_failure, &satisfy);
             if (plan_.has_last_resort() || world_.marking.references.kept_soft_slots()) {
@@ -211,6 +219,14 @@ private:
 
     [[nodiscard]] Limit limit_of(Duration budget, WhenIdle when_idle) const {
         return Limit(budget, when_idle, gate_.must_yield(), world_.setup.os);
+    }
+
+    void run_young_cycle(Thread& self) {
+        const CollectingScope collecting(world_.mutators.safepoints, self);
+        become_driver();
+        const std::uint64_t before = ledger().reported();
+        cycle_.launch(CollectionCause::requested, CycleScope::young);
+        help_until(Limit::unlimited, [&] { return ledger().reported() != before; });
     }
 
     void start_cycle_while(Thread& self, CollectionCause cause, FunctionRef<bool()> is_wanted) {
@@ -328,7 +344,8 @@ private:
     bool start_if_due(std::size_t bytes) {
         if (!is_due(bytes) || !gate_.try_drive()) return false;
         // A whole cycle may have run since the first look.
-        is_due(bytes) ? cycle_.launch(CollectionCause::allocation_rate) : gate_.rest();
+        is_due(bytes) ? cycle_.launch(CollectionCause::allocation_rate, cycle_.usual_scope())
+                      : gate_.rest();
         return true;
     }
 

@@ -30,6 +30,7 @@ struct CycleMeasures {
     std::uint64_t allocated_bytes;  ///< since the heap was made
     /// What the program would have allocated, at its full rate, before the cycle gave room back.
     double needed_bytes;
+    bool is_next_young = false;  ///< and `needed_bytes` is then that of the last young cycle
 };
 
 /// What a heap needs of `Parts::Trigger`, which it makes from a `TriggerSetup`.
@@ -66,11 +67,12 @@ public:
 
     void after_cycle(const CycleMeasures& last) {
         const auto room = static_cast<double>(last.available_bytes - last.unusable_bytes);
-        const double wanted = std::max(last.needed_bytes * margin, runway_ * decay);
-        runway_ = setup_.has_background_workers
-                      ? std::clamp(wanted, room * min_runway, room * max_runway)
-                      : room * runway_without_background;
-        threshold_.store(last.unusable_bytes + static_cast<std::size_t>(runway_), engine::relaxed);
+        double& runway = last.is_next_young ? young_runway_ : runway_;
+        const double wanted = std::max(last.needed_bytes * margin, runway * decay);
+        runway = setup_.has_background_workers
+                     ? std::clamp(wanted, room * min_runway, room * max_runway)
+                     : room * runway_without_background;
+        threshold_.store(last.unusable_bytes + static_cast<std::size_t>(runway), engine::relaxed);
     }
 
 private:
@@ -83,6 +85,7 @@ private:
 
     TriggerSetup setup_;
     double runway_ = 0;
+    double young_runway_ = 0;
     std::atomic<std::size_t> threshold_ = 0;
 };
 

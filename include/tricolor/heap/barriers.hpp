@@ -52,7 +52,7 @@ public:
                     "init was used on a published object");
         }
         cell.initialize(encode(&slot, value));
-        if constexpr (Barrier::sees_stores) {
+        if constexpr (Barrier::sees_inits) {
             if (thread_.claims.may_be_old) [[unlikely]] {
                 after_old_init(&slot, value);
             }

@@ -33,7 +33,8 @@ public:
         return RootCodec<Encoding>::retarget(value, address);
     }
     void trace_roots(std::span<RootEntry> values, RootTracer& tracer) const override {
-        trace_values<Encoding>(tracer, values.data(), values.size(), sizeof(RootEntry));
+        trace_values<Encoding, /*AreCells=*/true>(tracer, values.data(), values.size(),
+                                                  sizeof(RootEntry));
     }
 
     void for_each_address(

@@ -4,13 +4,13 @@
 #include <cstring>
 
 #include <tricolor/cycle/scheduler.hpp>
-#include <tricolor/heap/heap_core.hpp>
+#include <tricolor/heap/shared_source.hpp>
 #include <tricolor/heap/slot_checks.hpp>
 
 namespace tricolor::detail {
 
 template <class Config>
-class Collector final : public HeapCore<Config> {
+class Collector final : public HeapCore<Config>, RootFreezer {
     using Thread = MutatorThread<Config>;
 
     const std::unique_ptr<const ErasedModel> model_;
@@ -36,9 +36,11 @@ public:
         const NoCancellation no_cancellation;
         world.mutators.safepoints.attach(thread);
         thread.barrier.attach(world);
+        plan->young_cycles.attach(thread);
         plan->attach(thread);
         world.mutators.synchronize(thread);
         plan->spaces.allocator.attach(thread.claims);
+        thread.scoped.freeze_with(*this, thread);
         report_mutator(thread, /*attached=*/true);
         this->reach_safepoint(thread);
     }
@@ -104,8 +106,8 @@ public:
         stats.committed_bytes = world.memory.budget.committed_bytes();
         stats.used_bytes = plan->occupancy().used;
         stats.allocated_bytes = plan->spaces.allocator.allocated_bytes();
-        stats.side_table_bytes =
-            world.memory.table_bytes() + world.marking.table_bytes() + plan->table_bytes();
+        stats.side_table_bytes = world.memory.table_bytes() + world.marking.table_bytes() +
+                                 plan->table_bytes() + plan->young_cycles.table_bytes();
         const auto& observer = world.setup.reporter.observer();
         if constexpr (requires { observer.fill(stats); }) observer.fill(stats);
         return stats;
@@ -120,6 +122,14 @@ public:
     std::optional<std::vector<AddressRange>> other_stacks;
 
 private:
+    std::unique_ptr<FrozenRoots> freeze(Participant& thread, RootChunk& chunk) override {
+        std::unique_ptr<FrozenRoots> frozen;
+        try_allocating([&] {
+            frozen.reset(new FrozenChunk<Config>(*this, static_cast<Thread&>(thread), chunk));
+        });
+        return frozen;
+    }
+
     void attend(Thread& self) override {
         self.placed_header.verify();
         if (self.needs_attention()) world.mutators.safepoints.poll(self);
@@ -265,6 +275,7 @@ private:
         }
         const std::lock_guard lock(world.memory.mutex);
         plan->spaces.large.publish({object, object + bytes}, options);
+        plan->spaces.ages.note_new({object, object + bytes});
         plan->add_large_object(object, options);
         self.claims.may_be_old = true;
         return Refill::done;

@@ -42,7 +42,9 @@ struct Composition {
     static constexpr bool has_background_threads = Parts::concurrent_marking;
     static constexpr bool concurrent_marking = Parts::concurrent_marking && Barrier::keeps_snapshot;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
-    static constexpr std::size_t hole_granule = concurrent_marking ? line_bytes : 0;
+    static constexpr bool has_young_cycles = Barrier::keeps_ages;
+    static constexpr std::size_t hole_granule =
+        concurrent_marking || has_young_cycles ? line_bytes : 0;
 
     static_assert(work_quantum >= 1, "work_quantum must be at least 1");
 };

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include <tricolor/heap/collector.hpp>
-#include <tricolor/plan/code_roots.hpp>
 
 namespace tricolor::detail {
 
@@ -49,6 +48,7 @@ struct ForkHooks {
         world.mutators.for_each_stopped_thread([&](MutatorThread<Config>& thread) {
             if (Safepoints::survives_fork(thread)) return;
             collector.give_up_claims(thread);
+            thread.scoped.thaw_all();
             collector.drop_entered_sources(thread);
         });
         world.mutators.safepoints.forget_other_threads();

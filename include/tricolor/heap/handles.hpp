@@ -26,8 +26,14 @@ public:
     }
     [[gnu::always_inline]] ~Root() = default;
 
-    [[nodiscard]] Value get() const { return entry_.value(); }
-    void set(Value value) { entry_.value() = value; }
+    [[nodiscard, gnu::always_inline]] Value get() const {
+        if constexpr (decltype(Config::Thread::barrier)::tests_loads) {
+            return entry_.template current_value<typename Config::Encoding>();
+        }
+        return entry_.value();
+    }
+
+    [[gnu::always_inline]] void set(Value value) { entry_.set(value); }
 
 private:
     ScopedRoot<Value> entry_;

@@ -119,11 +119,13 @@ public:
     /// One whole collection, started after this call, in a pause on all pause workers.
     void collect() { at_safepoint().collect(this->thread_); }
 
-    /// One collection of the young objects alone, in a pause, even in the middle of a cycle. A heap
-    /// without generations does `collect`.
+    /// One collection of the young objects alone: an evacuation pause, even in the middle of a
+    /// cycle; or a young cycle, after any that is running. A heap that has no ages to go by
+    /// collects all.
     void collect_young() { at_safepoint().serve(this->thread_, Request::collect_young); }
 
-    /// Begins a concurrent cycle, unless one is running. Without `concurrent_marking`, collects.
+    /// Begins a whole concurrent cycle, unless one is running. A young one is helped to its end
+    /// first. Without `concurrent_marking`, collects.
     CollectionTicket start_collection() { return {at_safepoint().start_collection(this->thread_)}; }
 
     /// A safepoint. Works on that collection, or waits, until `heap.has_ended(ticket)`.

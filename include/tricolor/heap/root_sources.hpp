@@ -54,62 +54,6 @@ private:
     ListedSource<SourceList<RootTracer>> listed_;
 };
 
-/// A source that is scanned outside pauses, and in those that move what it points to.
-template <class Config>
-class SharedSource : public Hold {
-    using Sources = SourceList<RootTracer>;
-
-public:
-    SharedSource(typename Config::Core& heap_core, typename Sources::Source::Callback callback,
-                 bool is_parked)
-        : Hold(heap_core),
-          core(heap_core),
-          source(1, std::move(callback)),
-          code_root_(source, is_parked) {}
-
-    /// By a running mutator.
-    void add(typename Config::Thread& thread) {
-        list().add(source);
-        note_change(thread);
-    }
-
-    /// Returns whether its values may be stale copies that no worker has got to.
-    bool remove() {
-        const auto unregister = [this] { list().remove(source, scan_now()); };
-        if (auto* code_roots = core.roots->code_roots)
-            return code_roots->remove(code_root_, unregister);
-        return unregister(), false;
-    }
-
-    void will_change(typename Config::Thread& thread) {
-        list().withdraw_from_scan(source, scan_now());
-        note_change(thread);
-    }
-
-    typename Config::Core& core;
-    typename Sources::Source source;
-
-private:
-    Sources& list() { return core.roots->stable_sources; }
-
-    void note_change(typename Config::Thread& thread) {
-        auto* code_roots = core.roots->code_roots;
-        if (code_roots == nullptr) return;
-        code_roots->note_change(code_root_);
-        if (code_roots->has_too_many_changed()) thread.owe(1);
-    }
-
-    /// A running marking has to see the values as they were when it began.
-    auto scan_now() {
-        return [this] {
-            core.collector().world.marking.marker.grey_as_guest(
-                [this](RootTracer& tracer) { source.scan(tracer, 0); });
-        };
-    }
-
-    typename CodeRoots<typename Config::Untyped>::Entry code_root_;
-};
-
 /// `Heap::StableRootSource`: for values that rarely change, such as the constants of compiled code.
 /// The callback runs beside the mutators, which may read the values at any time.
 template <class Config>
@@ -131,7 +75,7 @@ public:
     void will_change(Mutator<Config>& mutator) { shared_.will_change(Access::thread(mutator)); }
 
 private:
-    SharedSource<Config> shared_;
+    SharedSource<typename Config::Untyped> shared_;
 };
 
 /// `Heap::ParkedRootSource`: for a fiber or a coroutine. It starts parked, and then nobody may use
@@ -173,7 +117,7 @@ public:
         require(!is_entered_, "a ParkedRootSource was entered twice");
         require(!other_roots_.holds_chunks() || thread_ == &thread,
                 "a fiber that holds Roots was entered with another mutator; use GlobalRoots");
-        if (shared_.remove()) heal(thread);
+        shared_.remove_and_heal(thread);
         is_entered_ = true;
         thread_ = &thread;
         thread.scoped.exchange_with(other_roots_);
@@ -203,12 +147,6 @@ private:
         shared_.add(thread);
     }
 
-    void heal(typename Config::Thread& thread) {
-        relocate_roots(
-            [this](RootTracer& tracer) { shared_.source.scan(tracer, 0); },
-            [&](void* object) -> void* { return thread.barrier.current(to_address(object)); });
-    }
-
     void trace_own(RootTracer& tracer) {
         other_roots_.trace(*shared_.core.objects, tracer);
         if (is_entered_ || stack_.empty() || !tracer.ambiguous) return;
@@ -222,7 +160,7 @@ private:
     typename Config::Thread* thread_ = nullptr;
     bool is_entered_ = false;
     SuspendedStack resumer_;
-    SharedSource<Config> shared_;
+    SharedSource<typename Config::Untyped> shared_;
     EnteredSource entered_{&shared_.source};
 };
 

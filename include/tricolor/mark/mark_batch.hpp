@@ -44,7 +44,7 @@ public:
         const auto snapshot = state.record->snapshot.view();
         // These loads do not depend on the objects' addresses, and must not come before those.
         if constexpr (!engine::thread_sanitizer) std::atomic_thread_fence(engine::acquire);
-        marks &= ~snapshot.new_objects_at(begin);  // in a hole handed out since the batch opened
+        marks &= ~snapshot.exempt_at(begin);  // in a hole handed out since the batch opened
         const std::uint64_t won =
             marks & ~snapshot.marks().word_at(begin).fetch_or(marks, engine::seq_cst);
         const RegionIndex region = snapshot.layout().region_of(begin);

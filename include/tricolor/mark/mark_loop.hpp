@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tricolor/base/stationary.hpp>
+#include <tricolor/model/field_window.hpp>
 #include <tricolor/space/bitmap_view.hpp>
 
 namespace tricolor::engine {
@@ -18,6 +19,10 @@ public:
 
     /// Works off the stack of that worker.
     virtual void run(MarkState<Config>& state, unsigned worker, Sharing sharing) const = 0;
+    /// Greys what these fields of old objects refer to. See `trace_windows`.
+    virtual Address scan_old(MarkState<Config>& state, unsigned worker,
+                             std::span<const FieldWindow> windows) const = 0;
+
     /// Where an object is now. Takes any address.
     [[nodiscard]] virtual Address resolve(Address object) const = 0;
 

@@ -7,6 +7,7 @@
 #include <tricolor/mark/mark_loop.hpp>
 #include <tricolor/mark/mark_task.hpp>
 #include <tricolor/mark/marking_record.hpp>
+#include <tricolor/mark/remembered_roots.hpp>
 #include <tricolor/mark/rescan_set.hpp>
 #include <tricolor/work/work_stack.hpp>
 
@@ -68,10 +69,14 @@ public:
 
     /// Puts tasks on an empty stack, or at least moves the frontier on. False if it found no work.
     bool refill(Worker& worker) {
-        return worker.take_own(queues) || scan_bitmap(worker) || worker.steal(queues);
+        return worker.take_own(queues) || scan_remembered(worker) || scan_bitmap(worker) ||
+               worker.steal(queues);
     }
 
-    [[nodiscard]] bool has_bitmap_work() const { return frontier.has_work() || !rescans.empty(); }
+    [[nodiscard]] bool has_unqueued_work() const {
+        return frontier.has_work() || !rescans.empty() ||
+               (remembered != nullptr && remembered->has_work());
+    }
 
     /// Counts an object for the worker that marked it.
     [[gnu::noinline]] void count(unsigned worker, Address object, std::size_t bytes) {
@@ -83,6 +88,7 @@ public:
     const ErasedModel& objects;
     const MarkLoop<Config>* loop = nullptr;
     Record* record = nullptr;
+    RememberedRoots* remembered = nullptr;
     Queues queues;
     typename Config::Traversal::template Frontier<Layout, typename Config::Os> frontier;
     detail::RescanSet<Layout, typename Config::Os> rescans;
@@ -116,6 +122,12 @@ private:
             worker.unscanned = state.record->snapshot.below_tams(region);
         }
     };
+
+    bool scan_remembered(Worker& worker) {
+        return remembered != nullptr && remembered->take([&](std::span<const FieldWindow> windows) {
+            return loop->scan_old(*this, worker.id, windows);
+        });
+    }
 
     bool scan_bitmap(Worker& worker) {
         AddressRange& unscanned = worker.unscanned;

@@ -46,6 +46,9 @@ public:
     /// Between markings. The loop must last until it is replaced.
     void use_loop(const MarkLoop<Config>& loop) { state_.loop = &loop; }
 
+    /// Once, before the first marking. They must last as long as markings run.
+    void use_remembered(RememberedRoots& roots) { state_.remembered = &roots; }
+
     /// Greys what `scan` goes over, and returns how many roots those were. The tracer's `locate`
     /// also serves to keep any other object alive.
     std::uint64_t grey_roots(unsigned id, RootScan scan) noexcept {
@@ -184,7 +187,7 @@ private:
     }
 
     [[nodiscard]] bool has_unqueued_work() const {
-        return satb_.waiting() != 0 || state_.has_bitmap_work();
+        return satb_.waiting() != 0 || state_.has_unqueued_work();
     }
 
     /// Returns false if it reached the limit, and may then still hold work.

@@ -26,9 +26,9 @@ struct MarkingRecord {
             [&](RegionIndex region, AddressRange segment) { counter.add(region, segment); });
     }
 
-    /// What was marked in the region, and what was allocated there during the marking.
+    /// What was marked in the region, and what is exempt there.
     [[nodiscard]] std::size_t live_bytes(RegionIndex region) const {
-        return liveness.marked_bytes(region) + snapshot.new_bytes(region);
+        return liveness.marked_bytes(region) + snapshot.exempt_bytes(region);
     }
 
     /// If it `is_being_built`, the region has no marks.
@@ -45,6 +45,7 @@ struct MarkingRecord {
     Marks snapshot;
     Liveness liveness;
     Marked marked;
+    bool is_young = false;  ///< it judges only the young objects
 };
 
 }  // namespace tricolor::engine

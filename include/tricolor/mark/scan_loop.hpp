@@ -35,6 +35,15 @@ public:
             return Scanner<Config, ScanLoop, Sharing::alone>::run(state, state.workers[worker]);
         Scanner<Config, ScanLoop, Sharing::racing>::run(state, state.workers[worker]);
     }
+    Address scan_old([[maybe_unused]] MarkState<Config>& state, [[maybe_unused]] unsigned worker,
+                     [[maybe_unused]] std::span<const FieldWindow> windows) const override {
+        if constexpr (Config::has_young_cycles) {
+            return Scanner<Config, ScanLoop, Sharing::racing>::scan_old(
+                state, state.workers[worker], windows);
+        }
+        return nullptr;
+    }
+
     [[nodiscard]] Address resolve(Address object) const override {
         return forwarding.resolve(object);
     }

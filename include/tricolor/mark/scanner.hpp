@@ -6,7 +6,6 @@
 #include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
 #include <tricolor/mark/traversal.hpp>
-#include <tricolor/model/visitor.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
 namespace tricolor::engine {
@@ -61,6 +60,17 @@ public:
                 return Scanner(state, worker).drain_in_queue_order();
         }
         Scanner(state, worker).drain();
+    }
+
+    [[gnu::noinline, gnu::flatten]] static Address scan_old(State& state, Worker& worker,
+                                                            std::span<const FieldWindow> windows) {
+        Scanner scanner(state, worker);
+        Edges edges;
+        OldPass pass{scanner, edges};
+        Address traced_whole = trace_windows(scanner.objects_, windows, state.layout.heap(), pass);
+        scanner.grey_all(edges);
+        worker.scanned += windows.size();
+        return traced_whole;
     }
 
 private:
@@ -128,6 +138,19 @@ private:
         void fields(auto array) {
             if (array.size() > long_array)
                 scanner.follow_all(clipped(array, window), holder, edges);
+        }
+    };
+
+    /// Handles the fields of an old object. It may be dead, so it is never queued for a notice.
+    struct OldPass {
+        Scanner& scanner;
+        Edges& edges;
+
+        void field(auto& one) { scanner.follow(one, to_address(&one), edges); }
+
+        template <Strength Weakness>
+        void field(WeakSlot<Encoding, Weakness, OnClear::notify>& slot) {
+            scanner.follow(cell_of(slot));
         }
     };
 

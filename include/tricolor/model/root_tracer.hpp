@@ -21,8 +21,9 @@ struct RootTracer {
     std::uint64_t roots = 0;         ///< so far, immediates included
 };
 
-/// For `count` values that lie `stride` bytes apart.
-template <class Encoding>
+/// For `count` values that lie `stride` bytes apart. If they `AreCells`, other threads may read
+/// them meanwhile.
+template <class Encoding, bool AreCells = false>
 [[gnu::noinline]] void trace_values(RootTracer& tracer, void* first, std::size_t count,
                                     std::size_t stride) {
     if (!tracer.locate) return;
@@ -34,7 +35,12 @@ template <class Encoding>
         if (object == nullptr) continue;
         tracer.variable = &value;
         if (void* current = tracer.locate(object); current != object) {
-            value = Encoding::with_address(value, current);
+            const auto moved = Encoding::with_address(value, current);
+            if constexpr (AreCells) {
+                reinterpret_cast<Cell<typename Encoding::Value>&>(value).store(moved);
+            } else {
+                value = moved;
+            }
             has_rewritten = true;
         }
     }

@@ -25,7 +25,7 @@ public:
         if (log_.shows(Topic::phases)) write_phases(event, times);
         if (log_.shows(Topic::refs)) write_references(event);
         if (log_.shows(Topic::queues)) write_queues(event);
-        if (log_.shows(Topic::remset) && event.is_young_or_mixed()) write_cards(event);
+        if (log_.shows(Topic::remset) && event.is_evacuation_pause()) write_cards(event);
     }
 
 private:
@@ -48,10 +48,11 @@ private:
         line.add("%s (%s) %.1fM -> %.1fM of %.1fM, ", name_of(event.kind), name_of(event.cause),
                  mebibytes(event.used_bytes_before), mebibytes(event.used_bytes_after),
                  mebibytes(event.capacity_bytes));
-        if (event.is_young_or_mixed()) {
+        if (event.is_evacuation_pause()) {
             add_evacuation(line, event.evacuation);
         } else {
-            line.add("live %.1fM", mebibytes(event.live_bytes));
+            line.add(event.is_young_cycle ? "promoted %.1fM" : "live %.1fM",
+                     mebibytes(event.live_bytes));
             add_relocation(line, event);
         }
         line.add(", took %.2f ms", millis(event.end - event.begin));

@@ -327,15 +327,22 @@ struct CollectionEvent {
     Duration end{};
     std::size_t used_bytes_before = 0;
     std::size_t used_bytes_after = 0;
-    std::size_t live_bytes = 0;      ///< zero for a young or mixed one
+    std::size_t live_bytes = 0;  ///< of a young cycle, its survivors; zero for an evacuation pause
     std::size_t capacity_bytes = 0;  ///< what the heap has sized itself to
     std::span<const QueueStats> queues{};
     std::span<const ReferenceStats> references{};
     EvacuationSummary evacuation{};
     Phase out_of_room_in = Phase::idle;  ///< for a degenerate one
+    /// It marked the young objects alone. Its kind is `young`, or `degenerate`.
+    bool is_young_cycle = false;
 
     [[nodiscard]] bool is_young_or_mixed() const {
         return kind == CollectionKind::young || kind == CollectionKind::mixed;
+    }
+
+    /// It copied without marking, and may have come in the middle of a cycle.
+    [[nodiscard]] bool is_evacuation_pause() const {
+        return is_young_or_mixed() && !is_young_cycle;
     }
 };
 

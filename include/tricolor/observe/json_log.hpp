@@ -28,7 +28,7 @@ struct JsonLog {
         if (log.shows(Topic::phases)) write_phases(event, times);
         if (log.shows(Topic::refs)) write_references(event);
         if (log.shows(Topic::queues)) write_queues(event);
-        if (log.shows(Topic::remset) && event.is_young_or_mixed()) write_cards(event);
+        if (log.shows(Topic::remset) && event.is_evacuation_pause()) write_cards(event);
     }
 
 private:

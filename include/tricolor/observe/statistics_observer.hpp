@@ -57,7 +57,7 @@ public:
                 references_[kind] += worker[kind];
             }
         }
-        PhaseTimes& running = event.is_young_or_mixed() ? evacuation_ : cycle_;
+        PhaseTimes& running = event.is_evacuation_pause() ? evacuation_ : cycle_;
         std::swap(running, finished_);
         for (const Phase phase : engine::all_of<Phase>()) {
             for (const Activity activity : engine::all_of<Activity>()) {
@@ -65,7 +65,7 @@ public:
             }
         }
         const detail::Interruptions held =
-            std::exchange(event.is_young_or_mixed() ? held_by_evacuation_ : held_, {});
+            std::exchange(event.is_evacuation_pause() ? held_by_evacuation_ : held_, {});
         lock.unlock();  // a slow sink must not hold up `stats()` or a mutator
         running.clear();
         log_.write(event, held, finished_);

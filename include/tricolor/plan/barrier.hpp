@@ -22,9 +22,10 @@ struct BarrierHooks {
     [[nodiscard]] bool is_logging() const { return false; }
     void log(Address /*object*/) {}
 
-    /// After each store to a field of any strength. `init` leaves it out, unless the object is
-    /// large, or lies in the line space of `MovingSpaces`.
+    /// After each store to a field of any strength. `init` leaves it out, unless the piece
+    /// `sees_inits` and the object is large, or lies in the line space of `MovingSpaces`.
     void after_store(const void* /*field*/, Address /*object*/) {}
+    static constexpr bool sees_inits = true;
     /// Whether a handle or a weak cell that now holds the object is to be listed for young
     /// collections.
     [[nodiscard]] bool remembers(Address /*object*/) const { return false; }
@@ -45,11 +46,13 @@ class BarrierSet : Pieces::template Local<Config>... {
                   "a barrier piece's Local must derive from engine::BarrierHooks<Local>");
 
 public:
-    /// Whether any piece has an `after_store`.
-    static constexpr bool sees_stores =
-        (!std::is_same_v<decltype(&LocalOf<Pieces>::after_store),
-                         decltype(&BarrierHooks<LocalOf<Pieces>>::after_store)> ||
+    /// Whether any piece has an `after_store` that `init` may have to call.
+    static constexpr bool sees_inits =
+        ((LocalOf<Pieces>::sees_inits &&
+          !std::is_same_v<decltype(&LocalOf<Pieces>::after_store),
+                          decltype(&BarrierHooks<LocalOf<Pieces>>::after_store)>) ||
          ...);
+
     /// Whether any piece has a `may_be_stale`.
     static constexpr bool tests_loads =
         (!std::is_same_v<decltype(&LocalOf<Pieces>::may_be_stale),
@@ -95,12 +98,15 @@ public:
 
 template <class Piece>
 concept KeepsSnapshot = Piece::keeps_snapshot;
+template <class Piece>
+concept KeepsAges = Piece::keeps_ages;
 
 /// For a plan's `Barrier`. Marking runs beside the mutators only if one of the pieces says
 /// `static constexpr bool keeps_snapshot = true`, and so gives the marker all that `log` gets.
 template <class... Pieces>
 struct Barriers {
     static constexpr bool keeps_snapshot = (KeepsSnapshot<Pieces> || ...);
+    static constexpr bool keeps_ages = (KeepsAges<Pieces> || ...);
 
     template <class Config>
     using Local = BarrierSet<Config, Pieces...>;

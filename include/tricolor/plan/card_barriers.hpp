@@ -1,43 +1,23 @@
-// The barrier pieces that let a pause collect some regions without the rest.
+// The barrier pieces that let a collection take some objects without the rest.
 #pragma once
 
 #include <tricolor/plan/barrier.hpp>
-#include <tricolor/plan/card_table.hpp>
+#include <tricolor/space/card_table.hpp>
+#include <tricolor/space/tracking.hpp>
 
 namespace tricolor::engine {
-
-/// What a reference into a region calls for. Mutators only ever see the first three.
-enum class Tracking : std::uint8_t {
-    none,
-    young,       ///< its card is scanned in the next pause
-    remembered,  ///< its card goes into the region's remembered set
-    unreached,   ///< the same, and it saves a large object that this pause would free
-    evacuated    ///< the object moves in this pause
-};
-
-/// A handle to a plan's table, which has a `Tracking` for each region.
-template <class Layout>
-struct TrackingView {
-    /// A region is tracked before its objects are published, and the load depends on the address.
-    [[nodiscard, gnu::always_inline]] Tracking of(const void* object) const {
-        if (!layout.contains(object)) return Tracking::none;
-        return as_atomic(table[to_position(layout.region_of(object))]).load(relaxed);
-    }
-
-    Layout layout{{}};
-    const Tracking* table = nullptr;
-};
 
 /// Dirties the card of a field that comes to point into a tracked region, other than its own. The
 /// plan's `attach` fills in both members.
 struct CardBarrier {
-    /// For a piece that does something else with the card.
-    template <class Config>
+    /// For a piece that does something else with the card. All that lies within one aligned stretch
+    /// of `SameAgeBytes` is collected together.
+    template <class Config, std::size_t SameAgeBytes = Config::Layout::region_bytes>
     struct Filter {
         using Cards = CardTable<typename Config::Layout, typename Config::Os>;
 
         [[nodiscard, gnu::always_inline]] bool needs_card(const void* field, Address object) const {
-            if ((to_integer(field) ^ to_integer(object)) < Config::Layout::region_bytes ||
+            if ((to_integer(field) ^ to_integer(object)) < SameAgeBytes ||
                 tracking.of(object) == Tracking::none)
                 return false;
             require(
@@ -59,6 +39,33 @@ struct CardBarrier {
             if (this->needs_card(field, object))
                 this->cards.set(this->card_of(field), Filter<Config>::Cards::dirty);
         }
+    };
+};
+
+/// Gives a plan young cycles, by sticky marks: it sets the card of a field that comes to point to
+/// what may be young. The plan has nothing to fill in.
+struct StickyMarksBarrier {
+    static constexpr bool keeps_ages = true;
+
+    template <class Config>
+    class Local : public BarrierHooks<Local<Config>> {
+    public:
+        using Filter = CardBarrier::Filter<Config, Config::line_bytes>;
+        /// Every new object is young, wherever it lies.
+        static constexpr bool sees_inits = false;
+
+        /// `shared` changes only in pauses.
+        void follow(const Filter& shared) { shared_ = &shared; }
+        void synchronize() { own_ = *shared_; }
+
+        [[gnu::always_inline]] void after_store(const void* field, Address object) {
+            if (own_.needs_card(field, object))
+                own_.cards.set(own_.card_of(field), Filter::Cards::dirty);
+        }
+
+    private:
+        Filter own_;
+        const Filter* shared_ = nullptr;
     };
 };
 

@@ -1,47 +1,9 @@
-// Views of an object's fields for those who move it: within a window, or as bare cells.
+// Views of an object's fields for those who move it: a region at a time, or as bare cells.
 #pragma once
 
-#include <tricolor/model/header.hpp>
-#include <tricolor/model/visitor.hpp>
+#include <tricolor/model/field_window.hpp>
 
 namespace tricolor::engine {
-
-/// Passes to `handler.field` the fields that start inside `window`.
-template <class Handler>
-struct FieldsIn : IgnoreFields {
-    AddressRange window;
-    Handler& handler;
-    /// The single fields and arrays that it has had to look at, wherever they lie.
-    std::size_t visits = 0;
-
-    void field(auto& one) {
-        ++visits;
-        if (window.contains(&one)) handler.field(one);
-    }
-    void fields(auto array) {
-        if (array.size() <= few) {
-            for (std::size_t i = 0; i < array.size(); ++i) field(array[i]);
-            return;
-        }
-        ++visits;
-        const auto inside = clipped(array, window);
-        for (std::size_t i = 0; i < inside.size(); ++i) handler.field(inside[i]);
-    }
-
-    static constexpr std::size_t few = 8;
-};
-
-/// More visits than this cost more than the cards that they are made for.
-inline constexpr std::size_t many_visits = 256;
-
-/// Returns the visits that it took.
-template <class Handler>
-std::size_t trace_window(const auto& objects, Address object, AddressRange window,
-                         Handler& handler) {
-    FieldsIn<Handler> fields{{}, window, handler};
-    objects.trace(object, load_header(object), fields);
-    return fields.visits;
-}
 
 /// For a large object that is gone through a region at a time, once after each marking. If that
 /// would be quadratic, because it visits its fields one by one, one worker takes all of it.

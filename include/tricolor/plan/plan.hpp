@@ -6,6 +6,7 @@
 #include <tricolor/model/object_model.hpp>
 #include <tricolor/plan/verifier.hpp>
 #include <tricolor/plan/young_collections.hpp>
+#include <tricolor/plan/young_cycles.hpp>
 
 namespace tricolor {
 
@@ -60,7 +61,8 @@ class Plan : public YoungCollections {
 public:
     using Thread = MutatorThread<Config>;
 
-    explicit Plan(World<Config>& heap) : world(heap), spaces(heap), verifier(heap, *this) {}
+    explicit Plan(World<Config>& heap)
+        : world(heap), spaces(heap), young_cycles(heap, spaces.ages), verifier(heap, *this) {}
 
     // Allocation, on a running mutator.
 
@@ -155,6 +157,7 @@ public:
 
     World<Config>& world;
     SpacesOf<Config> spaces;
+    [[no_unique_address]] YoungCyclesOf<Config> young_cycles;
     [[no_unique_address]] std::conditional_t<Config::checked, Verifier<Config>, NoVerifier>
         verifier;
 

@@ -156,8 +156,9 @@ private:
         const bool continues_large = !segments_.empty();
         record.snapshot.marks().for_each_marked(whole, [&](Address object) {
             require(!plan_.is_stale(object), "verifier: a stale copy is marked");
-            require(position_of(object) < reached_at_start_.size() &&
-                        reached_at_start_[position_of(object)],
+            // A young cycle also marks what dead old objects refer to.
+            require(record.is_young || (position_of(object) < reached_at_start_.size() &&
+                                        reached_at_start_[position_of(object)]),
                     "verifier: a marked object was not reachable when the marking began");
             require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
             reaching_in = {object, object + world_.setup.objects.size(object)};

@@ -125,6 +125,19 @@ public:
         });
     }
 
+    /// Sets, alone, those bits of `range` that are clear in `other`, which covers the same range.
+    /// Returns whether there were any.
+    bool add_complement(const BitmapView& other,
+                        AddressRange range) const {  // NOLINT(modernize-use-nodiscard)
+        Word any = 0;
+        for_each_word(range, [&](std::size_t index, Word mask) {
+            const Word added = ~other.word(index).load(relaxed) & mask;
+            word(index).store(word(index).load(relaxed) | added, relaxed);
+            any |= added;
+        });
+        return any != 0;
+    }
+
     /// The first marked address in `range`, or its end.
     [[nodiscard]] Address find_marked(AddressRange range) const { return find(range, 0); }
     [[nodiscard]] Address find_unmarked(AddressRange range) const { return find(range, all_bits); }

@@ -1,4 +1,4 @@
-// Whether each object is marked, newer than the marking, or dead.
+// Whether each object is marked, exempt from the marking, or dead.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,11 @@
 
 namespace tricolor::engine {
 
-/// An object is new, and so live and never scanned, if it lies at or above its region's top at
-/// mark start (TAMS), or in a hole below it that was handed out during the marking.
+/// An object is *exempt*, and so live and never scanned, if it lies at or above its region's top at
+/// mark start (TAMS), or on an exempt line below it. Those are the holes that are handed out during
+/// the marking. A young cycle exempts what is old, too.
 ///
-/// `HoleGranule` is the unit of such holes, or 0 if nothing is allocated during a marking.
+/// `HoleGranule` is the size of a line, or 0 if none is ever exempt.
 template <class Layout, class Bitmap, std::size_t Granule, std::size_t HoleGranule, class Os>
 class Snapshot {
     static constexpr bool has_holes = HoleGranule != 0;
@@ -31,7 +32,7 @@ public:
               limits_(snapshot.limits_.data()),
               snapshot_(&snapshot) {}
 
-        /// Whether `address` is that of an object that existed when the marking began.
+        /// Whether `address` is that of an object whose fate the marking decides.
         [[nodiscard, gnu::always_inline]] bool in_snapshot(Address address) const {
             if (!layout_.contains(address)) return false;
             // A thread that got the address of a new object also sees the limit and the hole that
@@ -41,7 +42,7 @@ public:
             if (to_integer(address) >= limit) return false;
             if constexpr (has_holes) {
                 if (limit % 2 != 0) [[unlikely]] {
-                    return !snapshot_->holes_->is_marked(address);
+                    return !snapshot_->lines_->is_marked(address);
                 }
             }
             return true;
@@ -51,19 +52,34 @@ public:
         [[nodiscard]] bool all_in_snapshot(AddressRange range) const {
             const std::uintptr_t limit =
                 as_atomic(limits_[to_position(layout_.region_of(range.begin))]).load(relaxed);
-            return to_integer(range.end) <= limit && limit % 2 == 0;
+            if (to_integer(range.end) > limit + limit % 2) return false;
+            if constexpr (has_holes) {
+                if (limit % 2 != 0) return snapshot_->lines_->find_marked(range) == range.end;
+            }
+            return true;
         }
 
         void prefetch_mark(Address address) const { marks_.prefetch(address); }
 
         [[nodiscard]] const Marks& marks() const { return marks_; }
 
-        /// The bits of the word for `begin` on that stand for new objects.
-        [[nodiscard]] std::uint64_t new_objects_at(Address begin) const {
-            if (all_in_snapshot({begin, begin + 64 * Granule})) return 0;
-            std::uint64_t bits = 0;
-            for (std::size_t bit = 0; bit < 64; ++bit) {
-                bits |= std::uint64_t{!in_snapshot(begin + bit * Granule)} << bit;
+        /// The bits of the word for `begin` on that stand for exempt objects.
+        [[nodiscard]] std::uint64_t exempt_at(Address begin) const {
+            constexpr std::size_t span = 64 * Granule;
+            constexpr std::uint64_t all = ~std::uint64_t{0};
+            const std::uintptr_t limit =
+                as_atomic(limits_[to_position(layout_.region_of(begin))]).load(relaxed);
+            const std::uintptr_t tams = limit + limit % 2;
+            if (tams <= to_integer(begin)) return all;
+            std::uint64_t bits =
+                tams - to_integer(begin) < span ? all << ((tams - to_integer(begin)) / Granule) : 0;
+            if constexpr (has_holes) {
+                constexpr std::size_t per_line =
+                    std::clamp<std::size_t>(HoleGranule / Granule, 1, 64);
+                for (std::size_t bit = 0; limit % 2 != 0 && bit < 64; bit += per_line) {
+                    if (snapshot_->lines_->is_marked(begin + bit * Granule))
+                        bits |= all >> (64 - per_line) << bit;
+                }
             }
             return bits;
         }
@@ -94,14 +110,14 @@ public:
           marks_(layout.heap(), os),
           limits_(per_region(layout), Use::dense, os),
           tops_(per_region(layout), Use::dense, os) {
-        if constexpr (has_holes) holes_.emplace(layout.heap(), os);
+        if constexpr (has_holes) lines_.emplace(layout.heap(), os);
     }
 
     [[nodiscard]] View view() const { return View(*this); }
     [[nodiscard]] Marks marks() const { return marks_in<Granule>(marks_); }
     [[nodiscard]] std::size_t table_bytes() const {
         return marks_.table_bytes() + limits_.bytes() + tops_.bytes() +
-               (holes_ ? holes_->table_bytes() : 0);
+               (lines_ ? lines_->table_bytes() : 0);
     }
 
     /// While no mark is set. The first write to a page can take milliseconds, even in a pause.
@@ -119,6 +135,15 @@ public:
         for (std::size_t i = 0; i < regions_; ++i) {
             limits_[i] = to_integer(space.top(RegionIndex{i}));
         }
+    }
+
+    // In the same pause, for a young cycle.
+
+    void exempt(RegionIndex region) { limits_[to_position(region)] = 0; }
+
+    void exempt_all_but(RegionIndex region, const Holes& lines) requires has_holes {
+        if (lines_->view().add_complement(lines.view(), below_tams(region)))
+            --limits_[to_position(region)];
     }
 
     /// In the pause after which new objects are no longer recorded.
@@ -150,28 +175,28 @@ public:
         const RegionIndex region = layout_.region_of(word_begin);
         Address tams = below_tams(region).end;
         if (word_begin >= tams) return;
-        const auto word = holes_->view().word_at(word_begin);
+        const auto word = lines_->view().word_at(word_begin);
         word.store(word.load(relaxed) | lines, relaxed);
         as_atomic(limits_[to_position(region)]).store(to_integer(tams) - 1, relaxed);
     }
 
-    [[nodiscard]] bool has_new_holes(RegionIndex region) const {
+    [[nodiscard]] bool has_exempt_lines(RegionIndex region) const {
         return as_atomic(limits_[to_position(region)]).load(relaxed) % 2 != 0;
     }
-    [[nodiscard]] const Holes& new_holes() const requires has_holes { return *holes_; }
+    [[nodiscard]] const Holes& exempt_lines() const requires has_holes { return *lines_; }
 
-    /// The bytes of the region that were handed out while the snapshot was open.
-    [[nodiscard]] std::size_t new_bytes(RegionIndex region) const {
+    /// In a whole cycle, these were handed out while the snapshot was open.
+    [[nodiscard]] std::size_t exempt_bytes(RegionIndex region) const {
         const std::size_t holes =
-            has_new_holes(region) ? holes_->count_marked(below_tams(region)) : 0;
+            has_exempt_lines(region) ? lines_->count_marked(below_tams(region)) : 0;
         return above_tams(region).size() + holes * hole_granule;
     }
 
     /// Readies the region for the next `open`. Without marks, their pages are left untouched.
     void clear(RegionIndex region, bool has_marks) {
         if (has_marks) marks().wipe(below_tams(region));
-        if (has_new_holes(region)) {
-            holes_->template clear_range<Sharing::alone>(layout_.range_of(region));
+        if (has_exempt_lines(region)) {
+            lines_->template clear_range<Sharing::alone>(layout_.range_of(region));
         }
         limits_[to_position(region)] = 0;
         tops_[to_position(region)] = layout_.range_of(region).begin;
@@ -180,10 +205,10 @@ public:
 private:
     Layout layout_;
     mutable Bitmap marks_;
-    // Each region's TAMS, less one if it has new holes, so that marking needs one load for both.
+    // Each region's TAMS, less one if it has exempt lines, so that marking needs one load for both.
     Table<std::uintptr_t, Os> limits_;
     Table<Address, Os> tops_;
-    std::optional<Holes> holes_;
+    std::optional<Holes> lines_;
     std::size_t regions_ = 0;
 };
 
@@ -193,7 +218,7 @@ void clear_dead(BitmapView<Granule> objects, AddressRange range, const auto& mar
     for (Address begin = range.begin; begin < range.end; begin += objects.word_span) {
         const auto word = objects.word_at(begin);
         const std::uint64_t unmarked = word.load(relaxed) & ~marks.marks().bits_at(begin);
-        if (unmarked != 0) word.fetch_and(~unmarked | marks.new_objects_at(begin), relaxed);
+        if (unmarked != 0) word.fetch_and(~unmarked | marks.exempt_at(begin), relaxed);
     }
 }
 

@@ -251,7 +251,7 @@ Footprint collect_to_fixpoint(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& sh
     using Value = typename S::Value;
     testing::Report& report = shadow.report;
     Footprint footprint;
-    for (bool is_exact = false; !is_exact && report.passed();) {
+    for (bool is_quiet = false; !is_quiet && report.passed();) {
         m.collect();
         const Value root = board.get(m);
         const std::set<Id> alive = shadow.reachable_from({root});
@@ -267,11 +267,11 @@ Footprint collect_to_fixpoint(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& sh
         std::vector<Value> held = finalized;
         while (const auto notified = m.next_cleared())
             held.push_back(S::Model::reference(*notified));
-        is_exact = held.empty();
+        is_quiet = held.empty();
         held.push_back(root);
         // A stale word on a stack may keep anything, and so does a plan that never collects.
         const bool is_exact =
-            is_exact && heap.stats().collections != 0 && !S::Parts::ambiguous_roots;
+            is_quiet && heap.stats().collections != 0 && !S::Parts::ambiguous_roots;
         footprint = shadow.compare(m, held, alive, is_exact);
         if (is_exact) {
             report.expect(heap.stats().live_bytes == shadow.account_for(alive),

@@ -4,10 +4,13 @@
 #include <array>
 #include <atomic>
 #include <bitset>
+#include <memory>
 #include <mutex>
 #include <utility>
 
 #include <tricolor/model/erased_model.hpp>
+
+#include <boost/intrusive/list.hpp>
 
 namespace tricolor::detail {
 
@@ -15,11 +18,26 @@ struct RootTop {
     RootEntry* top = nullptr;  // the next free entry
 };
 
+/// The heap's hold on a chunk that it scans outside pauses, as it does a parked root source.
+class FrozenRoots : Stationary {
+public:
+    /// Has a running marking see the values first.
+    virtual ~FrozenRoots() = default;
+    // For the thread that owns the roots.
+    /// Takes the values back, and leaves no stale copy among them.
+    virtual void thaw() = 0;
+    /// The load barrier.
+    [[nodiscard]] virtual Address current(Address object) const = 0;
+};
+
+using WarmHook =
+    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
 /// An entry that is popped out of order is `released`: it holds zero until the top comes down to
 /// it.
 
 struct alignas(kib) RootChunk : RootTop {
-    static constexpr std::size_t entries = 119;
+    static constexpr std::size_t entries = 116;
 
     static RootChunk& of(RootEntry* entry) {
         static_assert(sizeof(RootChunk) == kib);
@@ -43,7 +61,9 @@ struct alignas(kib) RootChunk : RootTop {
     RootTop* owner = nullptr;  // its thread's stack; for an orphan, the chunk itself
     RootChunk* older = nullptr;
     RootChunk* newer = nullptr;
-    const void* fiber = nullptr;
+    RootTop* fiber = nullptr;  // the stack that it was made for
+    std::unique_ptr<FrozenRoots> frozen;
+    WarmHook warm;                         // otherwise
     std::ptrdiff_t first_root = 0;         // known only while the second entry is released
     std::atomic<std::size_t> holders = 0;  // of an orphan: its roots, and the heap
     std::bitset<entries> released;

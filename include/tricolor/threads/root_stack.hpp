@@ -9,20 +9,40 @@
 
 namespace tricolor::detail {
 
+class Participant;
+
+class RootFreezer {
+public:
+    /// For a full chunk of a thread that is running, or stopped in a pause. Null if memory is
+    /// refused.
+    virtual std::unique_ptr<FrozenRoots> freeze(Participant& thread, RootChunk& chunk) = 0;
+
+protected:
+    ~RootFreezer() = default;
+};
+
 /// The values lie in chunks on the side, so a `longjmp` over a root leaves nothing dangling.
 /// All chunks but the newest are full, and have an entry that is not released.
+///
+/// Pauses scan only the *warm* chunks. Beyond a few of those the oldest are frozen, and a frozen
+/// one is thawed before anything in it changes. The newest is always warm.
 class RootStack : RootTop, Stationary {
     using Chunk = RootChunk;
 
 public:
     RootStack() = default;
     ~RootStack() {
-        while (newest_ != nullptr) drop_newest();
+        while (newest_ != nullptr) recycle(*std::exchange(newest_, newest_->older));
         delete spare_;
     }
 
     /// So that pushes cannot fail before the stack is deep.
     void reserve() { spare_ = new_chunk(); }
+
+    void freeze_with(RootFreezer& freezer, Participant& thread) {
+        freezer_ = &freezer;
+        thread_ = &thread;
+    }
 
     /// `root` is whatever owns the entry. Its distance stands for it, because with its address
     /// given away g++ would keep it in memory.
@@ -56,10 +76,34 @@ public:
     [[nodiscard]] bool holds_chunks() const { return newest_ != nullptr; }
 
     void trace(const ErasedModel& objects, RootTracer& tracer) const {
-        for (Chunk* chunk = newest_; chunk != nullptr; chunk = chunk->older) {
+        for (Chunk& chunk : identity_->warm_) {
             objects.trace_roots(
-                {chunk->begin(), chunk == newest_ ? chunk->index_of(top) : Chunk::entries}, tracer);
+                {chunk.begin(), &chunk == newest_ ? chunk.index_of(top) : Chunk::entries}, tracer);
         }
+    }
+
+    /// On its thread, or at the end of a pause.
+    void freeze_excess() {
+        auto& warm = identity_->warm_;
+        auto next = warm.begin();
+        for (unsigned kept = 0; kept < warm_chunks && next != warm.end(); ++kept) ++next;
+        while (freezer_ != nullptr && next != warm.end()) {
+            Chunk& chunk = *next++;
+            if (&chunk == newest_) continue;
+            chunk.frozen = freezer_->freeze(*thread_, chunk);
+            if (chunk.frozen != nullptr) chunk.warm.unlink();
+        }
+    }
+
+    [[gnu::always_inline]] static void before_change(Chunk& chunk) {
+        if (chunk.frozen != nullptr) [[unlikely]] {
+            thaw(chunk);
+        }
+    }
+
+    /// On its thread, or in a pause between cycles.
+    void thaw_all() {
+        for (Chunk* chunk = newest_; chunk != nullptr; chunk = chunk->older) before_change(*chunk);
     }
 
     /// For a thread, which takes on another fiber's roots. It keeps its spare chunk, and leaves
@@ -75,6 +119,8 @@ public:
     /// When its mutator goes first, as at `exit`. Returns the chunks, for `OrphanedRoots`.
     Chunk* abandon() {
         trim();
+        thaw_all();
+        identity_->warm_.clear();
         while (top != limit_) newest_->release(top++);
         for (Chunk* chunk = newest_; chunk != nullptr; chunk = chunk->older) {
             chunk->owner = chunk;
@@ -87,6 +133,14 @@ public:
 private:
     /// How many chunks back a new root is compared with those that began them.
     static constexpr unsigned compared_chunks = 32;
+
+    /// A pause scans so many in a few tens of microseconds.
+    static constexpr unsigned warm_chunks = 32;
+
+    [[gnu::noinline]] static void thaw(Chunk& chunk) noexcept {
+        std::exchange(chunk.frozen, nullptr)->thaw();
+        static_cast<RootStack*>(chunk.fiber)->warm_.push_front(chunk);
+    }
 
     static Chunk* new_chunk() {
         Chunk* chunk = nullptr;
@@ -105,7 +159,8 @@ private:
         if (chunk->older != nullptr) chunk->older->newer = chunk;
         top = chunk->begin() + 1;
         limit_ = chunk->end();
-        if (is_fresh) watch(root);
+        identity_->warm_.push_front(*chunk);
+        if (is_fresh) watch(root), freeze_excess();
         return chunk->begin();
     }
 
@@ -131,6 +186,7 @@ private:
     }
 
     void release(Chunk& chunk, RootEntry* entry) {
+        before_change(chunk);
         // The thread's own, while a fiber has its turn: that fiber has called `exit`, say.
         if (chunk.fiber == this && identity_ != this) return chunk.release(entry);
         require(chunk.fiber == identity_,
@@ -170,10 +226,13 @@ private:
 
     void drop_newest() {
         recycle(*std::exchange(newest_, newest_->older));
+        if (newest_ != nullptr) before_change(*newest_);
         top = limit_ = newest_ != nullptr ? newest_->end() : nullptr;
     }
 
     void recycle(Chunk& chunk) {
+        chunk.frozen.reset();
+        chunk.warm.unlink();
         chunk.fiber = nullptr;
         chunk.first_root = 0;
         chunk.released.reset();
@@ -182,9 +241,16 @@ private:
 
     RootEntry* limit_ = nullptr;
     Chunk* newest_ = nullptr;
-    const void* identity_ = this;
+    RootStack* identity_ = this;
     Chunk* spare_ = nullptr;
     unsigned watched_ = 0;
+    /// Of the chunks that were made for this stack, wherever they are. The last to be warmed comes
+    /// first.
+    boost::intrusive::list<Chunk, boost::intrusive::member_hook<Chunk, WarmHook, &Chunk::warm>,
+                           boost::intrusive::constant_time_size<false>>
+        warm_;
+    RootFreezer* freezer_ = nullptr;
+    Participant* thread_ = nullptr;
 };
 
 /// One entry, for a scope.
@@ -195,12 +261,36 @@ public:
         : value_(new (stack.push(this)) Value(value)) {}
     [[gnu::always_inline]] ~ScopedRoot() { RootStack::pop(entry()); }
 
-    [[nodiscard, gnu::always_inline]] Value& value() const { return *value_; }
+    /// For a heap that does not move objects beside its mutators, or for the newest roots.
+    [[nodiscard, gnu::always_inline]] Value value() const { return *value_; }
+
+    template <class Encoding>
+    [[nodiscard, gnu::always_inline]] Value current_value() const {
+        if (RootChunk::of(entry()).frozen != nullptr) [[unlikely]] {
+            return load_frozen<Encoding>(entry());
+        }
+        return *value_;
+    }
+
+    [[gnu::always_inline]] void set(Value value) {
+        RootStack::before_change(RootChunk::of(entry()));
+        *value_ = value;
+    }
+
     [[nodiscard, gnu::always_inline]] RootEntry* entry() const {
         return reinterpret_cast<RootEntry*>(value_);
     }
 
 private:
+    /// A worker may be healing it.
+    template <class Encoding>
+    [[gnu::noinline]] static Value load_frozen(RootEntry* entry) {
+        const Value value = reinterpret_cast<Cell<Value>*>(entry)->load();
+        Address object = address_of<Encoding>(value);
+        Address current = RootChunk::of(entry).frozen->current(object);
+        return current != object ? Encoding::with_address(value, current) : value;
+    }
+
     Value* value_;
 };
 

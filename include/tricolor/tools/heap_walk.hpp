@@ -170,6 +170,7 @@ private:
         tracer = {.locate = reach_variable, .ambiguous = reach_ambiguous};
 
         core_.world.mutators.for_each_stopped_thread([&](auto& thread) {
+            thread.scoped.thaw_all();  // or the depths would show as stable sources
             begin_group(RootKind::scoped, thread.label());
             thread.trace(*core_.objects, tracer);
         });

@@ -54,10 +54,10 @@ public:
     }
 
     void on(const CollectionEvent& event) {
-        keep(event,
-             detail::KeptCollection{event.number, event.kind, event.cause, event.begin, event.end,
-                                    event.used_bytes_before, event.used_bytes_after,
-                                    event.live_bytes, event.is_young_or_mixed()});
+        keep(event, detail::KeptCollection{event.number, event.kind, event.cause, event.begin,
+                                           event.end, event.used_bytes_before,
+                                           event.used_bytes_after, event.live_bytes,
+                                           event.is_young_or_mixed() || event.is_young_cycle});
     }
 
 private:

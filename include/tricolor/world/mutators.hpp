@@ -31,6 +31,7 @@ public:
         }
         paused_ = true;
         work();
+        for_each_stopped_thread([](Thread& thread) { thread.scoped.freeze_excess(); });
         paused_ = false;
         // Before the threads run again, because one of them owns the name.
         reporter_.report(PauseEvent{kind, requested, stopped,

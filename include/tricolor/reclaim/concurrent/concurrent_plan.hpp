@@ -5,7 +5,6 @@
 #include <tricolor/plan/code_roots.hpp>
 #include <tricolor/plan/compactor.hpp>
 #include <tricolor/plan/forwarding_barrier.hpp>
-#include <tricolor/plan/plan.hpp>
 #include <tricolor/reclaim/concurrent/evacuation_pacer.hpp>
 #include <tricolor/reclaim/concurrent/updater.hpp>
 
@@ -57,7 +56,7 @@ public:
           loops_(loops),
           regions_(world.memory.regions),
           from_space_(world, spaces),
-          updater_(world, spaces, from_space_),
+          updater_(*this, from_space_),
           pacer_(world, spaces),
           compactor_(world, spaces, loops.compact_fields),
           code_roots_(world),
@@ -91,7 +90,8 @@ public:
         updater_.end_late_claims();
         spaces.begin_sweep(orders);
         was_full_ = orders.kind == CollectionKind::full;
-        for (auto* count : {&next_, &live_bytes_, &dead_regions_}) count->store(0, relaxed);
+        for (auto* count : {&next_, &live_bytes_, &to_update_, &dead_regions_})
+            count->store(0, relaxed);
         sealed_at_ = spaces.allocator.allocated_bytes();
         if (was_full_) return compact(cause_ == CollectionCause::last_resort);
         code_roots_.begin_parked_scan();  // so that only those that matter are wanted later
@@ -229,6 +229,7 @@ private:
         std::size_t live = spaces.sweep(region);
         if (live == 0) return void(dead_regions_.fetch_add(1, relaxed));
         live_bytes_.fetch_add(live, relaxed);
+        if (!updater_.has_only_old_objects(region)) to_update_.fetch_add(live, relaxed);
         if (regions_[region].kind != RegionKind::movable || !snapshot.above_tams(region).empty())
             return;
         if constexpr (prefix != 0)
@@ -276,7 +277,7 @@ private:
             summary_.copied_bytes = from_space_.live_bytes();
             pacer_.begin_schedule(
                 summary_.copied_bytes,
-                live_bytes_.load(relaxed) + (spaces.allocator.allocated_bytes() - sealed_at_));
+                to_update_.load(relaxed) + (spaces.allocator.allocated_bytes() - sealed_at_));
             return summary_.old_regions = from_space_.regions().size();
         });
         const auto heal = [this](unsigned worker) { heal_roots(worker); };
@@ -319,11 +320,32 @@ private:
             while (sweep_one()) {
             }
             pacer_.forget_candidates();
-            compactor_.run(thoroughly, [](AddressRange /*object*/) {});
+            slide(thoroughly);
             return world.memory.regions.touched();
         });
         code_roots_.list_all_anew();
         pacer_.reserve_for_next_cycle();
+    }
+
+    /// With young cycles, the sticky marks have to follow.
+    void slide(bool thoroughly) {
+        if constexpr (Config::has_young_cycles) {
+            auto& ages = spaces.ages;
+            regions_.for_each(
+                [&](RegionIndex region, const RegionState& /*state*/) { ages.forget(region); });
+            compactor_.run(thoroughly, [&](AddressRange object) { ages.add_old(object.begin); });
+            regions_.for_each([&](RegionIndex region, const RegionState& state) {
+                const AddressRange whole = world.memory.layout.range_of(region);
+                if (state.kind == RegionKind::lines || state.kind == RegionKind::large) {
+                    ages.add_old(spaces.line_objects.starts.view(), whole);
+                } else if (state.kind == RegionKind::movable) {
+                    ages.add_old(world.marking.completed->snapshot.marks(),
+                                 whole);  // if it has stayed
+                }
+            });
+        } else {
+            compactor_.run(thoroughly, [](AddressRange /*object*/) {});
+        }
     }
 
     const ConcurrentLoops<Config> loops_;
@@ -343,6 +365,7 @@ private:
     std::uint64_t sealed_at_ = 0;        // the bytes allocated when the marking was published
     std::atomic<std::size_t> next_ = 0;  // in whichever regions the stage goes through
     std::atomic<std::size_t> live_bytes_ = 0;
+    std::atomic<std::size_t> to_update_ = 0;  // of those
     std::atomic<std::size_t> dead_regions_ = 0;
 };
 

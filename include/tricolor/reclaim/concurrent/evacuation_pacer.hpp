@@ -31,7 +31,9 @@ public:
     /// objects. Adds none if that would gain little beside the `dead_bytes` that were freed whole.
     void choose(FromSpace<Config>& from_space, CollectionCause cause, std::size_t dead_bytes) {
         const std::size_t free = budget_.free_bytes();
-        const std::size_t worth_it = least_gain(cause, free, dead_bytes);
+        // A young cycle has little to update, and no later one will look at what it leaves.
+        const std::size_t worth_it =
+            world_.marking.completed->is_young ? 0 : least_gain(cause, free, dead_bytes);
         if (!world_.setup.is_stressed()) {
             candidates_.choose({free, budget_.capacity() / 3, worth_it});
         }

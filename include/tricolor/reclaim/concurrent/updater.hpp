@@ -3,18 +3,20 @@
 
 #include <tricolor/plan/fields.hpp>
 #include <tricolor/plan/from_space.hpp>
+#include <tricolor/plan/plan.hpp>
 
 namespace tricolor::engine {
 
 /// Only what was there when the barrier was armed can hold a stale copy: since then, mutators have
 /// had none to store. Copies are reached from their originals, so their regions need no fillers.
+/// After a young cycle, an old object can hold one only on a set card.
 template <class Config>
 class Updater {
 public:
-    Updater(World<Config>& world, MovingSpaceSet<Config>& spaces,
-            const FromSpace<Config>& from_space)
-        : world_(world),
-          spaces_(spaces),
+    Updater(Plan<Config>& plan, const FromSpace<Config>& from_space)
+        : world_(plan.world),
+          spaces_(plan.spaces),
+          young_cycles_(plan.young_cycles),
           from_space_(from_space),
           tops_(per_region(world_.memory.layout), Use::dense, world_.setup.os),
           late_lines_(world_.memory.layout.heap(), Use::sparse, world_.setup.os) {}
@@ -73,6 +75,18 @@ public:
         return found ? std::optional(visited) : std::nullopt;
     }
 
+    /// None of them was judged by this cycle, or has been made since it began.
+    [[nodiscard]] bool has_only_old_objects(RegionIndex region) const {
+        if constexpr (!Config::has_young_cycles) {
+            return false;
+        } else {
+            const auto& record = *world_.marking.completed;
+            return record.is_young && record.snapshot.below_tams(region).empty() &&
+                   spaces_.ages.tracking().of(world_.memory.layout.range_of(region).begin) !=
+                       Tracking::young;
+        }
+    }
+
     /// Returns about how many bytes of objects it went through.
     template <class Model>
     [[gnu::noinline, gnu::flatten]] std::size_t update_region(RegionIndex region) const {
@@ -91,6 +105,9 @@ public:
             objects.trace(object, load_header(object), cells);
         };
         std::size_t bytes = used.size();
+        if constexpr (Config::has_young_cycles) {
+            if (has_only_old_objects(region)) return update_cards(region, objects, cells, healer);
+        }
         if (state.large_object != nullptr) {
             trace_large(world_, objects, state.large_object, used, cells);
         } else if (state.kind == RegionKind::lines) {
@@ -99,8 +116,7 @@ public:
                 if (!late_lines_.is_marked(object)) trace(object);
             });
         } else if (from_space_.has(region)) {
-            from_space_.for_each_live(
-                region, [&](Address object) { trace(healer.forwarding.resolve(object)); });
+            update_copies(region, objects, healer);
             bytes = world_.marking.completed->liveness.marked_bytes(region);
         } else {
             const AddressRange unmarked{std::max(state.marked_end, used.begin), used.end};
@@ -132,11 +148,13 @@ private:
         Codec<Encoding> codec;
         PrefetchRing<StoredCell<Encoding>*, 16> waiting{};
 
-        void note(StoredCell<Encoding>& cell) {
+        /// Returns what it refers to now.
+        Address note(StoredCell<Encoding>& cell) {
             Address object = codec.referent(cell.load());
-            if (!forwarding.contains(object)) return;
+            if (!forwarding.contains(object)) return object;
             fetch(forwarding.forwarding_word(object));
             if (auto* next = &cell; waiting.exchange(next)) heal(next);
+            return object;
         }
 
         void finish() {
@@ -146,8 +164,37 @@ private:
         void heal(StoredCell<Encoding>* cell) const { forwarding.update(codec, *cell); }
     };
 
+    std::size_t update_cards(RegionIndex region, const auto& objects, auto& cells,
+                             auto& healer) const {
+        std::size_t bytes = 0;
+        young_cycles_.trace_cards(region, [&](std::span<const FieldWindow> windows) {
+            bytes += windows.size() * card_bytes;
+            return trace_windows(objects, windows, world_.memory.layout.heap(), cells);
+        });
+        return healer.finish(), bytes;
+    }
+
+    /// With young cycles the copies are old, and take over the marks and cards of their originals.
+    template <class Encoding>
+    void update_copies(RegionIndex region, const auto& objects, Healer<Encoding>& healer) const {
+        auto cells = every_cell<Encoding>(
+            [&](auto& cell, [[maybe_unused]] Address field) {
+                [[maybe_unused]] Address referent = healer.note(cell);
+                if constexpr (Config::has_young_cycles)
+                    young_cycles_.note_copied_field(field, referent);
+            },
+            [&](Address object) { return healer.forwarding.resolve(object); });
+        spaces_.ages.forget(region);
+        from_space_.for_each_live(region, [&](Address object) {
+            Address copy = healer.forwarding.resolve(object);
+            if constexpr (Config::has_young_cycles) spaces_.ages.add_old(copy);
+            objects.trace(copy, load_header(copy), cells);
+        });
+    }
+
     World<Config>& world_;
     MovingSpaceSet<Config>& spaces_;
+    const YoungCyclesOf<Config>& young_cycles_;
     const FromSpace<Config>& from_space_;
     Table<Address, typename Config::Os> tops_;
     MarkBitmapT<Config::line_bytes, typename Config::Os>

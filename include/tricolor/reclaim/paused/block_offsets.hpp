@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include <tricolor/plan/card_table.hpp>
+#include <tricolor/space/card_table.hpp>
 
 namespace tricolor::engine {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tricolor/alloc/moving_spaces.hpp>
-#include <tricolor/plan/card_barriers.hpp>
 #include <tricolor/reclaim/paused/block_offsets.hpp>
 #include <tricolor/reclaim/paused/remembered_sets.hpp>
 

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include <tricolor/mark/satb_queue_set.hpp>
+#include <tricolor/plan/card_barriers.hpp>
 #include <tricolor/reclaim/paused/card_refiner.hpp>
 
 namespace tricolor {

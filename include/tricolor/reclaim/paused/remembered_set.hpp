@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include <tricolor/plan/card_table.hpp>
+#include <tricolor/space/card_table.hpp>
 
 namespace tricolor::engine {
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include <tricolor/plan/card_barriers.hpp>
 #include <tricolor/reclaim/paused/card_refiner.hpp>
 
 namespace tricolor {

@@ -1,6 +1,7 @@
 // The reclamation policy that never moves an object: new ones fill the holes between the old.
 #pragma once
 
+#include <tricolor/plan/generations_option.hpp>
 #include <tricolor/plan/plan.hpp>
 #include <tricolor/plan/satb_barrier.hpp>
 
@@ -60,11 +61,11 @@ std::unique_ptr<Plan<Config>> make_sweep_plan(World<Config>& world) {
 
 }  // namespace engine
 
-/// Holes are whole lines of `LineBytes`.
-template <std::size_t LineBytes = 64>
+/// Holes are whole lines of `LineBytes`. `Generations` is `StickyMarks` or `NoGenerations`.
+template <std::size_t LineBytes = 64, class Generations = StickyMarks>
 struct Sweep {
     using Spaces = engine::NonMovingSpaces<LineBytes>;
-    using Barrier = engine::Barriers<engine::SatbBarrier>;
+    using Barrier = typename Generations::template Extend<engine::Barriers<engine::SatbBarrier>>;
 
     template <class Config, class Model>
     static std::unique_ptr<engine::Plan<Config>> make_plan(engine::World<Config>& world,

@@ -1,4 +1,4 @@
-// Which parts of the heap may hold references that the next pause has to look at.
+// Which parts of the heap may hold references that the next young collection has to look at.
 #pragma once
 
 #include <algorithm>
@@ -77,11 +77,20 @@ public:
         return cards_.bytes() + lines_.bytes() + regions_.bytes();
     }
 
-    // The rest is for a region whose cards no other thread is writing.
+    /// Calls `visit(first, count)` for the runs of set cards, in order. Those that other threads
+    /// set meanwhile may be left out.
+    template <class Visit>
+    void for_each_run(RegionIndex region, Visit&& visit) const {
+        if (!is_listed(region)) return;
+        for_each_line(card_in(region, 0), cards_per_region,
+                      [&](std::size_t line) { visit_runs(line, visit); });
+    }
 
     [[nodiscard]] bool is_listed(RegionIndex region) const {
-        return regions_[to_position(region)] != 0;
+        return as_atomic(regions_[to_position(region)]).load(relaxed) != 0;
     }
+
+    // The rest is for a region whose cards no other thread is writing.
 
     [[nodiscard]] bool is_listed(CardIndex card) const {
         const auto number = static_cast<std::size_t>(card);
@@ -116,11 +125,7 @@ public:
     void take_runs(Claim&& claim, Visit&& visit) {
         PrefetchRing<std::size_t, 8> fetching;
         const auto take = [&](std::size_t line) {
-            for (std::uint64_t set = set_in(line); set != 0; set &= set + (set & -set)) {
-                const int first = std::countr_zero(set);
-                visit(CardIndex{line * cards_per_line + static_cast<std::size_t>(first)},
-                      static_cast<std::size_t>(std::countr_one(set >> first)));
-            }
+            visit_runs(line, visit);
             clean_line(line);
         };
         claim([&](CardIndex first, std::size_t count) {
@@ -156,6 +161,15 @@ public:
     }
 
 private:
+    template <class Visit>
+    void visit_runs(std::size_t line, Visit& visit) const {
+        for (std::uint64_t set = set_in(line); set != 0; set &= set + (set & -set)) {
+            const int first = std::countr_zero(set);
+            visit(CardIndex{line * cards_per_line + static_cast<std::size_t>(first)},
+                  static_cast<std::size_t>(std::countr_one(set >> first)));
+        }
+    }
+
     void clean_line(std::size_t line) {
         std::memset(&cards_[line * cards_per_line], clean, cards_per_line);
         lines_[line] = 0;
@@ -182,6 +196,7 @@ private:
     }
 
     /// A bit for each of up to 64 bytes that is not clean. It has no branch on what they hold.
+    /// Eight or more are aligned to eight.
     static std::uint64_t set_among(const Card* bytes, std::size_t count) {
         static_assert(dirty == 1 && awaited == 2);
         constexpr std::uint64_t lowest_of_each_byte = 0x0101'0101'0101'0101;
@@ -189,11 +204,13 @@ private:
         std::uint64_t set = 0;
         std::size_t at = 0;
         for (; at + 8 <= count; at += 8) {
-            const std::uint64_t eight = boost::endian::load_little_u64(bytes + at);
+            const std::uint64_t eight = boost::endian::little_to_native(
+                as_atomic(*reinterpret_cast<const std::uint64_t*>(bytes + at)).load(relaxed));
             const std::uint64_t flags = (eight | eight >> 1) & lowest_of_each_byte;
             set |= (flags * gather_in_top_byte >> 56) << at;
         }
-        for (; at < count; ++at) set |= (bytes[at] != clean ? 1UL : 0UL) << at;
+        for (; at < count; ++at)
+            set |= (as_atomic(bytes[at]).load(relaxed) != clean ? 1UL : 0UL) << at;
         return set;
     }
 
