@@ -1,9 +1,13 @@
-// The card table, remembered sets and the pause predictor on their own.
+// The region table, remembered sets and the pause predictor on their own.
+#include <barrier>
 #include <random>
 #include <set>
+#include <thread>
 
 #include <tricolor/reclaim/paused/predictor.hpp>
 #include <tricolor/reclaim/paused/remembered_set.hpp>
+#include <tricolor/space/region_layout.hpp>
+#include <tricolor/space/region_table.hpp>
 
 #include "../support/harness.hpp"
 #include "../support/test_os.hpp"
@@ -14,6 +18,33 @@ using namespace std::chrono_literals;
 using tricolor::detail::CardIndex;
 using tricolor::detail::PauseWork;
 using tricolor::detail::Predictor;
+
+TEST_CASE("regions whose tops two workers raise at once are all found to have grown") {
+    using namespace tricolor;
+    using namespace tricolor::engine;
+    struct Budget {
+        using Layout = RegionLayout<4096>;
+        [[nodiscard]] Layout layout() const { return Layout({begin, begin + 64 * 4096}); }
+        Address begin = from_integer(1 << 20);  // never touched
+    } budget;
+    RegionTable<Budget, tricolor::SystemOs> regions(budget, false, {});
+    for (std::size_t i = 0; i < 64; ++i) regions.occupy(RegionIndex{i}, RegionKind::movable);
+
+    constexpr std::size_t rounds = 20'000;
+    std::size_t grown = 0;
+    std::barrier between_rounds(2,
+                                [&]() noexcept { regions.take_grown([&](auto...) { ++grown; }); });
+    const auto raise_every_other = [&](std::size_t first) {
+        for (std::size_t round = 0; round < rounds; ++round, between_rounds.arrive_and_wait()) {
+            for (std::size_t i = first; i < 64; i += 2)
+                regions.raise_top(RegionIndex{i}, budget.begin + i * 4096 + 8);
+        }
+    };
+    std::thread other(raise_every_other, 1);
+    raise_every_other(0);
+    other.join();
+    CHECK(grown == 64 * rounds);
+}
 
 struct Remembered {
     static constexpr std::size_t per_region = 512;

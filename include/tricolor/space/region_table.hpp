@@ -132,11 +132,12 @@ public:
         return layout_.range_of(region).begin + tops_[to_position(region)];
     }
 
+    /// Workers that copy call it at once, without the lock, each for regions of its own.
     void raise_top(RegionIndex region, Address at_least) {
         Address bottom = layout_.range_of(region).begin;
         std::size_t& used = tops_[to_position(region)];
         used = std::max(used, offset_from(bottom, at_least));
-        if ((*this)[region].kind != RegionKind::young) grown_.template mark<Sharing::alone>(bottom);
+        if ((*this)[region].kind != RegionKind::young) grown_.mark(bottom);
     }
 
     /// Visits the regions, but for young ones, whose tops have been raised since the last call.
