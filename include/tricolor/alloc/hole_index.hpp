@@ -24,9 +24,7 @@ public:
 
     /// The longest run of free lines in the region, in bytes.
     [[nodiscard]] std::size_t longest_run(RegionIndex region) const {
-        std::size_t longest = 0;
-        first_fit(region, Layout::region_bytes + 1, longest);
-        return longest;
+        return lines.view().longest_run(layout_.range_of(region)) * LineBytes;
     }
 
     void list(RegionIndex region, std::size_t longest) {

@@ -6,6 +6,7 @@
 
 #include <tricolor/alloc/ages.hpp>
 #include <tricolor/alloc/hole_index.hpp>
+#include <tricolor/base/byte_flags.hpp>
 
 namespace tricolor::engine {
 
@@ -199,12 +200,10 @@ private:
     }
 
     void unpoison(Address word_begin, std::uint64_t lines) const {
-        for (std::uint64_t rest = lines; rest != 0; rest &= rest + (rest & -rest)) {
-            const int first = std::countr_zero(rest);
-            Address hole = word_begin + static_cast<std::size_t>(first) * line_bytes;
-            const auto count = static_cast<std::size_t>(std::countr_one(rest >> first));
+        for_each_run_of_ones(lines, [&](std::size_t first, std::size_t count) {
+            Address hole = word_begin + first * line_bytes;
             memory_.budget.dead().reuse({hole, hole + count * line_bytes});
-        }
+        });
     }
 
     Memory<Config>& memory_;

@@ -385,8 +385,10 @@ private:
         }
         plan_.after_resizing();
         const Occupancy now = plan_.occupancy();
+        const std::size_t capacity = world_.memory.budget.capacity();
         chooser_.after({ledger_.is_young_cycle(), static_cast<double>(cost_.load(relaxed)),
-                        now.available + pacer_.allocated_in_cycle(now)});
+                        now.available + pacer_.allocated_in_cycle(now),
+                        capacity - std::min(capacity, world_.marking.marker.marked_bytes())});
         free_after_last_ = now.available;
         trigger_.after_cycle(pacer_.on_end(now, plan_.spaces.allocator.allocated_bytes(),
                                            reclaimed.frees_late,

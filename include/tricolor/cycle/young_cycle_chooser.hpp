@@ -14,6 +14,7 @@ public:
         bool was_young;
         double cost;       // the time of all workers, in any unit
         std::size_t room;  // for the program, once what was allocated meanwhile has been judged
+        std::size_t most_room;  // that there could be, going by what a whole cycle has marked
     };
 
     [[nodiscard]] bool is_next_young() const { return is_next_young_; }
@@ -25,6 +26,7 @@ public:
         const Price price{last.cost, static_cast<double>(last.room) + 1};
         if (!last.was_young) {
             whole_ = series_ = price;
+            least_room_ = last.most_room / 2;
             young_cycles_ = 0;
             is_next_young_ = keeps_ages();
             if (!is_next_young_) --cycles_without_ages_;
@@ -33,8 +35,7 @@ public:
         const bool was_cheap = price.per_byte() < series_.per_byte();
         series_ = {series_.cost + price.cost, series_.room + price.room};
         // A whole cycle needs room to run in. And only that finds out which old objects have died.
-        is_next_young_ =
-            was_cheap && price.room > whole_.room / 2 && ++young_cycles_ < longest_series;
+        is_next_young_ = was_cheap && last.room > least_room_ && ++young_cycles_ < longest_series;
         if (is_next_young_) return;
         const bool has_paid = series_.per_byte() < whole_.per_byte() * worthwhile;
         last_rest_ = has_paid ? 0 : std::clamp(2 * last_rest_, shortest_rest, longest_rest);
@@ -55,6 +56,7 @@ private:
 
     Price whole_;
     Price series_;
+    std::size_t least_room_ = 0;
     unsigned young_cycles_ = 0;
     unsigned last_rest_ = 0;
     unsigned cycles_without_ages_ = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include <tricolor/base/byte_flags.hpp>
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/space/region_layout.hpp>
 
@@ -84,13 +85,25 @@ struct CardLiveness {
         void for_each_dead_range(AddressRange range, const Marked& /*marked*/,
                                  std::size_t min_bytes, Visit&& visit) const {
             if (range.empty()) return;
+            AddressRange dead{};
+            const auto offer = [&] {
+                dead = {std::max(dead.begin, range.begin), std::min(dead.end, range.end)};
+                if (dead.begin < dead.end && dead.size() >= min_bytes) visit(dead);
+            };
             const Card* end = card_of(range.end - 1) + 1;
-            for (const Card* dead = find(card_of(range.begin), end, 0); dead != end;) {
-                const Card* live = find(dead, end, 1);
-                const AddressRange found{address_of(dead), std::min(address_of(live), range.end)};
-                if (found.size() >= min_bytes) visit(found);
-                dead = find(live, end, 0);
+            for (const Card* at = card_of(engine::align_down(
+                     range.begin, std::min(8 * CardBytes, Layout::region_bytes)));
+                 at < end; at += 64) {
+                const std::size_t cards =
+                    std::min<std::size_t>(64, static_cast<std::size_t>(end - at));
+                engine::for_each_run_of_ones(
+                    ~engine::set_among(at, cards), [&](std::size_t first, std::size_t count) {
+                        if (address_of(at + first) != dead.end)
+                            offer(), dead.begin = address_of(at + first);
+                        dead.end = address_of(at + first) + count * CardBytes;
+                    });
             }
+            offer();
         }
 
         void clear(RegionIndex region) {
@@ -103,11 +116,6 @@ struct CardLiveness {
         [[nodiscard]] std::size_t table_bytes() const { return bytes_.bytes() + cards_.bytes(); }
 
     private:
-        static const Card* find(const Card* from, const Card* end, Card value) {
-            const void* found = std::memchr(from, value, static_cast<std::size_t>(end - from));
-            return found != nullptr ? static_cast<const Card*>(found) : end;
-        }
-
         [[nodiscard]] std::uint32_t& count(unsigned worker, RegionIndex region) const {
             return bytes_[worker * row_ + to_position(region)];
         }

@@ -15,7 +15,7 @@ class MarkBatch {
 public:
     static constexpr std::size_t span = 64 * Granule;
 
-    /// `marked` is what the word holds now. Every object that it covers must be below TAMS.
+    /// `marked` is what the word holds now, and the bits of what is exempt.
     void open(Address begin, std::uint64_t marked) {
         begin_ = to_integer(begin);
         before_ = seen_ = marked;

@@ -5,6 +5,8 @@
 
 #include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
+#include <tricolor/mark/run_prefetcher.hpp>
+#include <tricolor/mark/scan_passes.hpp>
 #include <tricolor/mark/traversal.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
 
@@ -66,16 +68,19 @@ public:
                                                             std::span<const FieldWindow> windows) {
         Scanner scanner(state, worker);
         Edges edges;
-        OldPass pass{scanner, edges};
+        detail::OldPass<Scanner> pass{scanner, edges};
         Address traced_whole = trace_windows(scanner.objects_, windows, state.layout.heap(), pass);
-        scanner.grey_all(edges);
-        worker.scanned += windows.size();
+        scanner.end_runs(edges);
+        worker.scanned += windows.size() + scanner.work_;
         return traced_whole;
     }
 
 private:
     template <class, class, Sharing>
     friend class Scanner;
+    friend detail::FirstPass<Scanner>;
+    friend detail::SlicePass<Scanner>;
+    friend detail::OldPass<Scanner>;
 
     static const Loop& loop_of(const State& state) { return static_cast<const Loop&>(*state.loop); }
 
@@ -95,64 +100,13 @@ private:
     using Edges = PrefetchRing<Address, 2 * ring_size>;
     /// An object this close to its holder has its mark in the cache.
     static constexpr std::size_t nearby = 4 * kib;
-    /// How far ahead memory is fetched while objects lie in order.
-    static constexpr std::ptrdiff_t run_ahead = 2048;
+    /// Objects that follow each other this closely are worth a batch.
+    static constexpr std::size_t dense = Batch::span / 4;
     /// Each slice goes through `trace` again, which would be quadratic in very many arrays,
     /// or single fields, of which 8 count as one.
     static constexpr std::size_t max_sliced_visits = 64;
     /// How many fields cost as much as one object.
     static constexpr std::size_t elements_per_unit = 4;
-
-    /// Handles an object's fields, but only counts its long arrays.
-    struct FirstPass {
-        Scanner& scanner;
-        Address holder;
-        Edges& edges;
-        std::size_t long_arrays = 0;
-        std::size_t single_fields = 0;
-
-        void field(auto& one) {
-            ++single_fields;
-            scanner.follow(one, holder, edges);
-        }
-        void immovable(Address object) {
-            require_unmoved(object, scanner.forwarding_.resolve(object));
-            scanner.grey(object);
-        }
-        void fields(auto array) {
-            if (array.size() > long_array) [[unlikely]] {
-                ++long_arrays;
-            } else {
-                scanner.follow_all(array, holder, edges);
-            }
-        }
-    };
-
-    /// Handles the elements of the long arrays that lie in a window.
-    struct SlicePass : IgnoreFields {
-        Scanner& scanner;
-        Address holder;
-        Edges& edges;
-        AddressRange window;
-
-        void fields(auto array) {
-            if (array.size() > long_array)
-                scanner.follow_all(clipped(array, window), holder, edges);
-        }
-    };
-
-    /// Handles the fields of an old object. It may be dead, so it is never queued for a notice.
-    struct OldPass {
-        Scanner& scanner;
-        Edges& edges;
-
-        void field(auto& one) { scanner.follow(one, to_address(&one), edges); }
-
-        template <Strength Weakness>
-        void field(WeakSlot<Encoding, Weakness, OnClear::notify>& slot) {
-            scanner.follow(cell_of(slot));
-        }
-    };
 
     void drain() {
         PrefetchRing<MarkTask, ring_size> ring;
@@ -216,7 +170,7 @@ private:
             Address object = (--top_)->object();
             ++work_;
             scan_fields(object, load_header(object), edges);
-        } while (work_ < Config::work_quantum && top_ != worker_.bottom() && is_batched(top_[-1]));
+        } while (top_ != worker_.bottom() && is_batched(top_[-1]));
     }
 
     /// Returns false if the object lies outside the batch.
@@ -229,13 +183,9 @@ private:
     void move_batch(Address object, Address previous) {
         commit_batch();
         Address begin = align_down(object, Batch::span);
-        const std::ptrdiff_t ahead = object < previous ? -run_ahead : run_ahead;
-        for (std::size_t line = 0; line < Batch::span; line += cache_line_bytes) {
-            fetch(from_integer(to_integer(begin) + line + static_cast<std::size_t>(ahead)));
-        }
-        if (snapshot_.all_in_snapshot({begin, begin + Batch::span})) {
-            batch_.open(begin, snapshot_.marks().bits_at(begin));
-        }
+        run_.fetch_from(begin, /*descends=*/object < previous);
+        if (snapshot_.layout().contains(begin))
+            batch_.open(begin, snapshot_.marks().bits_at(begin) | snapshot_.exempt_at(begin));
     }
 
     /// Before any task leaves the stack, because a rescan would look for its mark.
@@ -277,7 +227,7 @@ private:
     }
 
     void scan_fields(Address object, std::uint64_t header, Edges& edges) {
-        FirstPass pass{*this, object, edges};
+        detail::FirstPass<Scanner> pass{*this, object, edges};
         objects_.trace(object, header, pass);
         work_ += pass.single_fields / elements_per_unit;
         if (pass.long_arrays == 0) return;
@@ -297,7 +247,9 @@ private:
         Scanner scanner(state, worker);
         const Slice whole{state.layout.offset_of(object)};
         if (visits > max_sliced_visits || state.has_overflowed.load(relaxed)) {
-            return scanner.scan_window(object, {object, object + scanner.objects_.size(object)});
+            // Following runs could come back here, and so recurse without end.
+            return scanner.scan_window(object, {object, object + scanner.objects_.size(object)},
+                                       /*follows_runs=*/false);
         }
         scanner.push(MarkTask::of(whole));
     }
@@ -305,10 +257,12 @@ private:
     [[gnu::noinline]] static void scan_slice(State& state, Worker& worker, Slice slice) {
         Scanner scanner(state, worker);
         Address object = state.layout.heap().begin + slice.object_offset;
-        scanner.scan_window(object,
-                            slice.split(object, scanner.objects_.size(object), [&](Slice upper) {
-                                return scanner.push(MarkTask::of(upper)), true;
-                            }));
+        scanner.scan_window(
+            object,
+            slice.split(object, scanner.objects_.size(object),
+                        [&](Slice upper) { return scanner.push(MarkTask::of(upper)), true; }),
+            /*follows_runs=*/true);
+        worker.scanned += scanner.work_;
     }
 
     [[gnu::noinline]] static void wake_ephemerons(State& state, Worker& worker, Address key) {
@@ -317,21 +271,45 @@ private:
                                             [&](void* value) { scanner.grey(to_address(value)); });
     }
 
-    void scan_window(Address object, AddressRange window) {
+    [[gnu::noinline, gnu::flatten]] void scan_window(Address object, AddressRange window,
+                                                     bool follows_runs) {
         Edges edges;
-        SlicePass pass{{}, *this, object, edges, window};
+        detail::SlicePass<Scanner> pass{{}, *this, object, edges, window, follows_runs};
         objects_.trace(object, load_header(object), pass);
+        follows_runs ? end_runs(edges) : grey_all(edges);
+    }
+
+    /// What neighbouring elements refer to often lies in order too. The batch then goes along.
+    void follow_run([[maybe_unused]] auto& element, Address& previous, Edges& edges) {
+        if constexpr (batches && std::is_same_v<decltype(element), Slot<Encoding>&>) {
+            Address object = codec_.referent(cell_of(element).load());
+            if ((to_integer(object) ^ to_integer(previous)) >= Batch::span &&
+                is_within(dense, object, previous)) [[unlikely]]
+                next_batch(object, previous, edges);
+            previous = object;
+        }
+    }
+
+    [[gnu::noinline, gnu::flatten]] void next_batch(Address object, Address previous,
+                                                    Edges& edges) {
+        if (top_ != worker_.bottom() && is_batched(top_[-1])) scan_batched(edges);
+        move_batch(object, previous);
+    }
+
+    void end_runs(Edges& edges) {
         grey_all(edges);
+        commit_batch();
+    }
+
+    static bool is_within(std::size_t bytes, Address one, Address other) {
+        return offset_from(other, one) + bytes <= 2 * bytes;
     }
 
     void grey_all(Edges& edges) {
         while (!edges.empty()) grey(edges.take_oldest());
     }
 
-    void follow_all(auto array, Address holder, Edges& edges) {
-        work_ += array.size() / elements_per_unit;
-        for (std::size_t i = 0; i < array.size(); ++i) follow(array[i], holder, edges);
-    }
+    void count_elements(std::size_t count) { work_ += count / elements_per_unit; }
 
     Address update(StoredCell<Encoding>& cell) { return forwarding_.update(codec_, cell); }
     void update_weak(StoredCell<Encoding>& cell) {
@@ -343,7 +321,7 @@ private:
     void follow(Slot<Encoding>& slot, Address holder, Edges& edges) {
         Address object = update(cell_of(slot));
         if (object == nullptr || joins_batch(object)) return;
-        if (offset_from(holder, object) + nearby > 2 * nearby) {
+        if (!is_within(nearby, object, holder)) {
             snapshot_.prefetch_mark(object);
             if (!edges.exchange(object)) return;
         }
@@ -409,6 +387,7 @@ private:
     [[no_unique_address]] decltype(Loop::forwarding) forwarding_;
     MarkTask* top_;
     Batch batch_;
+    detail::RunPrefetcher<Batch::span> run_;
     std::size_t work_ = 0;
     std::size_t deferred_ = 0;
 };

@@ -64,7 +64,7 @@ public:
 
     /// Returns true to the one caller that changed the bit.
     template <Sharing S = Sharing::racing>
-    bool mark(const void* address) const {
+    [[gnu::always_inline]] bool mark(const void* address) const {
         const std::size_t bit = bit_of(address);
         const Word mask = mask_of(bit);
         const auto cell = word(bit / word_bits);
@@ -184,6 +184,22 @@ public:
             count += static_cast<std::size_t>(std::popcount(word(index).load(relaxed) & mask));
         });
         return count;
+    }
+
+    /// The most bits in a row that are set.
+    [[nodiscard]] std::size_t longest_run(AddressRange range) const {
+        int longest = 0;
+        int running = 0;  // up to the end of the last word
+        for_each_bits(range, [&](Address /*word_begin*/, Word bits) {
+            longest = std::max(longest, running += std::countr_one(bits));
+            if (bits == all_bits) return;
+            running = std::countl_one(bits);
+            if (std::popcount(bits) <= longest) return;
+            int inside = 0;
+            for (; bits != 0; bits &= bits << 1) ++inside;
+            longest = std::max(longest, inside);
+        });
+        return static_cast<std::size_t>(longest);
     }
 
     /// The word whose bits stand for the `word_span` bytes around `address`, lowest first.

@@ -6,8 +6,7 @@
 #include <cstring>
 #include <optional>
 
-#include <boost/endian/conversion.hpp>
-
+#include <tricolor/base/byte_flags.hpp>
 #include <tricolor/base/mapping.hpp>
 #include <tricolor/space/region_layout.hpp>
 #include <tricolor/work/prefetch_ring.hpp>
@@ -41,13 +40,13 @@ public:
         }
 
         /// Racing calls may lose one state to the other, but never leave the card clean.
-        void set(CardIndex card, Card state) const {
+        [[gnu::always_inline]] void set(CardIndex card, Card state) const {
             if ((*this)[card].load(relaxed) != clean) return;
             (*this)[card].store(state, relaxed);
             list(card);
         }
 
-        void list(CardIndex card) const {
+        [[gnu::always_inline]] void list(CardIndex card) const {
             const auto number = static_cast<std::size_t>(card);
             const auto line = std::atomic_ref(lines[number / cards_per_line]);
             if (line.load(relaxed) != 0) return;
@@ -163,11 +162,9 @@ public:
 private:
     template <class Visit>
     void visit_runs(std::size_t line, Visit& visit) const {
-        for (std::uint64_t set = set_in(line); set != 0; set &= set + (set & -set)) {
-            const int first = std::countr_zero(set);
-            visit(CardIndex{line * cards_per_line + static_cast<std::size_t>(first)},
-                  static_cast<std::size_t>(std::countr_one(set >> first)));
-        }
+        for_each_run_of_ones(set_in(line), [&](std::size_t first, std::size_t count) {
+            visit(CardIndex{line * cards_per_line + first}, count);
+        });
     }
 
     void clean_line(std::size_t line) {
@@ -193,25 +190,6 @@ private:
             for (; set != 0; set &= set - 1)
                 visit(at + static_cast<std::size_t>(std::countr_zero(set)));
         }
-    }
-
-    /// A bit for each of up to 64 bytes that is not clean. It has no branch on what they hold.
-    /// Eight or more are aligned to eight.
-    static std::uint64_t set_among(const Card* bytes, std::size_t count) {
-        static_assert(dirty == 1 && awaited == 2);
-        constexpr std::uint64_t lowest_of_each_byte = 0x0101'0101'0101'0101;
-        constexpr std::uint64_t gather_in_top_byte = 0x0102'0408'1020'4080;
-        std::uint64_t set = 0;
-        std::size_t at = 0;
-        for (; at + 8 <= count; at += 8) {
-            const std::uint64_t eight = boost::endian::little_to_native(
-                as_atomic(*reinterpret_cast<const std::uint64_t*>(bytes + at)).load(relaxed));
-            const std::uint64_t flags = (eight | eight >> 1) & lowest_of_each_byte;
-            set |= (flags * gather_in_top_byte >> 56) << at;
-        }
-        for (; at < count; ++at)
-            set |= (as_atomic(bytes[at]).load(relaxed) != clean ? 1UL : 0UL) << at;
-        return set;
     }
 
     Table<Card, Os> cards_;

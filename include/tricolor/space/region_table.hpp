@@ -21,7 +21,8 @@ enum class RegionKind : std::uint8_t {
 
 struct RegionState {
     RegionKind kind = RegionKind::free;
-    std::uint8_t age = 0;  // in pauses survived
+    std::uint8_t age = 0;         // in pauses survived
+    bool is_oldest_eden = false;  // among the first quarter of it
     bool has_immovable = false;
     bool pointer_free = false;
     bool has_many_fields = false;  // in one object, and visited one by one

@@ -74,11 +74,18 @@ public:
             std::uint64_t bits =
                 tams - to_integer(begin) < span ? all << ((tams - to_integer(begin)) / Granule) : 0;
             if constexpr (has_holes) {
+                if (limit % 2 == 0) return bits;
                 constexpr std::size_t per_line =
                     std::clamp<std::size_t>(HoleGranule / Granule, 1, 64);
-                for (std::size_t bit = 0; limit % 2 != 0 && bit < 64; bit += per_line) {
-                    if (snapshot_->lines_->is_marked(begin + bit * Granule))
-                        bits |= all >> (64 - per_line) << bit;
+                if constexpr (HoleGranule >= Granule) {
+                    const std::uint64_t lines = snapshot_->lines_->view().bits_at(begin) >>
+                                                (layout_.offset_of(begin) / HoleGranule % 64);
+                    for (std::size_t line = 0; line < 64 / per_line; ++line)
+                        bits |= (lines >> line & 1) * (all >> (64 - per_line)) << (line * per_line);
+                } else {
+                    for (std::size_t bit = 0; bit < 64; ++bit)
+                        bits |= std::uint64_t{snapshot_->lines_->is_marked(begin + bit * Granule)}
+                                << bit;
                 }
             }
             return bits;

@@ -73,8 +73,8 @@ public:
             [](Thread& thread) { barrier_of(thread).retire_buffer(); });
     }
 
-    void before_marking(CollectionKind /*kind*/) override {
-        from_space_.close_copies();
+    void before_marking(CollectionKind kind) override {
+        if (kind != CollectionKind::young) from_space_.close_copies();
         for (WorkerBuffer& buffer : buffers_) buffer = {};
     }
 

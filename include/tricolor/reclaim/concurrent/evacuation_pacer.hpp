@@ -32,8 +32,9 @@ public:
     void choose(FromSpace<Config>& from_space, CollectionCause cause, std::size_t dead_bytes) {
         const std::size_t free = budget_.free_bytes();
         // A young cycle has little to update, and no later one will look at what it leaves.
-        const std::size_t worth_it =
-            world_.marking.completed->is_young ? 0 : least_gain(cause, free, dead_bytes);
+        const std::size_t worth_it = world_.marking.completed->is_young
+                                         ? std::min(dead_bytes, free) / 8
+                                         : least_gain(cause, free, dead_bytes);
         if (!world_.setup.is_stressed()) {
             candidates_.choose({free, budget_.capacity() / 3, worth_it});
         }
@@ -100,7 +101,7 @@ private:
         case CollectionCause::idle:
         case CollectionCause::periodic: return 2 * region_bytes;
         case CollectionCause::requested: return dead_bytes / 4;
-        default: return free / 4;
+        default: return std::max(free / 4, dead_bytes);
         }
     }
 

@@ -13,8 +13,10 @@ class CardRefiner : Stationary {
     using Cards = typename Generations<Config>::Cards;
 
 public:
-    CardRefiner(Generations<Config>& generations, unsigned worker)
-        : generations_(generations), old_(generations), sets_(generations.remembered, worker) {}
+    explicit CardRefiner(Generations<Config>& generations)
+        : generations_(generations), old_(generations), sets_(generations.remembered) {
+        sets_.begin(generations.current_cards().view());
+    }
 
     ~CardRefiner() { sets_.flush(); }
 

@@ -28,14 +28,18 @@ public:
         for (const RegionIndex region : generations_.young) {
             const std::size_t bytes = used(region).size();
             const std::uint8_t age = generations_[region].age;
-            if (in_place == InPlace::all || (in_place == InPlace::most_of_eden && age == 0 &&
-                                             eden_seen++ % Predictor::sample_interval != 0)) {
+            const std::size_t place = age == 0 ? eden_seen++ : 0;
+            if (in_place == InPlace::all ||
+                (in_place == InPlace::most_of_eden && place % Predictor::sample_interval != 0)) {
                 generations_.track(region, Tracking::none);
                 promoted.push_back(region);
                 work.promoted_in_place += bytes;
             } else {
                 add(region);
                 work.evacuated[age] += bytes;
+                if (age != 0 || place >= generations_.eden_regions() / 4) continue;
+                generations_[region].is_oldest_eden = true;
+                work.oldest_eden += bytes;
             }
         }
         young_count = evacuated.size();
@@ -55,7 +59,7 @@ public:
                 (best.live_bytes > room || (best.cost > time_left && yield >= wanted))) {
                 break;
             }
-            if (best.live_bytes > room || !generations_.remembered[best.region].is_complete()) {
+            if (best.live_bytes > room) {
                 generations_.untrack(best.region);
                 continue;
             }
@@ -80,7 +84,7 @@ public:
                 }
                 const auto& set = generations_.remembered[region];
                 if (++state.age > max_large_age || set.cards() > max_large_cards ||
-                    !set.is_complete() || may_lose_cards(state)) {
+                    may_lose_cards(state)) {
                     return generations_.untrack(region);
                 }
                 if (marking_may_need(state)) return;

@@ -17,15 +17,16 @@ public:
           generations_(state.generations),
           layout_(generations_.layout),
           tracking_(generations_.tracking_view().table),
-          sets_(generations_.remembered, worker) {
+          sets_(generations_.remembered) {
         stack_.id = worker;
     }
     virtual ~Copier() = default;
 
     void begin_pause() {
         next_cards_ = generations_.other_cards().view();
+        sets_.begin(next_cards_);
         survived = {};
-        promoted = 0;
+        promoted = survived_of_oldest = 0;
         wide_ = {};
     }
 
@@ -85,6 +86,7 @@ public:
 
     std::array<std::size_t, max_age + 2> survived{};  // as in `PauseWork`
     std::size_t promoted = 0;
+    std::size_t survived_of_oldest = 0;
 
 protected:
     /// Each run of cards has `trace` visit all the single fields of its objects again. Once that

@@ -223,6 +223,7 @@ private:
         copy_object(copy, object, bytes, header);
         generations_.world.memory.starts.add_small(copy);
         this->survived[age] += bytes;
+        this->survived_of_oldest += from.is_oldest_eden ? bytes : 0;
         if (to == 0) {
             generations_.offsets.record({copy, copy + bytes});
             this->promoted += bytes;

@@ -69,8 +69,7 @@ void check_coverage(Generations<Config>& generations, bool sets_are_complete) {
         require(generations.tracking(target) != Tracking::young,
                 "verifier: a reference from old to young has no card");
         const bool must_be_known =
-            generations.remembered[target].is_complete() &&
-            (sets_are_complete || generations[target].kind == RegionKind::large);
+            sets_are_complete || generations[target].kind == RegionKind::large;
         require(!must_be_known || std::binary_search(first, last, Entry{target, card}),
                 "verifier: a reference into a candidate has neither a card nor a remembered entry");
     };

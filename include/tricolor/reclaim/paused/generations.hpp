@@ -40,7 +40,7 @@ public:
           tables_{Cards(layout, world.setup.os), Cards(layout, world.setup.os)},
           large_heads(layout.heap(), Use::whole, world.setup.os),
           offsets(layout, world.setup.os),
-          remembered(layout, world.setup.options.max_bytes, world.setup.workers, world.setup.os),
+          remembered(layout, world.setup.options.max_bytes, world.setup.os),
           young(per_region(layout), world.setup.os) {}
 
     [[nodiscard]] RegionState& operator[](RegionIndex region) const {

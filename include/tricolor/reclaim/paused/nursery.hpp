@@ -35,7 +35,8 @@ public:
 
     /// With the lock held, after allocations that could not pause. `bytes` more are to find room.
     [[nodiscard]] bool is_pause_due(std::size_t bytes) const {
-        return is_short() || generations_.eden_regions() + large_regions_ > eden_target() ||
+        return is_short() || generations_.eden_regions() > eden_target() ||
+               large_regions_ > most_large_regions_ ||
                (generations_.world.memory.budget.free_bytes() < bytes && pause_would_help());
     }
 
@@ -45,6 +46,7 @@ public:
     void begin_eden(std::size_t target_regions) {
         generations_.spaces.new_objects.close();
         large_regions_ = 0;
+        most_large_regions_ = std::max(target_regions, generations_.free_regions() / 8);
         eden_target_.store(std::max<std::size_t>(target_regions, 1), relaxed);
     }
 
@@ -55,10 +57,10 @@ public:
     }
 
 private:
-    /// Large objects count against eden, so that pauses come and free the short-lived ones.
+    /// Large objects bring on pauses too, which free the short-lived ones.
     RegionRun take_large(std::size_t bytes, bool may_pause) {
-        const bool wants_pause = may_pause && large_regions_ != 0 &&
-                                 large_regions_ + generations_.eden_regions() >= eden_target();
+        const bool wants_pause =
+            may_pause && large_regions_ != 0 && large_regions_ >= most_large_regions_;
         RegionRun run = wants_pause ? RegionRun{} : generations_.spaces.large.take(bytes);
         if (run.outcome == Refill::done) {
             large_regions_ += divide_up(bytes, region_bytes);
@@ -79,6 +81,7 @@ private:
 
     Generations<Config>& generations_;
     std::size_t large_regions_ = 0;  // since the last pause
+    std::size_t most_large_regions_ = 0;
     std::atomic<std::size_t> eden_target_ = 1;
 };
 

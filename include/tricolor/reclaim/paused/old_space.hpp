@@ -32,11 +32,13 @@ public:
         generations_.raise_scan_tops();
         generations_.spaces.begin_sweep(orders);
         std::size_t total = 0;
+        dead_bytes_ = 0;
         world_.memory.regions.for_each([&](RegionIndex region, const RegionState& state) {
             if (!state.is_unswept) return;
             const std::size_t live = world_.marking.completed->live_bytes(region);
             total += live;
             if (live == 0) {
+                dead_bytes_ += region_bytes;
                 generations_.spaces.hashes.set_aside(region);
                 generations_.free_region(region);
             } else if (state.kind == RegionKind::large && !state.pointer_free) {
@@ -57,8 +59,9 @@ public:
         });
         const std::size_t free =
             (generations_.free_regions() + generations_.young.size()) * region_bytes;
-        candidates.choose(
-            {free, world_.memory.budget.capacity() / 3, std::max(free / 16, region_bytes)});
+        // Building the remembered sets costs about as much as the marking did.
+        candidates.choose({free, world_.memory.budget.capacity() / 3,
+                           std::max({free / 16, dead_bytes_ / 2, std::size_t{region_bytes}})});
         for (const auto& candidate : candidates.all()) {
             generations_.track(candidate.region, Tracking::remembered);
         }
@@ -66,25 +69,16 @@ public:
 
     /// Beside the mutators: enters what one region's objects point to in the candidates' sets, and
     /// then sweeps it. Returns false if no region was left.
-    bool sweep_one(unsigned worker) {
+    bool sweep_one() {
         return generations_.spaces.claim_unswept([&](RegionIndex region) {
-            if (!candidates.empty()) CardRefiner<Config>(generations_, worker).remember_all(region);
+            if (!candidates.empty()) CardRefiner<Config>(generations_).remember_all(region);
             generations_.spaces.sweep(region);
         });
     }
 
-    /// Once the sets are complete: whether most cards point into many candidates. Short pauses
-    /// would then scan those again and again, and free less than is promoted meanwhile.
-    [[nodiscard]] bool has_shared_cards() const {
-        std::size_t cards = 0;
-        for (const auto& candidate : candidates.all())
-            cards += generations_.remembered[candidate.region].cards();
-        return cards * card_bytes > 3 * world_.memory.budget.used_bytes();
-    }
-
     /// After `begin_sweep`, in a full collection.
     void compact(bool thoroughly) {
-        while (sweep_one(0)) {
+        while (sweep_one()) {
         }
         compactor_.run(thoroughly,
                        [this](AddressRange object) { generations_.offsets.record(object); });
@@ -100,6 +94,7 @@ private:
     World<Config>& world_;
 
     Compactor<Config> compactor_;
+    std::size_t dead_bytes_ = 0;  // of the regions that the last marking freed whole
 };
 
 }  // namespace tricolor::engine

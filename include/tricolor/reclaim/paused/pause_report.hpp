@@ -13,9 +13,9 @@ public:
           queue_stats_(evacuation.workers),
           reference_stats_(evacuation.workers) {}
 
-    /// Completes `work`. Returns the bytes that have become old.
-    std::size_t measure(PauseWork& work, Duration parallel, Duration total) const {
-        std::size_t promoted =
+    /// Completes `work`.
+    void measure(PauseWork& work, Duration parallel, Duration total) const {
+        work.promoted =
             work.promoted_in_place + evacuation_.set.retained_count * Config::Layout::region_bytes;
         Duration busy{1};
         for (unsigned worker = 0; worker < evacuation_.workers; ++worker) {
@@ -26,7 +26,8 @@ public:
                 work.survivors += copier.survived[age];
             }
             work.survivors -= copier.promoted;
-            promoted += copier.promoted;
+            work.promoted += copier.promoted;
+            work.survived_of_oldest += copier.survived_of_oldest;
             work.cards += evacuation_.cards[worker].claimed;
             work.copying += clock.time(Activity::object_copy);
             work.scanning += clock.time(Activity::remset_scan);
@@ -47,7 +48,6 @@ public:
         work.references += evacuation_.hashes;
         work.in_references = evacuation_.references_time;
         work.total = total;
-        return promoted;
     }
 
     /// Completes `event`, whose spans last until the next pause.

@@ -99,11 +99,10 @@ public:
 
     WorkDone work(Stage stage, unsigned worker) override {
         if (stage.activity == Activity::sweeping) {
-            return old_.sweep_one(worker) || evacuation_.candidate_roots.list_some(worker)
-                       ? WorkDone(1)
-                       : std::nullopt;
+            return old_.sweep_one() || evacuation_.candidate_roots.list_some(worker) ? WorkDone(1)
+                                                                                     : std::nullopt;
         }
-        const WorkDone cards = refiner_.refine_some(worker);
+        const WorkDone cards = refiner_.refine_some();
         refined_.fetch_add(cards.value_or(0), relaxed);
         return cards;
     }
@@ -126,7 +125,11 @@ public:
             check_coverage(generations_, nursery_.has_candidates.load(relaxed));
         }
 
-        PauseWork work;
+        PauseWork work{.is_eden_full = 2 * generations_.eden_regions() >= nursery_.eden_target(),
+                       .standing_cards = generations_.remembered.take_standing_cards(),
+                       .running = event.begin - last_pause_end_};
+        predictor_.expect_standing_cards(work.standing_cards);
+
         choose_collection_set(scope, work);
         clock.lap(Activity::choosing, evacuation_.set.evacuated.size());
         const bool clears_soft = world.setup.options.soft_policy == SoftPolicy::always_clear;
@@ -138,6 +141,7 @@ public:
         learn(work, parallel, world.setup.os.now() - event.begin);
         size_eden();
         clock.lap(Activity::freeing, evacuation_.set.evacuated.size());
+        last_pause_end_ = clock.last();
         event.used_bytes_after = occupancy().used;
         event.evacuation.candidates = old_.candidates.all().size();
         event.evacuation.cards_refined = refined_.exchange(0, relaxed);
@@ -160,6 +164,7 @@ public:
     /// The cycle evacuates first; a full collection, which compacts anyway, just calls it all old.
     void before_marking(CollectionKind kind) override {
         drop_candidates();
+        cycle_began_ = world.setup.os.now();
         if (kind != CollectionKind::full) return evacuation_.promote_references();
         gather_cards(evacuation_.clocks[0]);
         for (const RegionIndex region : generations_.young) generations_.make_old(region);
@@ -183,7 +188,8 @@ public:
     /// The remembered sets are complete now.
     Reclaimed end_cycle() override {
         if (!evacuation_.candidate_roots.end_listing()) drop_candidates();
-        if (!old_.candidates.empty() && !old_.has_shared_cards()) least_yield_ = 0;
+        predictor_.learn_cycle(world.setup.os.now() - *std::exchange(cycle_began_, {}));
+        standing_after_cycle_ = generations_.remembered.standing_cards();
         rank_candidates();
         nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
         return {live_bytes_};
@@ -268,8 +274,7 @@ private:
                 generations_.free_regions() * region_bytes +
                 std::min(budget.headroom(), survivors + budget.capacity() / 32);
             // Short of room, the old regions have to make up for what is promoted, goal or no goal.
-            const std::size_t wanted = std::max(
-                least_yield_, room_for_old() == 0 ? survivors + work.promoted_in_place : 0);
+            const std::size_t wanted = room_for_old() == 0 ? survivors + work.promoted_in_place : 0;
             evacuation_.set.add_old(old_.candidates, predictor_.time_left(eden_bytes), wanted,
                                     free - std::min(free, survivors));
             nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
@@ -298,8 +303,13 @@ private:
     }
 
     void learn(PauseWork& work, Duration parallel, Duration total) {
-        promoted_.fetch_add(report_.measure(work, parallel, total), relaxed);
+        report_.measure(work, parallel, total);
+        promoted_.fetch_add(work.promoted, relaxed);
         predictor_.learn(work);
+        // The next pause may be the first after a cycle, which leaves about as many as the last
+        // did.
+        predictor_.expect_standing_cards(std::max(generations_.remembered.standing_cards(),
+                                                  cycle_began_ ? standing_after_cycle_ : 0));
         code_roots().set_max_changed(predictor_.max_sources());
         if (nursery_.has_candidates.load(relaxed) || yield_.load(relaxed) != 0) rank_candidates();
     }
@@ -311,8 +321,6 @@ private:
                 generations_.remembered[candidate.region].cards());
         });
         yield_.store(old_.candidates.garbage_bytes(), relaxed);
-        if (old_.has_shared_cards())
-            least_yield_ = std::max(least_yield_, yield_.load(relaxed) / few_mixed_pauses);
     }
 
     /// As large as the goal allows, and as leaves room to copy what is expected to survive.
@@ -327,10 +335,7 @@ private:
         const auto fits =
             static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
         const std::size_t at_least = std::min(min_eden_bytes, world.memory.budget.capacity() / 16);
-        // Where old regions take long pauses, longer young ones that promote less are worth it.
-        const std::size_t wanted = least_yield_ != 0 ? std::max(2 * predictor_.eden_bytes(0),
-                                                                world.memory.budget.capacity() / 16)
-                                                     : predictor_.eden_bytes(reclaim_cost);
+        const std::size_t wanted = predictor_.eden_bytes(reclaim_cost);
         nursery_.begin_eden(std::min(fits, std::max(wanted, at_least) / region_bytes));
     }
 
@@ -347,7 +352,6 @@ private:
     /// Below this the fixed costs of pauses take over, whatever the goal.
     TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
     static constexpr std::size_t many_queued = 16384;
-    static constexpr std::size_t few_mixed_pauses = 6;
 
     Generations<Config> generations_;
     Nursery<Config> nursery_;
@@ -358,7 +362,9 @@ private:
     Predictor predictor_;
 
     std::size_t live_bytes_ = 0;
-    std::size_t least_yield_ = 0;         // of each mixed pause
+    std::optional<Duration> cycle_began_;  // while one runs
+    std::size_t standing_after_cycle_ = 0;
+    Duration last_pause_end_ = world.setup.os.now();
     std::atomic<std::size_t> yield_ = 0;  // of the candidates
     std::atomic<std::uint64_t> promoted_ = 0;
     std::atomic<std::uint64_t> refined_ = 0;

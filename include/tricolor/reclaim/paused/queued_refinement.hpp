@@ -77,10 +77,10 @@ public:
     }
 
     /// Takes one buffer. Returns how many cards it refined, or nothing if none was left.
-    std::optional<std::size_t> refine_some(unsigned worker) {
+    std::optional<std::size_t> refine_some() {
         if (left_in_round_.fetch_sub(1, relaxed) <= 0) return std::nullopt;
         const auto cards = generations_.current_cards().view();
-        CardRefiner<Config> refiner(generations_, worker);
+        CardRefiner<Config> refiner(generations_);
         std::size_t refined = 0;
         const bool found = log_.consume([&](Entries entries) {
             for (void* entry : entries) {

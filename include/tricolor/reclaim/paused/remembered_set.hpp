@@ -44,23 +44,20 @@ private:
 };
 
 /// A hash table of the regions that point here. For each, the cards are first a short list, then a
-/// bitmap, and when that is nearly full or memory is short, the whole region. If even the table
-/// cannot grow, the set is incomplete. All zeros is the empty set. Not synchronised.
+/// bitmap, and when that is nearly full, the whole region. A card is refused if there is no memory
+/// for it. All zeros is the empty set. Not synchronised.
 template <std::size_t CardsPerRegion, class Os>
 class RememberedSet {
 public:
     using Memory = SetMemory<Os>;
 
-    [[nodiscard]] bool is_complete() const { return !overflowed_; }
     [[nodiscard]] std::size_t cards() const { return cards_; }
 
-    void add(CardIndex card, Memory& memory) {
-        if (Source* source = find_or_add(key_of(card), memory)) {
-            add_to(*source, static_cast<Number>(static_cast<std::size_t>(card) % CardsPerRegion),
-                   memory);
-        } else {
-            overflowed_ = true;
-        }
+    [[nodiscard]] bool add(CardIndex card, Memory& memory) {
+        Source* source = find_or_add(key_of(card), memory);
+        return source != nullptr &&
+               add_to(*source, static_cast<Number>(static_cast<std::size_t>(card) % CardsPerRegion),
+                      memory);
     }
 
     /// May race with `add`: a stale table only makes it fetch the wrong line.
@@ -152,7 +149,7 @@ private:
     bool grow(Memory& memory) {
         const std::span<Source> old = sources();
         const std::size_t capacity = std::max<std::size_t>(4, 2 * capacity_);
-        void* table = overflowed_ ? nullptr : memory.allocate(capacity * sizeof(Source), 1);
+        void* table = memory.allocate(capacity * sizeof(Source), 1);
         if (table == nullptr) return false;
         as_atomic(table_).store(static_cast<Source*>(table), relaxed);
         as_atomic(capacity_).store(capacity, relaxed);
@@ -163,25 +160,26 @@ private:
         return true;
     }
 
-    void add_to(Source& source, Number number, Memory& memory) {
+    bool add_to(Source& source, Number number, Memory& memory) {
         if (source.size <= short_list) {
             const auto list = source.list;
-            if (std::count(list.begin(), list.begin() + source.size, number) != 0) return;
+            if (std::count(list.begin(), list.begin() + source.size, number) != 0) return true;
             if (source.size < short_list) {
                 source.list[source.size] = number;
-                return resize(source, source.size + 1);
+                return resize(source, source.size + 1), true;
             }
-            source.bitmap = static_cast<Bitmap*>(memory.allocate(sizeof(Bitmap), bitmap_share));
-            if (source.bitmap == nullptr) return resize(source, CardsPerRegion);
+            void* bitmap = memory.allocate(sizeof(Bitmap), bitmap_share);
+            if (bitmap == nullptr) return false;
+            source.bitmap = static_cast<Bitmap*>(bitmap);
             for (const Number listed : list) put(*source.bitmap, listed);
         } else if (source.size == CardsPerRegion || has(*source.bitmap, number)) {
-            return;
+            return true;
         }
         put(*source.bitmap, number);
         resize(source, source.size + 1);
-        if (source.size <= CardsPerRegion / 4 * 3) return;
+        if (source.size <= CardsPerRegion / 4 * 3) return true;
         memory.free(std::exchange(source.bitmap, nullptr), sizeof(Bitmap));
-        resize(source, CardsPerRegion);
+        return resize(source, CardsPerRegion), true;
     }
 
     void resize(Source& source, std::size_t size) {
@@ -193,7 +191,6 @@ private:
     std::size_t capacity_ = 0;
     std::size_t used_ = 0;
     std::size_t cards_ = 0;
-    bool overflowed_ = false;
 };
 
 }  // namespace tricolor::engine

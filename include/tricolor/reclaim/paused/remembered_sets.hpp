@@ -9,89 +9,122 @@
 
 namespace tricolor::engine {
 
+/// A card that points into many tracked regions would be in many sets, and be scanned by most mixed
+/// pauses anyway. It is entered in none, and *stands*: it stays set in the card table, and each
+/// pause that scans it decides anew. So does a card that a set has no memory for.
 template <class Layout, class Os>
 class RememberedSets : Stationary {
+    using Cards = CardTable<Layout, Os>;
+
     struct Entry {
         RegionIndex target;
         CardIndex card;
     };
 
 public:
-    using Set = RememberedSet<Layout::region_bytes / card_bytes, Os>;
+    using Set = RememberedSet<Cards::cards_per_region, Os>;
 
-    RememberedSets(const Layout& layout, std::size_t max_bytes, unsigned workers, const Os& os)
-        : row_(per_region(layout, workers).row_length()),
-          workers_(workers),
-          memory_(std::max(max_bytes / 64, 256 * kib), os),
-          sets_(per_region(layout), Use::sparse, os),
-          last_added_(per_region(layout, workers), Use::sparse, os) {}
+    RememberedSets(const Layout& layout, std::size_t max_bytes, const Os& os)
+        : memory_(std::max(max_bytes / 64, 256 * kib), os),
+          sets_(per_region(layout), Use::sparse, os) {}
 
     ~RememberedSets() {
         for (std::size_t i = 0; memory_.used() != 0; ++i) clear(RegionIndex{i});
     }
 
-    /// One worker's way into the sets. It holds entries back while their places are fetched.
+    /// One worker's way into the sets. It holds entries back until it has seen all of their card,
+    /// and then while their places are fetched.
     class Writer {
     public:
-        Writer(RememberedSets& sets, unsigned worker)
-            : all_(sets), last_added_(&sets.last_added_[worker * sets.row_]) {}
+        explicit Writer(RememberedSets& sets) : all_(sets) {}
 
-        /// A card's fields often point into the same region, so a repeat is dropped at once.
+        /// `table` is the one that the next pause will scan.
+        void begin(typename Cards::View table) { table_ = table; }
+
         void add(RegionIndex target, CardIndex card) {
-            const std::size_t key = static_cast<std::size_t>(card) + 1;
-            if (std::exchange(last_added_[to_position(target)], key) != key) queue({target, card});
+            if (card != card_) turn_to(card);
+            if (is_awaited_ || std::find(targets_.begin(), targets_.begin() + count_, target) !=
+                                   targets_.begin() + count_)
+                return;
+            if (count_ != targets_.size()) return void(targets_[count_++] = target);
+            count_ = 0;
+            is_awaited_ = true;
+            leave_standing(card);
         }
 
         void flush() {
-            while (!fetching_.empty()) all_.add_locked(fetching_.take_oldest());
+            enter_targets();
+            while (!fetching_.empty()) enter(fetching_.take_oldest());
+            card_ = no_card;
+            all_.standing_.fetch_add(std::exchange(standing_, 0), relaxed);
         }
 
     private:
-        [[gnu::noinline]] void queue(Entry entry) {
-            all_.sets_[to_position(entry.target)].prefetch(entry.card);
-            if (fetching_.exchange(entry)) all_.add_locked(entry);
+        TRICOLOR_DETAIL_HIDDEN static constexpr CardIndex no_card{SIZE_MAX};
+
+        [[gnu::noinline]] void turn_to(CardIndex card) {
+            enter_targets();
+            card_ = card;
+            is_awaited_ = (table_[card].load(relaxed) & Cards::awaited) != 0;
+        }
+
+        void enter_targets() {
+            for (const RegionIndex target : std::span(targets_.data(), std::exchange(count_, 0))) {
+                all_.sets_[to_position(target)].prefetch(card_);
+                if (Entry entry{target, card_}; fetching_.exchange(entry)) enter(entry);
+            }
+        }
+
+        void enter(Entry entry) {
+            if (!all_.add_locked(entry)) leave_standing(entry.card);
+        }
+
+        void leave_standing(CardIndex card) {
+            table_.set(card, Cards::awaited);
+            ++standing_;
         }
 
         RememberedSets& all_;
-        std::size_t* last_added_;
+        typename Cards::View table_;
+        CardIndex card_ = no_card;
+        bool is_awaited_ = false;  // and so needs no entry
+
+        std::array<RegionIndex, 3> targets_{};
+        std::size_t count_ = 0;
+        std::size_t standing_ = 0;
         PrefetchRing<Entry, 8> fetching_;
     };
 
     // The rest is for when every writer has been flushed.
-
     [[nodiscard]] const Set& operator[](RegionIndex region) const {
         return sets_[to_position(region)];
     }
 
     void clear(RegionIndex region) {
-        Set& set = sets_[to_position(region)];
-        if (set.cards() == 0 && set.is_complete()) return;
-        set.clear(memory_);
-        for (unsigned worker = 0; worker < workers_; ++worker) {
-            last_added_[worker * row_ + to_position(region)] = 0;
-        }
+        if (Set& set = sets_[to_position(region)]; set.cards() != 0) set.clear(memory_);
     }
+
+    [[nodiscard]] std::size_t standing_cards() const { return standing_.load(relaxed); }
+
+    /// Before a pause scans them.
+    std::size_t take_standing_cards() { return standing_.exchange(0, relaxed); }
 
     /// Any thread may ask these two.
     [[nodiscard]] std::size_t set_bytes() const { return memory_.used(); }
-    [[nodiscard]] std::size_t table_bytes() const {
-        return sets_.bytes() + last_added_.bytes() + set_bytes();
-    }
+    [[nodiscard]] std::size_t table_bytes() const { return sets_.bytes() + set_bytes(); }
 
 private:
     struct alignas(cache_line_bytes) Lock : std::mutex {};
 
-    void add_locked(Entry entry) {
+    bool add_locked(Entry entry) {
         const std::lock_guard<std::mutex> lock(locks_[to_position(entry.target) % locks_.size()]);
-        sets_[to_position(entry.target)].add(entry.card, memory_);
+        return sets_[to_position(entry.target)].add(entry.card, memory_);
     }
 
     std::array<Lock, 64> locks_;
-    std::size_t row_;
-    unsigned workers_;
     SetMemory<Os> memory_;
     Table<Set, Os> sets_;
-    Table<std::size_t, Os> last_added_;  // the from-card cache: a row for each worker
+    std::atomic<std::size_t> standing_ = 0;
 };
 
 }  // namespace tricolor::engine

@@ -39,10 +39,10 @@ public:
     }
 
     /// Sweeps some regions. Returns how many cards it refined, or nothing if none was left.
-    std::optional<std::size_t> refine_some(unsigned worker) {
+    std::optional<std::size_t> refine_some() {
         Cards& swept = generations_.other_cards();
         const auto current = generations_.current_cards().view();
-        CardRefiner<Config> refiner(generations_, worker);
+        CardRefiner<Config> refiner(generations_);
         std::size_t claimed = 0;
         std::size_t taken = 0;
         std::size_t refined = 0;
