@@ -44,6 +44,8 @@ int run_command_line(CLI::App& app, int argc, char** argv, Run run) {
     app.add_option("--heap", arguments.heap_bytes,
                    "Its fixed size, such as 480M; or 0 to let it size itself")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
+    app.add_option("--room-factor", arguments.room_factor,
+                   "For a heap that sizes itself: --heap 0");
     app.add_option("--mutators", arguments.mutators, "Threads, each with its own copy of the work")
         ->check(CLI::Range(1, 1024));
     app.add_option("--scale", arguments.size.live, "Multiplies live data and work")

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fragment_workload.hpp"
+#include "hostile_workloads.hpp"
 #include "hot_cards_workload.hpp"
 #include "language_workloads.hpp"
 #include "weak_workload.hpp"
@@ -15,14 +16,16 @@
 
 namespace workloads {
 
-inline constexpr std::array names{"trees",      "splay",    "ring",     "cache",     "graph",
-                                  "persistent", "vectors",  "script",   "mark-tree", "mark-graph",
-                                  "weak",       "fragment", "hot-cards"};
+inline constexpr std::array names{"trees",      "splay",    "ring",      "cache",     "graph",
+                                  "persistent", "vectors",  "script",    "mark-tree", "mark-graph",
+                                  "weak",       "fragment", "hot-cards", "phases",    "queue",
+                                  "mesh",       "buffers",  "stack"};
 
 struct Arguments {
     std::string workload;
     std::size_t heap_bytes = std::size_t{480} << 20;
     unsigned mutators = 1;
+    double room_factor = 1;
     Size size;
 };
 
@@ -46,7 +49,9 @@ Result run_mutator(R& runtime, const Arguments& arguments, unsigned mutator) {
         {"trees", trees<R>},           {"splay", splay<R>},       {"ring", ring<R>},
         {"cache", cache<R>},           {"graph", graph<R>},       {"persistent", persistent<R>},
         {"vectors", vectors<R>},       {"script", script<R>},     {"mark-tree", mark_tree<R>},
-        {"mark-graph", mark_graph<R>}, {"fragment", fragment<R>}, {"hot-cards", hot_cards<R>}};
+        {"mark-graph", mark_graph<R>}, {"fragment", fragment<R>}, {"hot-cards", hot_cards<R>},
+        {"phases", phases<R>},         {"queue", queue<R>},       {"mesh", mesh<R>},
+        {"buffers", buffers<R>},       {"stack", stack<R>}};
     Result result;
     const Size size{arguments.size.live, arguments.size.seed + mutator};
     result.checksum = arguments.workload == "weak"

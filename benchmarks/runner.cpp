@@ -18,7 +18,8 @@ double millis(tricolor::Duration time) {
 workloads::Report run(const workloads::Arguments& arguments) {
     Heap heap({.max_bytes = arguments.heap_bytes,
                .min_bytes = arguments.heap_bytes,
-               .pretouch = arguments.heap_bytes != 0});
+               .pretouch = arguments.heap_bytes != 0,
+               .room_factor = arguments.room_factor});
     workloads::Report report;
     report.mutators = workloads::on_threads(arguments, [&](unsigned mutator) {
         workloads::Runtime<Heap> runtime(heap);

@@ -6,8 +6,10 @@ from typing import NamedTuple
 LIVE_MIB = {"trees": 160, "splay": 160, "ring": 160, "cache": 160, "graph": 160,
             "persistent": 160, "vectors": 160, "script": 8,
             "mark-tree": 400, "mark-graph": 400, "weak": 160, "fragment": 64,
-            "hot-cards": 160}
-OUR_WORKLOADS = ["fragment", "hot-cards"]  # which no peer runs
+            "hot-cards": 160,
+            "phases": 160, "queue": 160, "mesh": 160, "buffers": 160, "stack": 8}
+# No peer runs these.
+OUR_WORKLOADS = ["fragment", "hot-cards", "phases", "queue", "mesh", "buffers", "stack"]
 REFERENCE_WORKLOADS = ["trees", "splay", "ring", "cache", "graph",
                        "persistent", "vectors", "script"]
 

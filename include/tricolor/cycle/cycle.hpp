@@ -87,8 +87,8 @@ public:
 
     /// Of the next cycle that allocation calls for.
     [[nodiscard]] CycleScope usual_scope() const {
-        return Config::has_young_cycles && chooser_.is_next_young() ? CycleScope::young
-                                                                    : CycleScope::whole;
+        return Config::has_young_cycles && chooser_.next() != NextCycle::whole ? CycleScope::young
+                                                                               : CycleScope::whole;
     }
 
     /// Runs the pause that starts a concurrent cycle, and opens the gate.
@@ -390,9 +390,9 @@ private:
                         now.available + pacer_.allocated_in_cycle(now),
                         capacity - std::min(capacity, world_.marking.marker.marked_bytes())});
         free_after_last_ = now.available;
-        trigger_.after_cycle(pacer_.on_end(now, plan_.spaces.allocator.allocated_bytes(),
-                                           reclaimed.frees_late,
-                                           usual_scope() == CycleScope::young));
+        trigger_.after_cycle(
+            pacer_.on_end(now, plan_.spaces.allocator.allocated_bytes(), reclaimed.frees_late,
+                          Config::has_young_cycles ? chooser_.next() : NextCycle::whole));
         ledger_.end(now, reclaimed);
         world_.marking.marker.reset_queues();
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include <tricolor/cycle/trigger.hpp>
+#include <tricolor/cycle/young_cycle_chooser.hpp>
 #include <tricolor/plan/plan.hpp>
 
 namespace tricolor::detail {
@@ -79,7 +80,7 @@ public:
     /// By the driver, once everything is reclaimed. `frees_late`, the marking was only part of the
     /// wait.
     CycleMeasures on_end(Occupancy now, std::uint64_t allocated_bytes, bool frees_late,
-                         bool is_next_young) {
+                         NextCycle next) {
         const double wait = frees_late ? std::max(unaided_time(now.time), 1.0) : marking_time_;
         running_->wait = wait;
         if (frees_late)
@@ -89,7 +90,9 @@ public:
             std::max(unusable_ * decay, static_cast<double>(found_unusable_.exchange(0, relaxed)));
         const double unusable =
             std::min(unusable_, static_cast<double>(now.available) * max_unusable);
-        const double next_wait = is_next_young && young_.wait != 0 ? young_.wait : whole_.wait;
+        const bool is_next_young = next != NextCycle::whole;
+        const double next_wait = (is_next_young && young_.wait != 0 ? young_.wait : whole_.wait) +
+                                 (next == NextCycle::young_on_trial ? whole_.wait : 0);
         return {now.available, static_cast<std::size_t>(unusable), allocated_bytes,
                 rate_ * next_wait, is_next_young};
     }

@@ -100,9 +100,12 @@ private:
         return bytes - std::min(bytes, by);
     }
 
-    std::size_t most_room(std::size_t live) {
-        return std::min<std::size_t>(sizing_.most_room(live), SIZE_MAX / 2);
+    [[nodiscard]] std::size_t scaled(std::size_t room) const {
+        return static_cast<std::size_t>(
+            std::min(static_cast<double>(room) * options_.room_factor, double{SIZE_MAX / 4 + 1}));
     }
+
+    std::size_t most_room(std::size_t live) { return scaled(sizing_.most_room(live)); }
 
     [[nodiscard]] std::size_t room_after(const Outcome& last) {
         const double rate =
@@ -113,7 +116,7 @@ private:
             std::max(less(last.marked, last.revived + last.vacant), last.marked / 8);
         const SizingMeasures measures{last.cause, lasting, last.revived,
                                       options_.pacer ? rate * last.collecting : 0};
-        return std::min<std::size_t>(sizing_.room_after(measures), options_.max_bytes);
+        return std::min(scaled(sizing_.room_after(measures)), options_.max_bytes);
     }
 
     void resize(const Outcome& last) {

@@ -5,6 +5,12 @@
 
 namespace tricolor::detail {
 
+enum class NextCycle {
+    whole,
+    young,
+    young_on_trial  ///< it may well free nothing, so it has to leave room for a whole one
+};
+
 /// A *series* is a whole cycle and the young ones after it. It goes on while another young cycle
 /// makes room more cheaply than the series has on average. If it was hardly cheaper than its whole
 /// cycle alone, the heap keeps no ages for some cycles, and for twice as many each time.
@@ -17,7 +23,10 @@ public:
         std::size_t most_room;  // that there could be, going by what a whole cycle has marked
     };
 
-    [[nodiscard]] bool is_next_young() const { return is_next_young_; }
+    [[nodiscard]] NextCycle next() const {
+        if (!is_next_young_) return NextCycle::whole;
+        return has_paid_ ? NextCycle::young : NextCycle::young_on_trial;
+    }
 
     /// Whether the next cycle should ready a young one to follow it.
     [[nodiscard]] bool keeps_ages() const { return cycles_without_ages_ == 0; }
@@ -36,9 +45,9 @@ public:
         series_ = {series_.cost + price.cost, series_.room + price.room};
         // A whole cycle needs room to run in. And only that finds out which old objects have died.
         is_next_young_ = was_cheap && last.room > least_room_ && ++young_cycles_ < longest_series;
+        has_paid_ = series_.per_byte() < whole_.per_byte() * worthwhile;
         if (is_next_young_) return;
-        const bool has_paid = series_.per_byte() < whole_.per_byte() * worthwhile;
-        last_rest_ = has_paid ? 0 : std::clamp(2 * last_rest_, shortest_rest, longest_rest);
+        last_rest_ = has_paid_ ? 0 : std::clamp(2 * last_rest_, shortest_rest, longest_rest);
         cycles_without_ages_ = last_rest_;
     }
 
@@ -61,6 +70,7 @@ private:
     unsigned last_rest_ = 0;
     unsigned cycles_without_ages_ = 0;
     bool is_next_young_ = false;
+    bool has_paid_ = false;  // the series so far, or the last one
 };
 
 }  // namespace tricolor::detail

@@ -66,6 +66,10 @@ struct HeapOptions {
     /// Off, a collection starts only when a mutator asks for one, and only `soft_policy` and `step`
     /// go by the clock. The heap grows instead, and at its limit an allocation fails.
     bool pacer = true;
+
+    /// Trades memory for time in a heap that sizes itself: it multiplies the room that is kept
+    /// beyond the live objects. At 1 that is up to 1.25 times their size. From 0.05 to 100.
+    double room_factor = 1;
 };
 
 namespace detail {
@@ -129,6 +133,8 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     options.pause_workers = pause;
     options.concurrent_workers = concurrent;
 
+    if (!(options.room_factor >= 0.05 && options.room_factor <= 100))
+        reject_option("room_factor must be from 0.05 to 100");
     if (options.pause_goal <= Duration::zero()) {
         reject_option("pause_goal must be longer than zero");
     }

@@ -185,11 +185,18 @@ private:
             },
             [&](Address object) { return healer.forwarding.resolve(object); });
         spaces_.ages.forget(region);
-        from_space_.for_each_live(region, [&](Address object) {
+        const auto update = [&](Address object) {
             Address copy = healer.forwarding.resolve(object);
             if constexpr (Config::has_young_cycles) spaces_.ages.add_old(copy);
+            fetch(copy + fetch_ahead);
             objects.trace(copy, load_header(copy), cells);
+        };
+        PrefetchRing<Address, 8> fetching;
+        from_space_.for_each_live(region, [&](Address object) {
+            fetch(healer.forwarding.forwarding_word(object));
+            if (fetching.exchange(object)) update(object);
         });
+        while (!fetching.empty()) update(fetching.take_oldest());
     }
 
     World<Config>& world_;

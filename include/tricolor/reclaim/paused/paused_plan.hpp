@@ -188,8 +188,7 @@ public:
     /// The remembered sets are complete now.
     Reclaimed end_cycle() override {
         if (!evacuation_.candidate_roots.end_listing()) drop_candidates();
-        predictor_.learn_cycle(world.setup.os.now() - *std::exchange(cycle_began_, {}));
-        standing_after_cycle_ = generations_.remembered.standing_cards();
+        predictor_.learn_cycle(world.setup.os.now() - cycle_began_);
         rank_candidates();
         nursery_.has_candidates.store(!old_.candidates.empty(), relaxed);
         return {live_bytes_};
@@ -306,12 +305,13 @@ private:
         report_.measure(work, parallel, total);
         promoted_.fetch_add(work.promoted, relaxed);
         predictor_.learn(work);
-        // The next pause may be the first after a cycle, which leaves about as many as the last
-        // did.
-        predictor_.expect_standing_cards(std::max(generations_.remembered.standing_cards(),
-                                                  cycle_began_ ? standing_after_cycle_ : 0));
+        predictor_.expect_standing_cards(generations_.remembered.standing_cards());
         code_roots().set_max_changed(predictor_.max_sources());
-        if (nursery_.has_candidates.load(relaxed) || yield_.load(relaxed) != 0) rank_candidates();
+        if (has_candidates() || yield_.load(relaxed) != 0) rank_candidates();
+        if (work.survived.back() != 0 && has_candidates() &&
+            predictor_.is_too_dear(reclaim_cost()) &&
+            room_for_old() > world.memory.budget.capacity() / 4)
+            drop_candidates();
     }
 
     void rank_candidates() {
@@ -323,19 +323,21 @@ private:
         yield_.store(old_.candidates.garbage_bytes(), relaxed);
     }
 
+    /// Of freeing a byte of old space in the next pause.
+    [[nodiscard]] double reclaim_cost() const {
+        if (!has_candidates()) return 0;
+        return old_.candidates.best().cost /
+               static_cast<double>(old_.candidates.best().garbage_bytes);
+    }
+
     /// As large as the goal allows, and as leaves room to copy what is expected to survive.
     void size_eden() {
-        double reclaim_cost = 0;
-        if (nursery_.has_candidates.load(relaxed)) {
-            reclaim_cost = old_.candidates.best().cost /
-                           static_cast<double>(old_.candidates.best().garbage_bytes);
-        }
         const std::size_t free =
             generations_.free_regions() - std::min(generations_.free_regions(), nursery_.reserve());
         const auto fits =
             static_cast<std::size_t>(static_cast<double>(free) / (1.5 + predictor_.survival()));
         const std::size_t at_least = std::min(min_eden_bytes, world.memory.budget.capacity() / 16);
-        const std::size_t wanted = predictor_.eden_bytes(reclaim_cost);
+        const std::size_t wanted = predictor_.eden_bytes(reclaim_cost());
         nursery_.begin_eden(std::min(fits, std::max(wanted, at_least) / region_bytes));
     }
 
@@ -362,8 +364,8 @@ private:
     Predictor predictor_;
 
     std::size_t live_bytes_ = 0;
-    std::optional<Duration> cycle_began_;  // while one runs
-    std::size_t standing_after_cycle_ = 0;
+    Duration cycle_began_{};
+
     Duration last_pause_end_ = world.setup.os.now();
     std::atomic<std::size_t> yield_ = 0;  // of the candidates
     std::atomic<std::uint64_t> promoted_ = 0;

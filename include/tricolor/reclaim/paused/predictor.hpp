@@ -74,6 +74,8 @@ public:
         for (unsigned age = 0; age < max_age; ++age) {
             const double next = survival_[age + 1].mean;
             held += kept;
+            // What is promoted while cards stand adds to them, even once it is dead.
+            if (age == 0 && standing_cost() > goal_ / 4) return 1;
             if (held * copy_cost_.mean > goal_ * survivor_share) return age;
             const double saved =
                 (1 - next) * std::max(old_cost_.mean, least_old_cost * copy_cost_.mean);
@@ -90,6 +92,13 @@ public:
     /// What is left for old regions in a pause with this much eden.
     [[nodiscard]] double time_left(std::size_t eden_bytes) const {
         return std::max(budget() - real(eden_bytes) * cost_per_eden_byte(), standing_cost() / 3);
+    }
+
+    /// Whether to give up candidates whose garbage costs so much for each byte. While cards stand,
+    /// the last ones can cost more than another marking would, after which they are emptier.
+    [[nodiscard]] bool is_too_dear(double reclaim_cost) const {
+        return standing_cost() > goal_ / 4 &&
+               reclaim_cost * (1 + standing_cost() / budget()) > old_cost_.mean;
     }
 
     /// `reclaim_cost` is that of freeing a byte of old space, which has to keep up with promotion.
@@ -120,7 +129,7 @@ private:
     TRICOLOR_DETAIL_HIDDEN static constexpr double max_reference_cost = 500;
     static constexpr double least_old_cost = 2;  // in copies: one to promote, and one to evacuate
     static constexpr double keep_up = 1.25;
-    static constexpr double worst_overrun = 4;
+    static constexpr double worst_overrun = 3;
     static constexpr double surprise = 3;
     static constexpr unsigned probe_interval = 16;
     TRICOLOR_DETAIL_HIDDEN static constexpr double most_stretch = 3;

@@ -43,19 +43,19 @@ public:
 
         void add(RegionIndex target, CardIndex card) {
             if (card != card_) turn_to(card);
-            if (is_awaited_ || std::find(targets_.begin(), targets_.begin() + count_, target) !=
-                                   targets_.begin() + count_)
+            if (card == awaited_ || std::find(targets_.begin(), targets_.begin() + count_,
+                                              target) != targets_.begin() + count_)
                 return;
             if (count_ != targets_.size()) return void(targets_[count_++] = target);
             count_ = 0;
-            is_awaited_ = true;
+            awaited_ = card;
             leave_standing(card);
         }
 
         void flush() {
             enter_targets();
             while (!fetching_.empty()) enter(fetching_.take_oldest());
-            card_ = no_card;
+            card_ = awaited_ = no_card;
             all_.standing_.fetch_add(std::exchange(standing_, 0), relaxed);
         }
 
@@ -65,7 +65,7 @@ public:
         [[gnu::noinline]] void turn_to(CardIndex card) {
             enter_targets();
             card_ = card;
-            is_awaited_ = (table_[card].load(relaxed) & Cards::awaited) != 0;
+            if ((table_[card].load(relaxed) & Cards::awaited) != 0) awaited_ = card;
         }
 
         void enter_targets() {
@@ -87,7 +87,7 @@ public:
         RememberedSets& all_;
         typename Cards::View table_;
         CardIndex card_ = no_card;
-        bool is_awaited_ = false;  // and so needs no entry
+        CardIndex awaited_ = no_card;  // the next pause scans it anyway
 
         std::array<RegionIndex, 3> targets_{};
         std::size_t count_ = 0;
