@@ -40,6 +40,25 @@ void store(benchmark::State& state) {
     for ([[maybe_unused]] auto turn : state) bench.mutator.store(bench.slot(), bench.object.get());
 }
 
+/// Shifts an array of boxes up and down by one.
+template <class Heap>
+void copy(benchmark::State& state) {
+    constexpr std::uint32_t slots = 10'000;
+    Bench<Heap> bench;
+    bench.object.set(bench.make(slots + 1));
+    const auto from = [&](std::size_t first) { return std::span(&bench.slot() + first, slots); };
+    for (std::uint32_t i = 0; i < slots; ++i) {
+        Object* box = bench.make(0);
+        bench.mutator.store(from(0)[i], box);
+    }
+    if (state.range(0) != 0) bench.mutator.start_collection();
+    for (std::size_t up = 1; [[maybe_unused]] auto turn : state) {
+        bench.mutator.copy(from(up), from(1 - up));
+        up = 1 - up;
+    }
+    state.SetItemsProcessed(state.iterations() * slots);
+}
+
 template <class Heap>
 void load(benchmark::State& state) {
     Bench<Heap> bench;
@@ -61,6 +80,7 @@ using MarkRegion = tc::MarkRegionHeap<Model>;
 BENCHMARK_TEMPLATE(allocate, MarkRegion)->ArgName("slots")->Arg(2)->Arg(16)->Arg(128);
 BENCHMARK_TEMPLATE(store, MarkRegion)->ArgName("marking")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(load, MarkRegion);
+BENCHMARK_TEMPLATE(copy, MarkRegion)->ArgName("marking")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(hold, MarkRegion, MarkRegion::Root);
 BENCHMARK_TEMPLATE(hold, MarkRegion, MarkRegion::GlobalRoot);
 
@@ -96,16 +116,7 @@ BENCHMARK_TEMPLATE(empty_heap, G1)->ArgName("defaults")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(empty_heap, Shenandoah)->ArgName("defaults")->Arg(0)->Arg(1);
 BENCHMARK_TEMPLATE(load, Shenandoah);
 
-/// The longest pause of a cycle amid garbage, with that many parked fibers whose objects are old.
-template <class Heap>
-void pause_with_fibers(benchmark::State& state) {
-    Bench<Heap> bench;
-    std::vector<Object*> objects(static_cast<std::size_t>(state.range(0)));
-    std::deque<typename Heap::ParkedRootSource> fibers;
-    for (Object*& object : objects) {
-        object = bench.make(2);
-        fibers.emplace_back(bench.mutator, [&object](auto& visit) { visit(object); });
-    }
+void time_longest_pauses(benchmark::State& state, auto& bench) {
     const auto run_cycle = [&] {
         for (int i = 0; i < 100'000; ++i) bench.object.set(bench.make(2));
         bench.mutator.start_collection();
@@ -116,6 +127,30 @@ void pause_with_fibers(benchmark::State& state) {
     for (int ageing = 0; ageing < 5; ++ageing) run_cycle();
     for ([[maybe_unused]] auto turn : state)
         state.SetIterationTime(std::chrono::duration<double>(run_cycle()).count());
+}
+
+/// The longest pause of a cycle amid garbage, with that many parked fibers whose objects are old.
+template <class Heap>
+void pause_with_fibers(benchmark::State& state) {
+    Bench<Heap> bench;
+    std::vector<Object*> objects(static_cast<std::size_t>(state.range(0)));
+    std::deque<typename Heap::ParkedRootSource> fibers;
+    for (Object*& object : objects) {
+        object = bench.make(2);
+        fibers.emplace_back(bench.mutator, [&object](auto& visit) { visit(object); });
+    }
+    time_longest_pauses(state, bench);
+}
+
+/// The longest pause of a cycle on a thread that holds ten times so many `Root`s, and leaves them
+/// alone.
+template <class Heap>
+void pause_with_roots(benchmark::State& state) {
+    Bench<Heap> bench;
+    std::deque<typename Heap::Root> roots;
+    for (std::int64_t i = 0; i < 10 * state.range(0); ++i)
+        roots.emplace_back(bench.mutator, bench.make(1));
+    time_longest_pauses(state, bench);
 }
 
 struct LongestPause {
@@ -135,6 +170,9 @@ constexpr auto with_few_and_many = [](auto* runs) {
 BENCHMARK_TEMPLATE(pause_with_fibers, tc::MarkRegionHeap<Model, Timed>)->Apply(with_few_and_many);
 BENCHMARK_TEMPLATE(pause_with_fibers, tc::G1Heap<Model, Timed>)->Apply(with_few_and_many);
 BENCHMARK_TEMPLATE(pause_with_fibers, tc::ShenandoahHeap<Model, Timed>)->Apply(with_few_and_many);
+BENCHMARK_TEMPLATE(pause_with_roots, tc::MarkRegionHeap<Model, Timed>)->Apply(with_few_and_many);
+BENCHMARK_TEMPLATE(pause_with_roots, tc::G1Heap<Model, Timed>)->Apply(with_few_and_many);
+BENCHMARK_TEMPLATE(pause_with_roots, tc::ShenandoahHeap<Model, Timed>)->Apply(with_few_and_many);
 
 struct Marks {
     static constexpr std::size_t objects = 1 << 16;

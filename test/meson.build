@@ -12,7 +12,8 @@ harness_dep = declare_dependency(
                             override_options: quick_build))
 
 test('parts', executable('parts-test',
-  ['parts/bitmap_test.cpp', 'parts/generational_test.cpp', 'parts/kit_test.cpp', 'parts/limits_test.cpp',
+  ['parts/bitmap_test.cpp', 'parts/controllers_test.cpp',
+ 'parts/generational_test.cpp', 'parts/kit_test.cpp', 'parts/limits_test.cpp',
    'parts/model_test.cpp', 'parts/observe_test.cpp', 'parts/queues_test.cpp',
    'parts/ref_processor_test.cpp'],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)
@@ -32,6 +33,7 @@ endforeach
 # With all the combinations, each further option is tested too; see heap/variant.hpp.
 foreach name, arguments : {
     'tiny-queues': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_RECLAMATION=tc::Sweep<16>'],
+    'no-generations': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_RECLAMATION=tc::Sweep<64,tc::NoGenerations>'],
     'queued-refinement': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_PAUSED',
                           '-DVARIANT_RECLAMATION=tc::PausedEvacuation<tc::QueuedRefinement<4>>'],
     'stop-the-world': ['-DVARIANT_STOP_THE_WORLD', '-DVARIANT_RECLAMATION=tc::Sweep<>'],

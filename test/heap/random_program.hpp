@@ -1,11 +1,12 @@
-// The conformance kit's random program, with what only these tests can do: fibers, forks and mixed
-// pauses.
+// The conformance kit's random program, with what only these tests can do: fibers, forks, deep
+// stacks and mixed pauses.
 #pragma once
 
 #include <unistd.h>
 
 #include <tricolor/testing/random_program.hpp>
 
+#include "deep_stack.hpp"
 #include "fiber.hpp"
 
 namespace test {
@@ -20,7 +21,8 @@ public:
         : m_(thread), shadow_(shadow), program_(rig.heap, thread, shadow, board, seed) {
         program_.extra = [this](std::uint64_t random, Value& place) {
             if (random % 48 == 0) return fork_and_check();
-            if (random % 48 < 8) return m_.pause_now();
+            if (random % 48 == 1) return change_deep_stack(random / 48);
+            if (random % 48 < 8) return has_young_cycles ? m_.collect_young() : m_.pause_now();
             // The sanitizers would have to be told of each switch of stacks.
             if (!sanitized) trade_on_fiber(place);
         };
@@ -55,6 +57,13 @@ private:
         CHECK(id_of(place) == expected);
     }
 
+    void change_deep_stack(std::uint64_t random) {
+        if (!deep_) return void(deep_.emplace(m_));
+        CHECK(deep_->is_intact());
+        const std::size_t place = random % DeepStack::depth / DeepStack::gap * DeepStack::gap;
+        place == 0 ? deep_.reset() : deep_->all[place].set(m_.node(place + 1));
+    }
+
     void fork_and_check() {
         const auto ids = program_.ids();
         m_.before_fork();
@@ -77,6 +86,7 @@ private:
     std::uint64_t on_fiber_ = 0;
     bool is_ending_ = false;
     std::optional<Fiber> fiber_;
+    std::optional<DeepStack> deep_;
 };
 
 inline Footprint collect_to_fixpoint(Rig& rig, Shadow& shadow, const Heap::GlobalRoot& board) {

@@ -2,6 +2,7 @@
 #include "access_tests.hpp"
 #include "allocation_tests.hpp"
 #include "container_tests.hpp"
+#include "deep_stack_tests.hpp"
 #include "executor_tests.hpp"
 #include "experiment_tests.hpp"
 #include "fiber_tests.hpp"
@@ -18,6 +19,7 @@
 #include "shadow_tests.hpp"
 #include "sizing_tests.hpp"
 #include "thread_tests.hpp"
+#include "young_cycle_tests.hpp"
 
 #ifdef VARIANT_PAUSED
 #include "generation_tests.hpp"

@@ -1,4 +1,4 @@
-// Mutators race with a whole cycle, under TRICOLOR_SCHEDULES different schedules.
+// Mutators race with a whole cycle and young ones, under TRICOLOR_SCHEDULES different schedules.
 #include "switch_points.hpp"
 
 #include <cstdio>
@@ -80,6 +80,8 @@ private:
             if (turn < turns) program.run(10);
             if (scheduler.ledger().begun() < cycle) m.start_collection();
             if (below(8) == 0) m.pause_now();
+            if (has_young_cycles && scheduler.ledger().ended() >= cycle && below(3) == 0)
+                m.collect_young();
             if (below(3) == 0) m.blocked([] { std::this_thread::yield(); });
             if (turn >= turns || below(2) == 0) m.step(std::chrono::microseconds(below(500)));
         }

@@ -1,5 +1,5 @@
 /* Describes SweptRefinement in reclaim/paused/swept_refinement.hpp, CardTable::View::set in
- * plan/card_table.hpp, and Safepoints in threads/safepoint.hpp. Mutators store, poll and
+ * space/card_table.hpp, and Safepoints in threads/safepoint.hpp. Mutators store, poll and
  * block, while the tables are swapped and swept, and pauses interrupt the rounds.
  * Properties: a pause finds every field that points to a young object on a set card of a listed
  * region, and one that points to a candidate there or in the remembered set; nobody writes the

@@ -66,6 +66,12 @@ MODELS = (
         "NO_BACKLOG": "pause_finds_field",
         "DROP_AWAITED": "pause_finds_field",
     }, right=("", "MUTATORS=2 REGIONS=1 TURNS=2")),
+    Model("sticky", {
+        "ONE_TABLE": "reachable_is_kept",
+        "ONLY_OLD_HOLDERS": "reachable_is_kept",
+        "NO_LOG_FOR_OLD": "reachable_is_kept",
+        "ALL_EXEMPT": "garbage_is_freed",
+    }),
     Model("copying", {
         "RELAXED_OFFER": "only_the_new_copy",
         "STAY_WITHOUT_SWAP": "only_the_new_copy",

@@ -1,11 +1,10 @@
-// The region table, remembered sets and the pause predictor on their own.
+// The region table, cards and remembered sets on their own.
 #include <barrier>
 #include <random>
 #include <set>
 #include <thread>
 
-#include <tricolor/reclaim/paused/predictor.hpp>
-#include <tricolor/reclaim/paused/remembered_set.hpp>
+#include <tricolor/reclaim/paused/remembered_sets.hpp>
 #include <tricolor/space/region_layout.hpp>
 #include <tricolor/space/region_table.hpp>
 
@@ -14,10 +13,7 @@
 
 namespace {
 
-using namespace std::chrono_literals;
 using tricolor::detail::CardIndex;
-using tricolor::detail::PauseWork;
-using tricolor::detail::Predictor;
 
 TEST_CASE("regions whose tops two workers raise at once are all found to have grown") {
     using namespace tricolor;
@@ -54,6 +50,7 @@ struct Remembered {
     Set::Memory memory{1 << 20, test::TestOs(os)};
     Set set;
     std::set<CardIndex> added;
+    std::set<CardIndex> refused;
 
     ~Remembered() {
         set.clear(memory);
@@ -63,8 +60,7 @@ struct Remembered {
     void add(std::size_t region, std::size_t cards) {
         for (std::size_t i = 0; i < 2 * cards; ++i) {
             const CardIndex card{region * per_region + i % cards * 7 % per_region};
-            set.add(card, memory);
-            added.insert(card);
+            (set.add(card, memory) ? added : refused).insert(card);
         }
     }
 
@@ -85,18 +81,17 @@ TEST_CASE_FIXTURE(Remembered, "a remembered set is a list, then a bitmap, then a
     add(0, 400);
     CHECK(os.records == 1);
     CHECK(held().size() == 99UL * 4 + per_region);
-    CHECK(set.is_complete());
+    CHECK(refused.empty());
 }
 
-TEST_CASE_FIXTURE(
-    Remembered, "a remembered set that is refused memory coarsens, or says that it is incomplete") {
+TEST_CASE_FIXTURE(Remembered, "a remembered set that is refused memory says which cards it lacks") {
     add(1, 1);
     os.records_left = 0;
     add(1, 10);
-    CHECK(std::ranges::includes(held(), added));
-    CHECK(set.is_complete());
     for (std::size_t region = 2; region < 10; ++region) add(region, 1);
-    CHECK_FALSE(set.is_complete());
+    CHECK(held() == added);
+    CHECK(added.size() == 4 + 2);
+    CHECK(refused.size() == 6 + 6);
 }
 
 TEST_CASE("the card table gives each set card once, at any density, and is then clean") {
@@ -133,51 +128,31 @@ TEST_CASE("the card table gives each set card once, at any density, and is then 
     }
 }
 
-/// Pauses on a machine that copies a byte in 2 ns, of which a share of eden survives.
-tricolor::Duration settle(Predictor& predictor, double survival) {
-    PauseWork work;
-    for (int pause = 0; pause < 40; ++pause) {
-        work.evacuated[0] = predictor.eden_bytes(0);
-        work.survived[0] =
-            static_cast<std::size_t>(static_cast<double>(work.evacuated[0]) * survival);
-        work.copying = 2ns * work.survived[0];
-        work.total = work.copying + 500us;
-        predictor.learn(work);
-    }
-    return work.total;
-}
-
-TEST_CASE("the predictor sizes eden so that pauses end well within the goal") {
-    for (const tricolor::Duration goal : {2ms, 10ms, 50ms}) {
-        Predictor predictor(goal);
-        for (const double survival : {0.8, 0.3, 0.6}) {
-            const tricolor::Duration pause = settle(predictor, survival);
-            CHECK(pause <= goal * 0.72);
-            CHECK(pause >= goal * 0.63);
-        }
-        CHECK(predictor.eden_bytes(/*reclaim_cost=*/5) < predictor.eden_bytes(0) / 2);
-    }
-}
-
-TEST_CASE("cards are a flood only while they are a surprise, and dearer than promoting") {
-    constexpr std::size_t eden = 4 << 20;
-    constexpr std::size_t cards = 100'000;
-    Predictor predictor(10ms);
-    CHECK(predictor.is_flood(cards, eden));
-    CHECK_FALSE(predictor.is_flood(cards / 20, eden / 20));
-    CHECK_FALSE(predictor.is_flood(cards, eden * 8));
-    predictor.learn({.promoted_in_place = eden, .dropped_cards = cards});
-    CHECK_FALSE(predictor.is_flood(cards, eden));
-}
-
-TEST_CASE("survivors age only while few of them survive") {
-    Predictor predictor(10ms);
-    settle(predictor, 0.001);
-    CHECK(predictor.tenuring_age(predictor.eden_bytes(0)) == tricolor::detail::max_age);
-    CHECK_FALSE(predictor.promotes_in_place());
-    settle(predictor, 0.95);
-    CHECK(predictor.tenuring_age(predictor.eden_bytes(0)) == 0);
-    CHECK(predictor.promotes_in_place());
+TEST_CASE(
+    "a card that points into many regions stands, and so does one that a set has no memory for") {
+    using Layout = tricolor::RegionLayout<64 * tricolor::detail::kib>;
+    using Cards = tricolor::detail::CardTable<Layout, test::TestOs>;
+    using Sets = tricolor::detail::RememberedSets<Layout, test::TestOs>;
+    using tricolor::RegionIndex;
+    tricolor::Address const begin = tricolor::detail::from_integer(1UL << 32);
+    const Layout layout({begin, begin + 16 * Layout::region_bytes});
+    test::OsControl os;
+    const Cards table(layout, test::TestOs(os));
+    Sets sets(layout, 1 << 20, test::TestOs(os));
+    const auto point = [&](CardIndex card, std::size_t first, std::size_t targets) {
+        Sets::Writer writer(sets);
+        writer.begin(table.view());
+        for (std::size_t i = 0; i < 2 * targets; ++i)
+            writer.add(RegionIndex{first + i % targets}, card);
+        writer.flush();
+        return table.view()[card] == Cards::awaited && table.is_listed(card);
+    };
+    CHECK_FALSE(point(CardIndex{1}, 1, 3));
+    CHECK(point(CardIndex{2}, 1, 4));
+    CHECK(sets[RegionIndex{1}].cards() == 1);
+    os.records_left = 0;
+    CHECK(point(CardIndex{3}, 9, 1));
+    CHECK(sets.take_standing_cards() == 2);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Reading and writing strong slots, through the plan's barrier.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 
@@ -88,15 +89,21 @@ public:
     /// The spans have the same length, and may overlap. Each slot is copied atomically.
     void copy(std::span<Slot<Encoding>> to, std::span<const Slot<Encoding>> from) {
         require(to.size() == from.size(), "copy was given spans of different lengths");
+        if (is_logging()) [[unlikely]] {
+            log_all(to);
+        }
         if (to_integer(to.data()) <= to_integer(from.data())) {
-            for (std::size_t i = 0; i < to.size(); ++i) store(to[i], load(from[i]));
+            for (std::size_t i = 0; i < to.size(); ++i) store_logged(to[i], load(from[i]));
         } else {
-            for (std::size_t i = to.size(); i-- != 0;) store(to[i], load(from[i]));
+            for (std::size_t i = to.size(); i-- != 0;) store_logged(to[i], load(from[i]));
         }
     }
 
     void fill(std::span<Slot<Encoding>> to, Value value) {
-        for (Slot<Encoding>& slot : to) store(slot, value);
+        if (is_logging()) [[unlikely]] {
+            log_all(to);
+        }
+        for (Slot<Encoding>& slot : to) store_logged(slot, value);
     }
 
 protected:
@@ -212,6 +219,24 @@ private:
     /// So that the swap neither gives a stale copy nor fails because of one.
     void heal_before_swap(const Slot<Encoding>& slot) const {
         if constexpr (decltype(thread_.barrier)::tests_loads) (void)load(slot);
+    }
+
+    /// Whatever another thread has stored there since was reachable or new, and so needs no entry.
+    [[gnu::always_inline]] void store_logged(Slot<Encoding>& slot, Value value) {
+        cell_of(slot).store(encode(&slot, value), release);
+        after_store(&slot, value);
+    }
+
+    [[gnu::noinline]] void log_all(std::span<const Slot<Encoding>> slots) {
+        std::array<Address, 64> objects;
+        for (std::size_t count = 0; !slots.empty(); slots = slots.subspan(count)) {
+            count = std::min(slots.size(), objects.size());
+            for (std::size_t i = 0; i < count; ++i) {
+                check_field(&slots[i]);
+                objects[i] = codec_.referent(cell_of(slots[i]).load());
+            }
+            thread_.barrier.log_all({objects.data(), count});
+        }
     }
 
     [[gnu::noinline]] void after_old_init(const void* field, Value value) {

@@ -132,6 +132,16 @@ public:
         state_.record->snapshot.view().prefetch_mark(object);  // for the filter
         satb_.enqueue(queue, object, Unmarked{this}, MarkInstead{this});
     }
+    /// Takes any addresses. Their marks are fetched together, so they can be filtered at once.
+    void log_all(typename Satb::Queue& queue, std::span<const Address> objects) {
+        const auto snapshot = state_.record->snapshot.view();
+        for (Address object : objects) snapshot.prefetch_mark(object);
+        for (Address object : objects) {
+            if (!snapshot.is_live(object))
+                satb_.enqueue(queue, object, Unmarked{this}, MarkInstead{this});
+        }
+    }
+
     void flush(typename Satb::Queue& queue) {
         satb_.flush(queue, Unmarked{this}, MarkInstead{this});
     }

@@ -122,7 +122,7 @@ private:
                 }
                 task = ring.take_oldest();
             } else if (is_batched(top_[-1])) {
-                scan_batched(edges);
+                scan_batched(edges, Config::work_quantum);
                 continue;
             } else if (task = *--top_; task.is_near(last)) {
                 // Where objects lie in order, the ring would only disturb that order.
@@ -165,12 +165,12 @@ private:
     }
 
     /// `commit` does the rest for these.
-    void scan_batched(Edges& edges) {
+    void scan_batched(Edges& edges, std::size_t most_work) {
         do {
             Address object = (--top_)->object();
             ++work_;
             scan_fields(object, load_header(object), edges);
-        } while (top_ != worker_.bottom() && is_batched(top_[-1]));
+        } while (work_ < most_work && top_ != worker_.bottom() && is_batched(top_[-1]));
     }
 
     /// Returns false if the object lies outside the batch.
@@ -292,7 +292,7 @@ private:
 
     [[gnu::noinline, gnu::flatten]] void next_batch(Address object, Address previous,
                                                     Edges& edges) {
-        if (top_ != worker_.bottom() && is_batched(top_[-1])) scan_batched(edges);
+        if (top_ != worker_.bottom() && is_batched(top_[-1])) scan_batched(edges, SIZE_MAX);
         move_batch(object, previous);
     }
 

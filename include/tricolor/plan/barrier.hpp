@@ -1,6 +1,7 @@
 // What a load and a store do, as a plan composes it from pieces.
 #pragma once
 
+#include <span>
 #include <tricolor/world/world.hpp>
 
 namespace tricolor::engine {
@@ -21,6 +22,10 @@ struct BarrierHooks {
     /// place or a handle.
     [[nodiscard]] bool is_logging() const { return false; }
     void log(Address /*object*/) {}
+    /// The same for many, from `copy` and `fill`. A piece need not declare it.
+    void log_all(std::span<const Address> objects) {
+        for (Address object : objects) static_cast<Local*>(this)->log(object);
+    }
 
     /// After each store to a field of any strength. `init` leaves it out, unless the piece
     /// `sees_inits` and the object is large, or lies in the line space of `MovingSpaces`.
@@ -75,6 +80,10 @@ public:
     }
     void log([[maybe_unused]] Address object) {
         ((LocalOf<Pieces>::is_logging() ? LocalOf<Pieces>::log(object) : void()), ...);
+    }
+
+    void log_all([[maybe_unused]] std::span<const Address> objects) {
+        ((LocalOf<Pieces>::is_logging() ? LocalOf<Pieces>::log_all(objects) : void()), ...);
     }
 
     [[gnu::always_inline]] void after_store([[maybe_unused]] const void* field,

@@ -20,6 +20,9 @@ struct SatbBarrier {
         void attach(World<Config>& world) {
             marker_ = &world.marking.marker;
             log_ = [](Local& self, Address object) { self.marker_->log(self.queue_, object); };
+            log_all_ = [](Local& self, std::span<const Address> objects) {
+                self.marker_->log_all(self.queue_, objects);
+            };
         }
         void synchronize() { marker_->satb().synchronize(queue_); }
         void flush() { marker_->flush(queue_); }
@@ -29,10 +32,13 @@ struct SatbBarrier {
             if (object != nullptr) log_(*this, object);
         }
 
+        void log_all(std::span<const Address> objects) { log_all_(*this, objects); }
+
     private:
         Marker<Config>* marker_ = nullptr;
-        void (*log_)(Local&, Address) =
-            nullptr;  // so that a file which only stores does not compile the marker
+        // Pointers, so that a file which only stores does not compile the marker.
+        void (*log_)(Local&, Address) = nullptr;
+        void (*log_all_)(Local&, std::span<const Address>) = nullptr;
         Queue queue_;
     };
 };

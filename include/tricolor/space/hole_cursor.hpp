@@ -25,7 +25,7 @@ public:
     /// Moves `buffer` on until `bytes` fit in it. Returns false if the claim is used up first.
     bool advance(AllocationBuffer& buffer, std::size_t bytes) {
         while (!buffer.fits(bytes)) {
-            while (word < words && lines[word] == 0) fetch_holes_of(++word + 1);
+            while (word < words && lines[word] == 0) ++word;
             if (word == words) return false;
             std::uint64_t& bits = lines[word];
             const auto first = static_cast<std::size_t>(std::countr_zero(bits));
@@ -36,7 +36,9 @@ public:
             for (std::size_t line = 0; line < count; ++line) {
                 std::memset(hole + line * LineBytes, 0, LineBytes);
             }
-
+            if (bits != 0) {
+                fetch_for_writing(line_of(static_cast<std::size_t>(std::countr_zero(bits))));
+            }
             if (hole != buffer.limit) buffer.top = hole;
             buffer.limit = hole + count * LineBytes;
         }
@@ -44,14 +46,6 @@ public:
     }
 
 private:
-    /// Allocation itself fetches ahead at a fixed distance, which only suits long holes.
-    void fetch_holes_of(std::size_t later) const {
-        if (later >= words || lines[later] == ~std::uint64_t{0}) return;
-        for (std::uint64_t rest = lines[later]; rest != 0; rest &= rest - 1)
-            fetch_for_writing(begin + later * word_span +
-                              static_cast<std::size_t>(std::countr_zero(rest)) * LineBytes);
-    }
-
     [[nodiscard]] Address line_of(std::size_t bit) const {
         return begin + word * word_span + bit * LineBytes;
     }
