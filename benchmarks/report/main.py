@@ -8,6 +8,7 @@ from pathlib import Path
 
 import page
 import plots
+import room
 from catalog import (COMBINATIONS, EXPERIMENTS, LIVE_MIB, PEER_OF, PEERS, PRESETS,
                      REFERENCE_WORKLOADS)
 from results import Results
@@ -57,6 +58,8 @@ def parse_options() -> argparse.Namespace:
     add("--heap-factors", nargs="+", type=heap_factor, metavar="FACTOR",
         help="heap sizes, as multiples of what is live; collectors are compared at the first, "
         "and with 0 ours size themselves (3 1.75 5)")
+    add("--room-factors", nargs="+", type=float, metavar="FACTOR",
+        help="only plot memory against time for the self-sized presets, as room.svg")
     add("--runs", type=count, help="of which the median counts (3)")
     for name in ("mutators", "scale", "seed"):
         add(f"--{name}", type=count, default=1)
@@ -99,9 +102,23 @@ def compare(options: argparse.Namespace) -> Results:
     return results
 
 
+def plot_room(options: argparse.Namespace) -> int:
+    runners = Runners(ROOT / "build-bench", options.java)
+    runners.prepare(list(PRESETS), [])
+    curves = room.measure(runners, options.workloads or REFERENCE_WORKLOADS,
+                          sorted(options.room_factors), options.timeout)
+    (options.out / "room.svg").write_text(room.plot(curves), encoding="utf-8")
+    for name, points in curves.items():
+        print(f"{name:12}", *(f"{factor:g}: {memory:.2f} × live, {time:.2f} s;"
+                              for factor, (memory, time) in points.items()))
+    return 0
+
+
 def main() -> int:
     options = parse_options()
     options.out.mkdir(parents=True, exist_ok=True)
+    if options.room_factors:
+        return plot_room(options)
     results = Results.load(options.out / "results.json") if options.redraw else compare(options)
     (options.out / "report.html").write_text(page.render(results), encoding="utf-8")
     wall = plots.bars(results, results.headliners, "wall_ms", "wall seconds")

@@ -89,6 +89,9 @@ static_assert(
                tc::Sweep<128>>::moves_objects);
 static_assert(tc::HeapT<Model, tc::TamsLiveness<64>, tc::QueueTraversal<8>,
                         tc::PausedEvacuation<tc::QueuedRefinement<16>>>::moves_objects);
+static_assert(std::is_same_v<tc::Sweep<>, tc::Sweep<64, tc::StickyMarks>>);
+static_assert(tc::StickyMarks::Extend<tc::engine::Barriers<>>::keeps_ages);
+static_assert(!tc::NoGenerations::Extend<tc::engine::Barriers<>>::keeps_ages);
 static_assert(std::is_same_v<tc::PausedEvacuation<>, tc::PausedEvacuation<tc::SweptRefinement>>);
 static_assert(std::is_same_v<tc::ConcurrentEvacuation<>,
                              tc::ConcurrentEvacuation<tc::HeaderForwarding, tc::SeparateUpdating>>);
@@ -266,6 +269,7 @@ TEST_CASE_FIXTURE(Runtime, "handles, sources and scopes") {
 
 TEST_CASE_FIXTURE(Runtime, "collections on request") {
     static_assert(std::is_same_v<decltype(tc::HeapOptions::pacer), bool>);
+    static_assert(std::is_same_v<decltype(tc::HeapOptions::room_factor), double>);
     m.collect_young();
     const tc::CollectionTicket ticket = m.start_collection();
     m.wait_for(ticket);

@@ -243,6 +243,8 @@ TEST_CASE("events") {
     CHECK(sum == end - begin);
     CHECK(stats.handshakes.total() == stats.pauses.total());
     CHECK(tc::CollectionEvent{.kind = tc::CollectionKind::mixed}.is_young_or_mixed());
+    CHECK_FALSE(tc::CollectionEvent{.kind = tc::CollectionKind::young, .is_young_cycle = true}
+                    .is_evacuation_pause());
 
     tc::PhaseTimes times = observer.phase_times();
     const tc::PhaseTimes::Work own = times.work(tc::Phase::marking, tc::Activity::tracing, 0);

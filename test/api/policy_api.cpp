@@ -38,7 +38,8 @@ TEST_CASE("the adaptive trigger leaves a runway for what the last cycle needed")
     trigger.after_cycle(tc::CycleMeasures{.available_bytes = 11'000,
                                           .unusable_bytes = 1000,
                                           .allocated_bytes = 0,
-                                          .needed_bytes = 2000});
+                                          .needed_bytes = 2000,
+                                          .is_next_young = false});
     CHECK(trigger.is_due(tc::TriggerReading{.available_bytes = 4100, .allocated_bytes = 0}));
     CHECK_FALSE(trigger.is_due(
         {.available_bytes = 4300, .allocated_bytes = 0, .follows_young_collection = true}));

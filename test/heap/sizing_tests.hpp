@@ -292,4 +292,24 @@ TEST_CASE_FIXTURE(Rig, "a callback uses the heap from inside Blocked") {
     CHECK(m.is_list(outer.get(), 10));
 }
 
+TEST_CASE("room_factor trades memory for time") {
+    const auto run = [](double factor) {
+        tc::HeapOptions options = with_workers(256 * mib, 1, 0);
+        options.room_factor = factor;
+        Rig rig(options);
+        const Root all(rig.m, rig.m.array(3000));
+        for (std::size_t i = 0; i < 6000; ++i) {
+            const Value made = rig.m.bytes(4000);
+            rig.m.store(items(all)[i % 3000], made);
+        }
+        rig.m.collect();
+        const tc::HeapStats stats = rig.heap.stats();
+        return static_cast<double>(stats.capacity_bytes) / static_cast<double>(stats.live_bytes);
+    };
+    CHECK(run(0.2) < 1.5);
+    CHECK(run(4) >= 3);
+    for (const double wrong : {0.0, -1.0, 1e9, std::numeric_limits<double>::quiet_NaN()})
+        CHECK_THROWS_WITH_AS(run(wrong), doctest::Contains("room_factor"), std::invalid_argument);
+}
+
 }  // namespace test

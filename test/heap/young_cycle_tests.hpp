@@ -75,6 +75,21 @@ TEST_CASE("every way to write an old object keeps a young one alive" * needs_you
     }
 }
 
+TEST_CASE("a large object that is traced whole for its cards is so in each young cycle" *
+          needs_young_cycles) {
+    Rig rig;
+    Thread& m = rig.m;
+    const Root old(m, m.array(10'000, Kind::fields));
+    m.collect();
+    for (std::size_t round = 1; round <= 3; ++round) {
+        const Value young = m.list(round);
+        m.store(items(old)[3000 * round], young);
+        m.churn(10'000);
+        m.collect_young();
+        CHECK(m.is_list(m.load(items(old)[3000 * round]), round));
+    }
+}
+
 TEST_CASE("what is stored at any moment of a young cycle outlasts it and the next" *
           needs_young_cycles) {
     at_every_young_moment([](Stepped& rig, const auto& wait) {

@@ -72,6 +72,7 @@ public:
         const bool were_kept = std::exchange(are_kept_, keeps_ages);
         for (std::size_t i = 0; were_kept && i < snapshot.regions(); ++i) {
             const RegionIndex region{i};
+            world_.memory.regions[region].is_traced_whole = false;
             if (tracking_[i] != Tracking::young) {
                 if (is_young_cycle) snapshot.exempt(region);
                 continue;

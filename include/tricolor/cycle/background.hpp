@@ -57,8 +57,9 @@ public:
 
     /// On any thread that is no running mutator. Returns whether it has begun a collection.
     bool collect_if_idle() {
-        if (!is_paced_ || !cycle_.is_time_to_check_idleness() || !gate_.try_drive()) return false;
-        const std::optional<CollectionCause> cause = cycle_.check_idleness();
+        if (!is_paced_ || !cycle_.resizer().is_time_to_check_idleness() || !gate_.try_drive())
+            return false;
+        const std::optional<CollectionCause> cause = cycle_.resizer().check_idleness();
         cause ? collect_unhurriedly(*cause) : gate_.rest();
         return cause.has_value();
     }
@@ -92,7 +93,7 @@ private:
     void look_for_idleness() {
         if (!collect_if_idle() && world_.mutators.safepoints.is_deserted(attachments_) &&
             gate_.try_drive()) {
-            if (!cycle_.has_grown_since_idle()) return gate_.rest();
+            if (!cycle_.resizer().has_grown_since_idle()) return gate_.rest();
             collect_unhurriedly(CollectionCause::idle);
         }
         watch_for_idleness();

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include <tricolor/cycle/gate.hpp>
-#include <tricolor/cycle/idle_timer.hpp>
 #include <tricolor/cycle/ledger.hpp>
 #include <tricolor/cycle/pacer.hpp>
+#include <tricolor/cycle/resizer.hpp>
 #include <tricolor/cycle/sizer.hpp>
 #include <tricolor/cycle/stages.hpp>
 #include <tricolor/cycle/young_cycle_chooser.hpp>
@@ -32,22 +32,15 @@ public:
           pacer_(pacer),
           trigger_(trigger),
           sizer_(sizer),
-          idle_timer_(world.setup.os.now(), world.setup.options.idle_delay),
+          resizer_(world, plan, sizer),
           ledger_(world),
           work_(world, plan) {}
 
     [[nodiscard]] const Ledger<Config>& ledger() const { return ledger_; }
+    [[nodiscard]] Resizer<Config>& resizer() { return resizer_; }
 
-    /// Whether what is running is not paced by allocation. Any thread may ask these two.
+    /// Whether what is running is not paced by allocation. Any thread may ask.
     [[nodiscard]] bool is_unhurried() const { return is_unhurried_.load(relaxed); }
-    [[nodiscard]] bool is_time_to_check_idleness() const {
-        return sizer_.is_above_floor() && idle_timer_.is_time_to_check(world_.setup.os.now());
-    }
-
-    std::optional<CollectionCause> check_idleness() { return idle_timer_.check(reading()); }
-    [[nodiscard]] bool has_grown_since_idle() const {
-        return sizer_.is_above_floor() && idle_timer_.has_grown_since_idle(reading());
-    }
 
     void forget_threads() { ledger_.forget_threads(); }
 
@@ -175,12 +168,6 @@ private:
         return scope == CycleScope::young && plan_.young_cycles.are_possible();
     }
 
-    [[nodiscard]] IdleTimer::Reading reading() const {
-        const auto& budget = world_.memory.budget;
-        return {world_.setup.os.now(), plan_.spaces.allocator.allocated_bytes(), budget.capacity(),
-                budget.committed_bytes()};
-    }
-
     /// After a stage is exhausted. Returns false if it was the last.
     bool go_on() {
         if (stage_.phase >= Phase::sweeping) return find_next_reclaiming_stage();
@@ -220,7 +207,7 @@ private:
         stage_ = {Phase::marking, Activity::tracing};
         marked_before_reviving_ = no_limit;
         traced_.reset();
-        if (world_.marking.references.queued() == 0) still_queued_bytes_ = 0;
+        resizer_.before_marking();
         is_unhurried_.store(cause == CollectionCause::idle || cause == CollectionCause::periodic,
                             relaxed);
         plan_.retire_buffers();
@@ -344,15 +331,6 @@ private:
                            !is_routine || sizer_.is_short_of_pages()});
     }
 
-    [[nodiscard]] std::size_t vacant_bytes() const {
-        const std::size_t entry_bytes = 2 * world_.setup.objects.slot_bytes + 8;
-        std::size_t entries = world_.marking.marker.vacant_ephemerons();
-        for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
-            entries += world_.marking.references.stats(worker)[ReferenceKind::ephemeron].cleared;
-        }
-        return entries * entry_bytes;
-    }
-
     void resize() {
         const CollectionCause cause = ledger_.cause();
         const std::size_t marked =
@@ -363,16 +341,10 @@ private:
                 (cause == CollectionCause::periodic && sizer_.is_oversized(marked)))) {
             collect_young(cause, YoungScope::mixed);
         }
-        const Occupancy now = plan_.occupancy();
-        const std::size_t revived =
-            traced_ ? traced_->revived_bytes : marked - std::min(marked, marked_before_reviving_);
-        const double time_taken = pacer_.unaided_time(now.time);
-        sizer_.after_collection(
-            {cause, marked, revived + std::exchange(still_queued_bytes_, revived), vacant_bytes(),
-             pacer_.allocated_in_cycle(now), now.available, now.holes,
-             plan_.spaces.allocator.allocated_bytes(), time_taken, now.time});
-        idle_timer_.on_collected(cause, reading(),
-                                 Duration(static_cast<Duration::rep>(time_taken)));
+        resizer_.resize(
+            cause,
+            traced_.value_or(Traced{marked, marked - std::min(marked, marked_before_reviving_)}),
+            pacer_);
     }
 
     void end() {
@@ -403,7 +375,7 @@ private:
     Pacer& pacer_;
     typename Config::Trigger& trigger_;
     Sizer<Config>& sizer_;
-    IdleTimer idle_timer_;
+    Resizer<Config> resizer_;
     Ledger<Config> ledger_;
     StageWork<Config> work_;
     YoungCycleChooser chooser_;
@@ -413,7 +385,7 @@ private:
     std::atomic<bool> is_unhurried_ = false;
     std::optional<Traced> traced_;  // by the plan, in place of the marker
     std::size_t marked_before_reviving_ = no_limit;
-    std::size_t still_queued_bytes_ = 0;  // at most, of what the last cycle revived
+
     unsigned flushes_ = 0;
     std::size_t free_after_last_ = world_.memory.budget.capacity();
 };

@@ -139,7 +139,8 @@ public:
     /// Before a mutator takes `bytes` more from the shared space.
     void pace(Thread& self, std::size_t bytes) {
         if (gate_.is_resting()) {
-            if (!is_due(bytes) && !cycle_.is_time_to_check_idleness()) return refine_if_due(self);
+            if (!is_due(bytes) && !cycle_.resizer().is_time_to_check_idleness())
+                return refine_if_due(self);
             const CollectingScope collecting(world_.mutators.safepoints, self);
             if (!start_if_due(bytes)) background_.collect_if_idle();
         } else if (gate_.is_open() && is_outrunning()) {

@@ -26,7 +26,7 @@ struct RegionState {
     bool has_immovable = false;
     bool pointer_free = false;
     bool has_many_fields = false;  // in one object, and visited one by one
-    bool is_traced_whole = false;  // its large object, since the last marking
+    bool is_traced_whole = false;  // its large object, in this marking or since
     bool is_unswept = false;       // it may still hold what the last marking found dead
     bool retained = false;         // an evacuation has left an object in place here
     std::size_t pinned_bytes = 0;  // as noted since its last sweep
