@@ -26,22 +26,23 @@ TEST_CASE("deep roots can be read, set and popped at any moment of a cycle") {
         Thread& m = rig.m;
 
         std::optional<DeepStack> stack(std::in_place, m);
+        const Root replacement(m, m.node(1));
+
         m.collect_young();
 
         wait();
         CHECK(stack->is_intact());
-        const Heap::GlobalRoot unscanned(m, m.array(2));
-        m.store(items(unscanned.get(m))[0], stack->all[0].get());
-        stack->all[0].set(m.node(1));
+        const Root taken(m, stack->all[0].get());
+        stack->all[0].set(replacement.get());
         while (stack->all.size() > DeepStack::gap + 1) stack->all.pop_back();
-        m.store(items(unscanned.get(m))[1], stack->all.back().get());
+        const Root popped(m, stack->all.back().get());
         stack->all.pop_back();
         m.finish_cycle();
         m.collect_young();
         m.churn(100'000);
         CHECK(stack->is_intact());
-        CHECK(id_of(m.load(items(unscanned.get(m))[0])) == 1);
-        CHECK(id_of(m.load(items(unscanned.get(m))[1])) == DeepStack::gap + 1);
+        CHECK(id_of(taken.get()) == 1);
+        CHECK(id_of(popped.get()) == DeepStack::gap + 1);
     });
 }
 

@@ -98,6 +98,8 @@ TEST_CASE("what is stored at any moment of a young cycle outlasts it and the nex
         const auto old_slot = [&](std::size_t i) -> Slot& { return left(m.load(items(old)[i])); };
         m.collect();
         const Root judged(m, m.node(1));
+        Root sparse(m, null);  // so that its region is worth evacuating
+        m.scatter_survivors(sparse, mib / 3, 10'000);
         const Value hidden = m.list(30);
         m.store(old_slot(59), hidden);
 

@@ -127,7 +127,7 @@ public:
             sticky_.view().wipe(layout_.range_of(region));
     }
 
-    // While no worker changes the region's sticky marks.
+    // A region that is still being copied into may gain marks meanwhile, of finished copies.
 
     [[nodiscard]] bool has_old_objects(RegionIndex region) const {
         return has_sticky_[to_position(region)];

@@ -152,7 +152,10 @@ private:
     /// could. It changes only while the marks name all of its objects.
     void choose_space(RegionIndex region, RegionState& state) {
         if (state.kind == RegionKind::lines) {
-            if (holds_objects_in_place(state) || this->has_exempt_objects(region)) return;
+            // In a young cycle, stores set no cards for what lies in it.
+            if (holds_objects_in_place(state) || this->has_exempt_objects(region) ||
+                record().is_young)
+                return;
             line_objects.forget(region);
             state.kind = RegionKind::movable;
         } else if (state.kind == RegionKind::movable && state.pinned_bytes != 0 &&

@@ -49,6 +49,9 @@ struct ForkHooks {
             if (Safepoints::survives_fork(thread)) return;
             collector.give_up_claims(thread);
             thread.scoped.thaw_all();
+            for (auto* entered = thread.innermost_entered; entered != nullptr;
+                 entered = entered->outer)
+                entered->resumer_roots->thaw_all();
             collector.drop_entered_sources(thread);
         });
         world.mutators.safepoints.forget_other_threads();

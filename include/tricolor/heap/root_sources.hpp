@@ -9,8 +9,8 @@ namespace tricolor::detail {
 
 // A callback may run on any thread, several times in a collection. It must not throw, nor use the
 // heap, nor wait for a lock that a thread holds while it makes, changes, enters, parks or destroys
-// a source. Declare a source after the data that it visits, so that it is destroyed first; that may
-// happen on any thread.
+// a source, or a `Root` on a deep stack. Declare a source after the data that it visits, so that it
+// is destroyed first; that may happen on any thread.
 
 template <class Encoding>
 auto in_one_part(auto visit_all) {
@@ -161,7 +161,7 @@ private:
     bool is_entered_ = false;
     SuspendedStack resumer_;
     SharedSource<typename Config::Untyped> shared_;
-    EnteredSource entered_{&shared_.source};
+    EnteredSource entered_{.source = &shared_.source, .resumer_roots = &other_roots_};
 };
 
 /// `Heap::WeakRootSource`: for a table of `WeakCell`s, in `parts` that workers visit in parallel.

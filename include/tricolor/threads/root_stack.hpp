@@ -25,7 +25,8 @@ protected:
 /// All chunks but the newest are full, and have an entry that is not released.
 ///
 /// Pauses scan only the *warm* chunks. Beyond a few of those the oldest are frozen, and a frozen
-/// one is thawed before anything in it changes. The newest is always warm.
+/// one is thawed before anything in it changes. The newest is always warm, and
+/// the one before it is not frozen, since `construct` reads its arguments with no barrier.
 class RootStack : RootTop, Stationary {
     using Chunk = RootChunk;
 
@@ -69,7 +70,9 @@ public:
         Chunk& chunk = Chunk::of(entry);
         require(chunk.fiber == identity_,
                 "a RootMark was restored inside another fiber's turn; park its source first");
-        while (newest_ != &chunk) drop_newest();
+        while (newest_ != &chunk && newest_->older != &chunk)
+            recycle(*std::exchange(newest_, newest_->older));
+        if (newest_ != &chunk) drop_newest();
         while (top > entry + 1) pop_top();
     }
 
@@ -89,7 +92,7 @@ public:
         for (unsigned kept = 0; kept < warm_chunks && next != warm.end(); ++kept) ++next;
         while (freezer_ != nullptr && next != warm.end()) {
             Chunk& chunk = *next++;
-            if (&chunk == newest_) continue;
+            if (&chunk == newest_ || &chunk == newest_->older) continue;
             chunk.frozen = freezer_->freeze(*thread_, chunk);
             if (chunk.frozen != nullptr) chunk.warm.unlink();
         }

@@ -11,6 +11,7 @@ namespace tricolor::engine {
 /// The part of a `ParkedRootSource` that the thread which has entered it knows.
 struct EnteredSource {
     SourceList<RootTracer>::Source* source;
+    detail::RootStack* resumer_roots;
     EnteredSource* outer = nullptr;
     bool is_orphan = false;  // that thread has detached, or has vanished in a fork
 };
