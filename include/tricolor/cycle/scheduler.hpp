@@ -185,7 +185,7 @@ public:
     /// No safepoint.
     Refill grow_until(std::size_t bytes, FunctionRef<Refill()> attempt) {
         Refill outcome = attempt();
-        while (outcome == Refill::no_room && sizer_.grow(bytes, /*tried=*/true)) {
+        while (outcome == Refill::no_room && grow(bytes, /*tried=*/true)) {
             outcome = attempt();
         }
         return outcome;
@@ -220,6 +220,10 @@ private:
 
     [[nodiscard]] Limit limit_of(Duration budget, WhenIdle when_idle) const {
         return Limit(budget, when_idle, gate_.must_yield(), world_.setup.os);
+    }
+
+    bool grow(std::size_t bytes, bool tried) {
+        return sizer_.grow(bytes, plan_.spaces.lines.hole_bytes(), tried);
     }
 
     void run_young_cycle(Thread& self) {
@@ -268,7 +272,7 @@ private:
 
     bool make_room_concurrently(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
         if (ledger().phase() != Phase::sweeping) {
-            if (sizer_.grow(bytes, /*tried=*/false) && with_pauses(self, attempt) == Refill::done)
+            if (grow(bytes, /*tried=*/false) && with_pauses(self, attempt) == Refill::done)
                 return true;
             pacer_.on_failure(plan_.available_bytes());
         }

@@ -82,13 +82,14 @@ public:
         return surplus != 0 && budget_.give_back(std::min(surplus, 4 * mib));
     }
 
-    /// For an allocation that has found no room. Far past its target, a heap grows only if a
-    /// collection has been `tried`, and only by what is asked for. Returns whether it grew.
-    bool grow(std::size_t bytes, bool tried) {
+    /// For an allocation that has found no room, although there are so many bytes of `holes`. Far
+    /// past its target, a heap grows only if a collection has been `tried`, and only by what is
+    /// asked for. Returns whether it grew.
+    bool grow(std::size_t bytes, std::size_t holes, bool tried) {
         const std::lock_guard lock(memory_.mutex);
         const std::size_t before = budget_.capacity();
         const bool is_far_past = before > target_ + target_ / 16;
-        has_lacked_pages_ = true;
+        useless_holes_ = std::max(useless_holes_, holes);
         if (is_far_past && !tried) return false;
         budget_.grant(before + std::max(bytes, is_far_past ? region_bytes : target_ / 16),
                       budget_.tolerance());
@@ -133,8 +134,8 @@ private:
                              last.cause != CollectionCause::idle;
         target_ = std::max(wanted_, is_busy ? target_ / 4 * 3 : 0);
         // Holes that are too small for what the program asks for are no room.
-        if (std::exchange(has_lacked_pages_, false))
-            target_ = std::max(target_, footprint + last.holes + room / 4);
+        if (const std::size_t useless = std::exchange(useless_holes_, 0); useless != 0)
+            target_ = std::max(target_, footprint + std::min(useless, last.holes) + room / 4);
         const std::size_t live = less(last.marked, last.revived);
         budget_.grant(std::max(target_, occupied + room / 8),
                       std::max({floor_, live + most_room(less(live, last.vacant / 4 * 3)),
@@ -153,7 +154,7 @@ private:
 
     // Under the memory's lock.
     std::size_t target_;
-    bool has_lacked_pages_ = false;  // since the last collection
+    std::size_t useless_holes_ = 0;  // since the last collection
 
     Duration last_end_;
 };
