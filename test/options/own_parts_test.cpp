@@ -161,7 +161,7 @@ TEST_CASE("an object is left to the fingers only if one has yet to pass it") {
     const auto claim = [](auto& frontier) {
         struct Worker {
             std::optional<tc::RegionIndex> region;
-            void sweep(tc::RegionIndex given) { region = given; }
+            void scan_region(tc::RegionIndex given) { region = given; }
         } worker;
         return frontier.take(worker) ? worker.region : std::nullopt;
     };

@@ -55,7 +55,7 @@ public:
         ages_.end_cycle();
     }
 
-    [[nodiscard]] std::size_t table_bytes() const { return 2 * current_->table_bytes(); }
+    [[nodiscard]] std::size_t table_bytes() const { return 2 * tables_[0].table_bytes(); }
 
     // For a plan that moves what a cycle has marked, on any worker.
 

@@ -4,6 +4,7 @@
 #include <tricolor/model/construction.hpp>
 #include <tricolor/model/root_tracer.hpp>
 #include <tricolor/space/claims.hpp>
+#include <tricolor/threads/root_set.hpp>
 #include <tricolor/threads/source_list.hpp>
 
 namespace tricolor::engine {
