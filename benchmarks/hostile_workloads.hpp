@@ -30,7 +30,7 @@ std::uint64_t phases(R& r, Size size, Stalls& stalls) {
             sum += temporaries(r, i, 20);
             if (i % 32 == 0) stalls.tick();
         }
-        replace(random.below(2 * trees));
+        replace(random.below(2 * std::uint64_t{trees}));
         sum += count_tree(r, r.load(kept.get(), random.below(trees)), 6, stalls);
     }
     return sum;

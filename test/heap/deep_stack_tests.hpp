@@ -13,9 +13,10 @@ TEST_CASE("a pause does not grow with the depth of a stack that has not changed"
         rig.m.wait_for(rig.m.start_collection());
     }
     std::uint64_t in_pauses = 0;
-    for (const tc::Phase phase : {tc::Phase::starting, tc::Phase::copying})
+    for (const tc::Phase phase : {tc::Phase::starting, tc::Phase::copying}) {
         in_pauses +=
             rig.heap.observer().phase_times().summary(phase, tc::Activity::thread_roots).items;
+    }
     CHECK(in_pauses != 0);
     CHECK(in_pauses < 10'000);
     CHECK(stack.is_intact());

@@ -20,7 +20,9 @@ TEST_CASE("regions whose tops two workers raise at once are all found to have gr
     using namespace tricolor::engine;
     struct Budget {
         using Layout = RegionLayout<4096>;
-        [[nodiscard]] Layout layout() const { return Layout({begin, begin + 64 * 4096}); }
+        [[nodiscard]] Layout layout() const {
+            return Layout({begin, begin + std::size_t{64} * 4096});
+        }
         Address begin = from_integer(1 << 20);  // never touched
     } budget;
     RegionTable<Budget, tricolor::SystemOs> regions(budget, false, {});

@@ -77,9 +77,10 @@ private:
             const auto set_free = [&](AddressRange dead) {
                 dead = this->lines.lines_within(dead);
                 if constexpr (Config::hole_granule != 0) {
-                    if (snapshot.has_exempt_lines(region))
+                    if (snapshot.has_exempt_lines(region)) {
                         return void(
                             free.view().add_complement(snapshot.exempt_lines().view(), dead));
+                    }
                 }
                 free.template set_range<Sharing::alone>(dead);
             };

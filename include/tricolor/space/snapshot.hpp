@@ -83,9 +83,10 @@ public:
                     for (std::size_t line = 0; line < 64 / per_line; ++line)
                         bits |= (lines >> line & 1) * (all >> (64 - per_line)) << (line * per_line);
                 } else {
-                    for (std::size_t bit = 0; bit < 64; ++bit)
-                        bits |= std::uint64_t{snapshot_->lines_->is_marked(begin + bit * Granule)}
-                                << bit;
+                    for (std::size_t bit = 0; bit < 64; ++bit) {
+                        const bool is_set = snapshot_->lines_->is_marked(begin + bit * Granule);
+                        bits |= std::uint64_t{is_set} << bit;
+                    }
                 }
             }
             return bits;

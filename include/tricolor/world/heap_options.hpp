@@ -133,8 +133,9 @@ inline HeapOptions resolve(HeapOptions options, HeapLimits limits, unsigned proc
     options.pause_workers = pause;
     options.concurrent_workers = concurrent;
 
-    if (!(options.room_factor >= 0.05 && options.room_factor <= 100))
-        reject_option("room_factor must be from 0.05 to 100");
+    const bool is_in_range =
+        options.room_factor >= 0.05 && options.room_factor <= 100;  // NaN is not
+    if (!is_in_range) reject_option("room_factor must be from 0.05 to 100");
     if (options.pause_goal <= Duration::zero()) {
         reject_option("pause_goal must be longer than zero");
     }
