@@ -144,9 +144,10 @@ public:
             const CollectingScope collecting(world_.mutators.safepoints, self);
             if (!start_if_due(bytes)) background_.collect_if_idle();
         } else if (gate_.is_open() && is_outrunning()) {
+            const Duration turn = next_turn();  // while no pause can change the pacer
             const CollectingScope collecting(world_.mutators.safepoints, self);
             const Assist assist(*this, self, /*out_of_room=*/false);
-            help(limit_of(next_turn(), WhenIdle::leave));
+            help(limit_of(turn, WhenIdle::leave));
         }
     }
 
