@@ -5,6 +5,7 @@
 #error "tricolor needs C++20 or later: compile with -std=c++20"
 #endif
 
+#include <tricolor/heap/finalizer_queue.hpp>
 #include <tricolor/heap/heap.hpp>
 #include <tricolor/heap/precompiled.hpp>
 #include <tricolor/heap/weak_map.hpp>

@@ -180,7 +180,7 @@ private:
             if (lines == 0) return;
             receive(word_begin, lines);
             if constexpr (Config::checked || address_sanitizer) unpoison(word_begin, lines);
-            if constexpr (Config::concurrent_marking) {
+            if constexpr (Config::concurrent_marking && !Config::incremental_update) {
                 if (marking_.records_new_objects) {
                     marking_.building->snapshot.record_holes(word_begin, lines);
                 }
@@ -195,6 +195,7 @@ private:
                 word_begin + static_cast<std::size_t>(std::bit_width(lines)) * line_bytes);
             bytes += static_cast<std::size_t>(std::popcount(lines)) * line_bytes;
         });
+        marking_.judge_too(memory_.regions, range);
         hole_bytes_.store(hole_bytes() - bytes, relaxed);
         return bytes;
     }

@@ -79,6 +79,7 @@ public:
     std::size_t sweep(RegionIndex region) {
         const std::size_t live = record().live_bytes(region);
         if (live == 0) return free_region(region), 0;
+        this->disposals.dispose_of_dead(region);
         this->ages.promote(region);
         if (record().is_young && world_.memory.regions[region].kind != RegionKind::lines &&
             record().snapshot.below_tams(region).empty())
@@ -112,6 +113,12 @@ public:
         this->release_region(region);
     }
 
+    /// In a pause, while the region's objects still lie there.
+    void relocate_records(RegionIndex region, Survivor survivor) {
+        hashes.relocate(region, survivor);
+        this->disposals.relocate(region, survivor);
+    }
+
     /// False for an object that is large or immovable. It does not know of pins.
     [[nodiscard]] bool can_move(Address object) const {
         return world_.memory.regions.around(object).kind != RegionKind::large &&
@@ -119,7 +126,8 @@ public:
     }
 
     [[nodiscard]] std::size_t table_bytes() const {
-        return this->lines.table_bytes() + line_objects.table_bytes() + this->ages.table_bytes();
+        return this->lines.table_bytes() + line_objects.table_bytes() + this->ages.table_bytes() +
+               this->disposals.table_bytes();
     }
 
     BumpSpace<Config> new_objects;

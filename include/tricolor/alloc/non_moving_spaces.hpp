@@ -49,6 +49,9 @@ public:
                                                record().snapshot.above_tams(region).end});
         }
         if (live == 0) return free_region(region), 0;
+        this->disposals.dispose_of_dead(region);
+        // Before any new object lies there, which `retain` would take for a dead one.
+        as_atomic(world_.memory.regions[region].is_unswept).store(false, release);
         this->ages.promote(region);
         if (has_lines) {
             bury_dead_objects(world_, region);
@@ -60,7 +63,7 @@ public:
     void free_region(RegionIndex region) { this->release_region(region); }
 
     [[nodiscard]] std::size_t table_bytes() const {
-        return this->lines.table_bytes() + this->ages.table_bytes();
+        return this->lines.table_bytes() + this->ages.table_bytes() + this->disposals.table_bytes();
     }
 
 private:

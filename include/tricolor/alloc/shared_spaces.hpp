@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tricolor/alloc/allocator.hpp>
+#include <tricolor/alloc/disposals.hpp>
 #include <tricolor/alloc/large_space.hpp>
 
 namespace tricolor::engine {
@@ -49,6 +50,7 @@ public:
     LineSpace<Config> lines;
     LargeSpace<Config> large;
     Allocator<Config> allocator;
+    Disposals<Config> disposals;
 
 protected:
     explicit SharedSpaces(World<Config>& world)
@@ -56,6 +58,7 @@ protected:
           lines(world.setup, world.memory, world.marking, ages),
           large(world.memory),
           allocator(world, lines),
+          disposals(world),
           world_(world) {}
 
     [[nodiscard]] const MarkingRecord<Config>& record() const { return *world_.marking.completed; }
@@ -64,10 +67,12 @@ protected:
         trims_ = orders.trims;
         next_.store(0, relaxed);
         lines.forget_holes();
-        world_.memory.regions.for_each([](RegionIndex /*region*/, RegionState& state) {
+        world_.memory.regions.for_each([this](RegionIndex region, RegionState& state) {
             state.is_unswept = state.kind != RegionKind::free && state.kind != RegionKind::young &&
                                state.kind != RegionKind::reserved;
             state.is_traced_whole = false;
+            // Its other regions may be freed before this one.
+            if (state.kind == RegionKind::large) disposals.dispose_of_dead(region);
         });
     }
 
@@ -89,7 +94,7 @@ protected:
                 {world_.memory.regions.top(region), world_.memory.layout.range_of(region).end});
         }
         state.pinned_bytes = 0;
-        state.is_unswept = false;
+        as_atomic(state.is_unswept).store(false, release);
     }
 
     [[nodiscard]] bool has_exempt_objects(RegionIndex region) const {
@@ -98,6 +103,7 @@ protected:
     }
 
     void release_region(RegionIndex region) {
+        disposals.dispose_of_all(region);
         auto& memory = world_.memory;
         const AddressRange range = memory.layout.range_of(region);
         memory.budget.poison({range.begin, memory.regions.top(region)});

@@ -46,18 +46,26 @@ public:
         }
     }
 
+    /// Whether collections start by themselves.
+    [[nodiscard]] bool is_paced() const { return is_paced_ && stops_.load(relaxed) == 0; }
+    void stop_pacing() { stops_.fetch_add(1, relaxed); }
+    void restart_pacing() {
+        require(stops_.fetch_sub(1, relaxed) != 0,
+                "restart_collecting was called without stop_collecting");
+    }
+
     /// When the gate opens.
     void call() { workers_.call(); }
     [[nodiscard]] bool is_working() const { return workers_.is_working(); }
 
     /// Whenever the heap may have grown.
     void watch_for_idleness() {
-        if (is_paced_ && !watcher_.is_called() && sizer_.is_above_floor()) watcher_.call();
+        if (is_paced() && !watcher_.is_called() && sizer_.is_above_floor()) watcher_.call();
     }
 
     /// On any thread that is no running mutator. Returns whether it has begun a collection.
     bool collect_if_idle() {
-        if (!is_paced_ || !cycle_.resizer().is_time_to_check_idleness() || !gate_.try_drive())
+        if (!is_paced() || !cycle_.resizer().is_time_to_check_idleness() || !gate_.try_drive())
             return false;
         const std::optional<CollectionCause> cause = cycle_.resizer().check_idleness();
         cause ? collect_unhurriedly(*cause) : gate_.rest();
@@ -91,8 +99,8 @@ private:
     /// A process ends only with its last thread. So this stops once the program's threads have left
     /// the heap, and what they left has been given back.
     void look_for_idleness() {
-        if (!collect_if_idle() && world_.mutators.safepoints.is_deserted(attachments_) &&
-            gate_.try_drive()) {
+        if (is_paced() && !collect_if_idle() &&
+            world_.mutators.safepoints.is_deserted(attachments_) && gate_.try_drive()) {
             if (!cycle_.resizer().has_grown_since_idle()) return gate_.rest();
             collect_unhurriedly(CollectionCause::idle);
         }
@@ -111,6 +119,7 @@ private:
     const Sizer<Config>& sizer_;
     Cycle<Config>& cycle_;
     const bool is_paced_;
+    std::atomic<unsigned> stops_ = 0;
     std::uint64_t attachments_ = 0;  // as the watcher last saw them
     // Last, because their threads use everything above.
     Crew workers_;

@@ -48,11 +48,7 @@ public:
     // NOLINTNEXTLINE(bugprone-exception-escape): a model that throws must end the program
     bool work(unsigned worker, const Limit& limit) noexcept {
         if (stage_.phase != Phase::idle || stage_.activity != Activity::freeing) {
-            if (!Config::has_young_cycles) return work_.run(stage_, worker, limit);
-            const Duration begin = world_.setup.os.now();
-            const bool is_exhausted = work_.run(stage_, worker, limit);
-            cost_.fetch_add((world_.setup.os.now() - begin).count(), relaxed);
-            return is_exhausted;
+            return work_.run_timed(stage_, worker, limit);
         }
         while (sizer_.give_back_some()) {
             if (limit.reached()) return false;
@@ -91,10 +87,10 @@ public:
 
         world_.mutators.pause(PauseKind::starting, Phase::starting, [&] {
             begin_marking(cause);
-            grey_thread_roots();
+            work_.begin_marking();
             set_barriers(BarrierMode::log_overwritten);
         });
-        flushes_ = 0;
+        flushes_ = closings_ = 0;
         ledger_.enter(Phase::marking);
         gate_.open();
     }
@@ -102,7 +98,8 @@ public:
     /// Starts a concurrent cycle, or where there are none does a full collection. Ends the driver's
     /// turn.
     void launch(CollectionCause cause, CycleScope scope = CycleScope::whole) {
-        if constexpr (Config::concurrent_marking) return start(cause, scope);
+        if (Config::concurrent_marking && !(Config::incremental_update && is_young(scope)))
+            return start(cause, scope);
         collect_fully(cause, nullptr, scope);
         gate_.rest();
     }
@@ -161,6 +158,7 @@ private:
     TRICOLOR_DETAIL_HIDDEN static constexpr Duration fixed_cost = std::chrono::microseconds(100);
     /// Mutators that keep logging new objects must not put off the closing pause for ever.
     static constexpr unsigned max_flushes = 4;
+    static constexpr unsigned max_closings = 8;
 
     enum class BarrierMode { none, log_overwritten, hide_dead_referents };
 
@@ -172,6 +170,12 @@ private:
     bool go_on() {
         if (stage_.phase >= Phase::sweeping) return find_next_reclaiming_stage();
         const bool more_marking = stage_.activity == Activity::tracing && work_.has_marking_work();
+        if (!more_marking && stage_.phase == Phase::references && work_.is_marking(stage_) &&
+            work_.has_undecided_owners()) {  // that finalizers have revived
+            world_.mutators.pause(PauseKind::closing, Phase::references, [this] {
+                work_.settle_owners(/*late_ones_too=*/true, [this] { finish_stage(); });
+            });
+        }
         if (!more_marking && (stage_.phase != Phase::marking || try_to_close_marking()) &&
             stage_.phase != Phase::sweeping && !find_next_stage(/*paused=*/false)) {
             world_.mutators.pause(PauseKind::publishing, Phase::references, [this] { publish(); });
@@ -221,9 +225,8 @@ private:
         pacer_.on_start(now, young);
         if (!young) world_.memory.external.on_start();
         world_.marking.building->snapshot.open(world_.memory.regions);
-        plan_.young_cycles.begin_epoch(
-            young, young || chooser_.keeps_ages() || !world_.setup.options.pacer);
-        cost_.store(fixed_cost.count(), relaxed);
+        if (young || !Config::incremental_update) begin_epoch();
+        work_.cost.store(fixed_cost.count(), relaxed);
         world_.marking.records_new_objects = true;
 
         const SoftPolicy policy = cause == CollectionCause::last_resort
@@ -234,25 +237,29 @@ private:
                          world_.setup.options.soft_lifetime_per_free_mib));
     }
 
-    void mark_in_pause() {
-        grey_thread_roots();
-        ledger_.enter(Phase::marking);
-        do {
-            finish_stage();
-        } while (find_next_stage(/*paused=*/true));
+    void begin_epoch() {
+        const bool young = ledger_.is_young_cycle();
+        plan_.young_cycles.begin_epoch(
+            young, young || chooser_.keeps_ages() || !world_.setup.options.pacer);
     }
 
-    void grey_thread_roots() {
-        world_.marking.marker.begin(*world_.marking.building);
-        const auto scan_roots = [this](unsigned worker) {
-            world_.setup.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
-                return world_.marking.marker.grey_roots(worker, [this](auto& visit) {
-                    world_.mutators.roots.scan_thread_roots(visit);
-                });
-            });
-        };
-        // One thread and its VM stack are done before another worker could wake.
-        world_.workers.run_if(world_.mutators.roots.begin_scan() > 2, scan_roots);
+    void mark_in_pause() {
+        work_.begin_marking();
+        ledger_.enter(Phase::marking);
+        finish_stage();
+        settle_in_pause();
+    }
+
+    /// Weak places are read with no barrier that could hide the dead, so this is all in one pause.
+    void settle_in_pause() {
+        work_.settle_owners(/*late_ones_too=*/false, [this] { finish_stage(); });
+        while (find_next_stage(/*paused=*/true)) {
+            finish_stage();
+            if (work_.is_marking(stage_))
+                work_.settle_owners(/*late_ones_too=*/true, [this] { finish_stage(); });
+        }
+        world_.marking.marker.owners().clear_dead(world_.marking.marker.survivor(),
+                                                  /*late_ones_too=*/true);
     }
 
     /// Returns false if marking has to go on.
@@ -267,11 +274,16 @@ private:
         ledger_.enter(Phase::closing);
         world_.mutators.pause(PauseKind::closing, Phase::closing, [&] {
             world_.mutators.for_each_stopped_thread([](Thread& thread) { thread.barrier.flush(); });
+            if constexpr (Config::incremental_update) work_.grey_changes();
+            const bool may_give_up = Config::incremental_update ? ++closings_ < max_closings
+                                                                : world_.setup.options.pacer;
             work_.run({Phase::closing, Activity::tracing}, 0,
-                      limit_of(world_.setup.options.pacer ? closing_budget : Limit::unlimited));
+                      limit_of(may_give_up ? closing_budget : Limit::unlimited));
             closed = !work_.has_marking_work();
             if (!closed) return;
             world_.marking.deciding = world_.marking.building;
+            if (Config::incremental_update || work_.has_undecided_owners())
+                return settle_in_pause(), publish();
             work_.references.has_work() ? set_barriers(BarrierMode::hide_dead_referents)
                                         : publish();
         });
@@ -311,8 +323,10 @@ private:
 
     /// In a pause: makes the record that was being built the completed one, and begins the sweep.
     void publish() {
-        set_barriers(BarrierMode::none);
         plan_.retire_buffers();
+        // It has judged what was allocated meanwhile too, so nothing is young.
+        if (Config::incremental_update && !ledger_.is_young_cycle()) begin_epoch();
+        set_barriers(BarrierMode::none);
         world_.marking.references.end_discovery();
         world_.marking.building->liveness.complete();
         world_.marking.building->snapshot.seal(world_.memory.regions);
@@ -323,10 +337,10 @@ private:
         pacer_.on_marked(world_.setup.os.now(), world_.marking.marker.progress());
         stage_ = {Phase::sweeping, Activity::sweeping};
         ledger_.enter(Phase::sweeping);
-        const bool is_routine = (ledger_.kind() == CollectionKind::concurrent ||
-                                 ledger_.kind() == CollectionKind::young) &&
-                                (ledger_.cause() == CollectionCause::allocation_rate ||
-                                 ledger_.cause() == CollectionCause::external_bytes);
+        const bool is_routine = ledger_.kind() == CollectionKind::young ||
+                                (ledger_.kind() == CollectionKind::concurrent &&
+                                 (ledger_.cause() == CollectionCause::allocation_rate ||
+                                  ledger_.cause() == CollectionCause::external_bytes));
         plan_.begin_sweep({ledger_.kind(), ledger_.cause(), free_after_last_,
                            !is_routine || sizer_.is_short_of_pages()});
     }
@@ -358,7 +372,7 @@ private:
         plan_.after_resizing();
         const Occupancy now = plan_.occupancy();
         const std::size_t capacity = world_.memory.budget.capacity();
-        chooser_.after({ledger_.is_young_cycle(), static_cast<double>(cost_.load(relaxed)),
+        chooser_.after({ledger_.is_young_cycle(), static_cast<double>(work_.cost.load(relaxed)),
                         now.available + pacer_.allocated_in_cycle(now),
                         capacity - std::min(capacity, world_.marking.marker.marked_bytes())});
         free_after_last_ = now.available;
@@ -379,7 +393,6 @@ private:
     Ledger<Config> ledger_;
     StageWork<Config> work_;
     YoungCycleChooser chooser_;
-    std::atomic<Duration::rep> cost_ = 0;  // the time that workers have spent on this cycle
 
     Stage stage_{};
     std::atomic<bool> is_unhurried_ = false;
@@ -387,6 +400,7 @@ private:
     std::size_t marked_before_reviving_ = no_limit;
 
     unsigned flushes_ = 0;
+    unsigned closings_ = 0;
     std::size_t free_after_last_ = world_.memory.budget.capacity();
 };
 

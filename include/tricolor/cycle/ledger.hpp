@@ -63,6 +63,9 @@ public:
             const std::lock_guard lock(mutex_);
             ++by_kind_[event_.kind];
             ++by_cause_[event_.cause];
+            retained_bytes_ = event_.is_young_cycle
+                                  ? retained_bytes_ + world_.marking.marker.marked_bytes()
+                                  : reclaimed.live_bytes;
             if (!event_.is_young_cycle) {
                 live_bytes_ = reclaimed.live_bytes;
                 ended_.store(event_.number, relaxed);
@@ -119,6 +122,7 @@ public:
         stats.collections_by_kind = by_kind_;
         stats.collections_by_cause = by_cause_;
         stats.live_bytes = live_bytes_;
+        stats.retained_bytes = retained_bytes_;
     }
 
 private:
@@ -138,6 +142,7 @@ private:
     EnumMap<CollectionKind, std::uint64_t> by_kind_;
     EnumMap<CollectionCause, std::uint64_t> by_cause_;
     std::size_t live_bytes_ = 0;
+    std::size_t retained_bytes_ = 0;
 };
 
 }  // namespace tricolor::detail

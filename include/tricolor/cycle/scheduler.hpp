@@ -16,14 +16,15 @@ public:
         : world_(world),
           plan_(plan),
           collects_(plan.collects()),
-          is_paced_(collects_ && world.setup.options.pacer),
-          gate_(world.setup.pause_workers, [this] { background_.call(); }),
+
+          gate_(Config::incremental_update ? 1 : world.setup.pause_workers,
+                [this] { background_.call(); }),
           pacer_(plan.occupancy(), world.setup.concurrent_workers != 0),
           trigger_(TriggerSetup{plan.occupancy().available, Config::concurrent_marking,
                                 Config::concurrent_marking && world.setup.concurrent_workers != 0}),
           sizer_(world.setup, world.memory),
           cycle_(world, plan, gate_, pacer_, trigger_, sizer_),
-          background_(world, gate_, sizer_, cycle_, is_paced_) {}
+          background_(world, gate_, sizer_, cycle_, collects_ && world.setup.options.pacer) {}
 
     void end_threads() { background_.end_threads(); }
     [[nodiscard]] Background<Config>& background() { return background_; }
@@ -31,7 +32,7 @@ public:
     [[nodiscard]] const Ledger<Config>& ledger() const { return cycle_.ledger(); }
 
     /// Whether collections start by themselves.
-    [[nodiscard]] bool is_paced() const { return is_paced_; }
+    [[nodiscard]] bool is_paced() const { return background_.is_paced(); }
 
     void collect(Thread& self) {
         if (collects_)
@@ -327,7 +328,7 @@ private:
 
     [[nodiscard]] bool is_due(std::size_t bytes, bool follows_young = false) const {
         const std::size_t available = plan_.available_bytes();
-        return is_paced_ &&
+        return is_paced() &&
                trigger_.is_due({available - std::min(available, bytes),
                                 plan_.spaces.allocator.allocated_bytes(), follows_young});
     }
@@ -370,7 +371,7 @@ private:
     World<Config>& world_;
     Plan<Config>& plan_;
     const bool collects_;
-    const bool is_paced_;
+
     Gate gate_;
     Pacer pacer_;
     typename Config::Trigger trigger_;

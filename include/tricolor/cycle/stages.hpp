@@ -41,9 +41,67 @@ public:
         return finished;
     }
 
+    /// The same for a worker inside the gate, of which with `incremental_update` there is one.
+    bool run_timed(Stage stage, unsigned worker, const Limit& limit) {
+        const Duration begin = Config::has_young_cycles ? world_.setup.os.now() : Duration{};
+        bool is_exhausted = false;
+        const auto work = [&] { is_exhausted = run(stage, worker, limit); };
+        Config::incremental_update&& stage.phase == Phase::marking
+            ? world_.mutators.pause(PauseKind::marking, Phase::marking, work)
+            : work();
+        if (Config::has_young_cycles)
+            cost.fetch_add((world_.setup.os.now() - begin).count(), relaxed);
+        return is_exhausted;
+    }
+
+    // These are for the driver, in a pause.
+
+    void begin_marking() {
+        world_.marking.marker.begin(*world_.marking.building);
+        grey_thread_roots();
+    }
+
+    void grey_changes() {
+        grey_thread_roots();
+        world_.marking.marker.rescan_reopened_owners();
+    }
+
+    /// Marks the values of their ephemerons until no more keys turn out to be alive, and clears the
+    /// weak places. `drain()` finishes the marking.
+    void settle_owners(bool late_ones_too, FunctionRef<void()> drain) {
+        auto& marker = world_.marking.marker;
+        while (has_undecided_owners()) {
+            marker.grey_roots(0, [&](RootTracer& tracer) {
+                marker.owners().undecided.for_each([&](Address owner) {
+                    marker.owners().mark(owner, tracer.locate, marker.survivor());
+                });
+            });
+            if (!marker.has_work()) break;
+            drain();
+        }
+        marker.owners().clear_dead(marker.survivor(), late_ones_too);
+    }
+
+    [[nodiscard]] bool has_undecided_owners() {
+        return !world_.marking.marker.owners().undecided.empty();
+    }
+
+    std::atomic<Duration::rep> cost = 0;  ///< the time that workers have spent on this cycle
     ReferenceSteps<Config> references;
 
 private:
+    void grey_thread_roots() {
+        const auto scan_roots = [this](unsigned worker) {
+            world_.setup.reporter.timed(Phase::starting, Activity::thread_roots, worker, [&] {
+                return world_.marking.marker.grey_roots(worker, [this](auto& visit) {
+                    world_.mutators.roots.scan_thread_roots(visit);
+                });
+            });
+        };
+        // One thread and its VM stack are done before another worker could wake.
+        world_.workers.run_if(world_.mutators.roots.begin_scan() > 2, scan_roots);
+    }
+
     bool repeat(Stage stage, unsigned worker, const Limit& limit,
                 FunctionRef<WorkDone()> do_some_work) {
         WorkDone done;

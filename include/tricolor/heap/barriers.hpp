@@ -142,6 +142,7 @@ protected:
     }
 
     [[gnu::always_inline]] void after_store(const void* field, Value value) {
+        if constexpr (Config::incremental_update) keep_alive(value);
         thread_.barrier.after_store(field, address_of<Encoding>(value));
     }
 

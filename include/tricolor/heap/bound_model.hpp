@@ -15,6 +15,8 @@ class BoundModel final : public ModelBinding<Config> {
 public:
     explicit BoundModel(Model given) : model_(std::move(given)) {
         this->model = &model_;
+        this->has_owners = HasOwners<Model>;
+        this->has_dispose = HasDispose<Model>;
         this->slot_bytes = sizeof(Slot<Encoding>);
         if constexpr (requires { Encoding::max_heap_bytes; })
             this->max_heap_bytes = Encoding::max_heap_bytes;
@@ -58,9 +60,25 @@ public:
                 [&](const StoredCell<Encoding>& cell, Address field) {
                     visit({field, bytes_of(cell).end}, codec.referent(cell.load()));
                 },
-                [&](Address immovable) { return visit({}, immovable), immovable; });
+                [&](Address immovable) { return visit({}, immovable), immovable; },
+                [&](Address owner) {
+                    this->relocate_places(
+                        owner, [&](void* held) { return visit({}, to_address(held)), held; });
+                });
             objects().trace(object, load_header(object), cells);
         }
+    }
+
+    bool scan_places([[maybe_unused]] Address object,
+                     [[maybe_unused]] PlacePass& pass) const noexcept override {
+        if constexpr (HasOwners<Model>) return objects().scan_places(object, pass);
+        return false;
+    }
+
+    [[nodiscard]] std::size_t dispose([[maybe_unused]] Address object) const noexcept override {
+        if constexpr (HasDispose<Model>)
+            return model_.dispose(static_cast<void*>(object), load_header(object));
+        return 0;
     }
 
     [[nodiscard]] std::unique_ptr<RefProcessorBase> make_references(

@@ -6,6 +6,7 @@
 #include <tricolor/cycle/scheduler.hpp>
 #include <tricolor/heap/shared_source.hpp>
 #include <tricolor/heap/slot_checks.hpp>
+#include <tricolor/plan/opening.hpp>
 
 namespace tricolor::detail {
 
@@ -30,6 +31,17 @@ public:
         this->starts = &world.memory.starts;
         this->safepoints = &world.mutators.safepoints;
         this->roots = &world.mutators.roots;
+        world.mutators.open = [this](Thread& thread, Address owner) {
+            open_owner(world, thread, owner);
+        };
+    }
+
+    ~Collector() override {
+        if (!model_->has_dispose) return;
+        scheduler.end_threads();
+        world.memory.regions.for_each([this](RegionIndex region, const RegionState& /*state*/) {
+            plan->spaces.disposals.dispose_of_all(region);
+        });
     }
 
     void attach(Thread& thread) override {
@@ -54,6 +66,7 @@ public:
         world.mutators.safepoints.begin_detaching(thread);
         world.mutators.roots.orphans.adopt(thread.scoped.abandon());
         drop_entered_sources(thread);
+        thread.running.clear();
         report_mutator(thread, /*attached=*/false);
         thread.barrier.flush();
         give_up_claims(thread);
@@ -276,6 +289,7 @@ private:
         const std::lock_guard lock(world.memory.mutex);
         plan->spaces.large.publish({object, object + bytes}, options);
         plan->spaces.ages.note_new({object, object + bytes});
+        world.marking.judge_too(world.memory.regions, {object, object + bytes});
         plan->add_large_object(object, options);
         self.claims.may_be_old = true;
         return Refill::done;

@@ -39,13 +39,20 @@ struct Composition {
     static constexpr std::size_t line_bytes = Spaces::line_bytes;
     static constexpr bool ambiguous_roots = Parts::ambiguous_roots;
     static constexpr bool checked = Parts::checked;
-    static constexpr bool has_background_threads = Parts::concurrent_marking;
+    static constexpr bool has_background_threads =
+        Parts::concurrent_marking && !Parts::incremental_update;
     static constexpr bool concurrent_marking = Parts::concurrent_marking && Barrier::keeps_snapshot;
+    static constexpr bool incremental_update = Parts::incremental_update;
     static constexpr std::size_t work_quantum = Parts::work_quantum;
     static constexpr bool has_young_cycles = Barrier::keeps_ages;
     static constexpr std::size_t hole_granule =
         concurrent_marking || has_young_cycles ? line_bytes : 0;
 
+    static_assert(
+        !incremental_update ||
+            (concurrent_marking && !Spaces::moves_objects &&
+             std::is_same_v<typename Traversal::template Frontier<Layout, Os>, NoFrontier>),
+        "incremental_update needs concurrent_marking, Sweep and QueueTraversal");
     static_assert(work_quantum >= 1, "work_quantum must be at least 1");
 };
 

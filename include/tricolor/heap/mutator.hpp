@@ -5,7 +5,7 @@
 
 #include <tricolor/heap/fork_hooks.hpp>
 #include <tricolor/heap/kept_arguments.hpp>
-#include <tricolor/heap/weak_access.hpp>
+#include <tricolor/heap/owner_access.hpp>
 
 namespace tricolor {
 
@@ -23,7 +23,7 @@ class HeapBase;
 
 /// `Heap::Mutator`. It attaches the calling thread until it is destroyed, on that same thread.
 template <class Config>
-class Mutator : public WeakAccess<Config> {
+class Mutator : public OwnerAccess<Config> {
     using Objects = engine::Objects<typename Config::Model>;
     static constexpr bool moves_objects = Config::Spaces::moves_objects;
 
@@ -34,7 +34,7 @@ public:
     /// The log uses `name` when this thread holds up a pause. Throws `std::runtime_error` if the
     /// thread has less than 24 KiB of stack left, or stops if that is too little even to throw.
     explicit Mutator(HeapBase<Config>& heap, std::string name = {})
-        : WeakAccess<Config>(Access::core(heap), std::move(name)) {
+        : OwnerAccess<Config>(Access::core(heap), std::move(name)) {
         this->core_.attach(this->thread_);
     }
     ~Mutator() { this->core_.detach(this->thread_); }
@@ -79,7 +79,7 @@ public:
             const std::uint64_t changed = change(old);
             require((changed & Header::reserved_bits) == 0,
                     "update_header set one of the two low bits");
-            return (changed & ~Objects::hash_mask) | (old & Objects::hash_mask);
+            return (changed & ~Objects::lent_bits) | (old & Objects::lent_bits);
         });
     }
 
@@ -140,6 +140,12 @@ public:
         this->core_.pay_any_debt(this->thread_);
         return at_safepoint().step(this->thread_, budget);
     }
+
+    /// No collection starts by itself until each of these calls has been matched by the next, on
+    /// any
+    /// thread. The heap grows instead, and at its limit an allocation fails.
+    void stop_collecting() { this->core_.collector().scheduler.background().stop_pacing(); }
+    void restart_collecting() { this->core_.collector().scheduler.background().restart_pacing(); }
 
     /// A safepoint. For shutdown: lets `next_finalizable` give all that is still registered.
     void queue_all_finalizers() {
@@ -248,7 +254,13 @@ private:
                 {options.immovable, options.pointer_free, options.uninitialized}, IfFull);
             if (IfFull == OnFailure::return_null && object == nullptr) return nullptr;
         }
-        write_header(object, header & ~Objects::hash_mask);
+        require((header & Objects::owner_mask) == 0,
+                "with has_owners, the upper half of a header must be zero");
+        const bool opens = Objects::owner_mask != 0 && options.open;
+        write_header(object,
+                     (header & ~Objects::hash_mask) | (opens ? this->thread_.open_stamp : 0));
+        if (opens && moves_objects && this->thread_.claims.may_be_old)
+            this->thread_.barrier.after_open(object);
         if constexpr (Config::ambiguous_roots || Config::checked)
             this->core_.starts->add_small(object);
         if constexpr (Config::checked) {

@@ -37,6 +37,11 @@ struct DefaultParts {
     static constexpr bool checked = false;
     /// Off: every collection is one pause, and stores have no barrier for marking.
     static constexpr bool concurrent_marking = true;
+    /// Marks in short pauses instead, and at the end scans again what has changed. Barriers then
+    /// need no old value, an owner may be opened after it is changed, and weak places need no
+    /// `retain`.
+    static constexpr bool incremental_update = false;
+
     /// Any word on a mutator's stack, or in its registers, that points into an object keeps it
     /// alive and in place.
     static constexpr bool ambiguous_roots = false;

@@ -7,6 +7,7 @@
 #include <tricolor/mark/mark_loop.hpp>
 #include <tricolor/mark/mark_task.hpp>
 #include <tricolor/mark/marking_record.hpp>
+#include <tricolor/mark/owner_marking.hpp>
 #include <tricolor/mark/remembered_roots.hpp>
 #include <tricolor/mark/rescan_set.hpp>
 #include <tricolor/work/work_stack.hpp>
@@ -40,6 +41,7 @@ public:
           queues(worker_count, os),
           frontier(heap_layout, os),
           rescans(heap_layout, os),
+          owners(heap_objects),
           workers(worker_count) {
         for (unsigned id = 0; id < worker_count; ++id) workers[id].id = id;
     }
@@ -55,6 +57,16 @@ public:
             spill(worker);
         }
         *worker.top++ = task;
+    }
+
+    /// For an object that this worker has just marked.
+    void queue_marked(Worker& worker, Address object) {
+        if (frontier.defer(object, worker.unscanned)) {
+            count(worker.id, object, objects.size(object));
+        } else {
+            fetch(object);
+            push(worker, MarkTask::newly_marked(object));
+        }
     }
 
     bool requeue(Worker& worker) { return worker.requeue(queues, LeaveToRescan{this, worker.id}); }
@@ -92,6 +104,7 @@ public:
     Queues queues;
     typename Config::Traversal::template Frontier<Layout, typename Config::Os> frontier;
     detail::RescanSet<Layout, typename Config::Os> rescans;
+    OwnerMarking<Config> owners;
     FixedArray<Worker> workers;
     /// Once the queues have refused a task, arrays are scanned whole. Then only a new mark can
     /// cause another refusal, and so the rescans come to an end.

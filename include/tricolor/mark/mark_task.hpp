@@ -21,8 +21,12 @@ struct Slice {
     std::size_t object_offset;  // from the start of the heap
     std::size_t node = 1;
 
+    /// The deepest nodes stand for the parts of an owner's places instead.
+    static constexpr std::size_t first_part = std::size_t{1} << (node_bits - 1);
+    [[nodiscard]] bool is_of_places() const { return node >= first_part; }
+
     [[nodiscard]] bool can_halve(std::size_t object_bytes) const {
-        return depth() + 1 < node_bits && width(object_bytes) > min_bytes;
+        return depth() + 2 < node_bits && width(object_bytes) > min_bytes;
     }
     [[nodiscard]] Slice lower_half() const { return {object_offset, 2 * node}; }
     [[nodiscard]] Slice upper_half() const { return {object_offset, 2 * node + 1}; }

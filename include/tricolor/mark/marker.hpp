@@ -34,6 +34,7 @@ public:
     /// In a pause, with the record's snapshot open.
     void begin(MarkingRecord<Config>& record) {
         state_.record = &record;
+        state_.owners.turn = state_.owners.now.load(relaxed);
         state_.frontier.reset(record.snapshot.regions());
         state_.has_overflowed.store(false, relaxed);
         progress_.store(0, relaxed);
@@ -125,6 +126,20 @@ public:
 
     [[nodiscard]] QueueStats queue_stats(unsigned id) const { return state_.queues.stats(id); }
     [[nodiscard]] std::size_t table_bytes() const { return state_.rescans.table_bytes(); }
+    [[nodiscard]] OwnerMarking<Config>& owners() { return state_.owners; }
+
+    /// For a marked object, on any thread.
+    void rescan(Address object) { state_.rescans.add(object); }
+
+    /// In a pause.
+    void rescan_reopened_owners() {
+        grey_roots(0, [this](RootTracer& /*tracer*/) {
+            state_.owners.reopened.for_each(
+                [this](Address owner) { state_.push(state_.workers[0], MarkTask::found(owner)); });
+        });
+        state_.owners.reopened.clear();
+    }
+
     [[nodiscard]] Satb& satb() { return satb_; }
 
     /// The mutators' side: `object` was reachable when the marking began, or is new.
@@ -155,12 +170,7 @@ private:
         /// Takes any address, and returns its object's current one.
         Address grey(Address object) const {  // NOLINT(modernize-use-nodiscard)
             if (state.loop->forwards) object = state.loop->resolve(object);
-            if (!snapshot.template mark<Sharing::racing>(object)) return object;
-            if (state.frontier.defer(object, worker.unscanned)) {
-                state.count(worker.id, object, state.objects.size(object));
-            } else {
-                state.push(worker, MarkTask::newly_marked(object));
-            }
+            if (snapshot.template mark<Sharing::racing>(object)) state.queue_marked(worker, object);
             return object;
         }
 

@@ -20,6 +20,7 @@ template <class Config, class Model, class AnyForwarding = NoForwarding>
 class ScanLoop final : public MarkLoop<Config> {
 public:
     using Encoding = typename Model::Encoding;
+    static constexpr bool has_owners = detail::HasOwners<Model>;
     static constexpr bool has_forwarding = !std::is_same_v<AnyForwarding, NoForwarding>;
 
     ScanLoop(Objects<Model> heap_objects, AddressRange heap, RefProcessorBase& processor,

@@ -14,6 +14,9 @@ struct FirstPass {
     typename Scanner::Edges& edges;
     std::size_t long_arrays = 0;
     std::size_t single_fields = 0;
+    bool is_owner = false;
+
+    void owned(Address /*owner*/) { is_owner = true; }
 
     void field(auto& one) {
         ++single_fields;
@@ -66,6 +69,11 @@ struct OldPass {
     void field(auto& one) {
         scanner.follow_run(one, previous, edges);
         scanner.follow(one, to_address(&one), edges);
+    }
+
+    /// Its neighbours' cards say nothing about it.
+    void owned(Address owner) {
+        if (OwnerStamp::of(owner).is_dirty()) scanner.follow_places(owner, 0);
     }
 
     template <class Encoding, Strength Weakness>

@@ -5,6 +5,7 @@
 
 #include <tricolor/mark/mark_batch.hpp>
 #include <tricolor/mark/mark_state.hpp>
+#include <tricolor/mark/place_scanner.hpp>
 #include <tricolor/mark/run_prefetcher.hpp>
 #include <tricolor/mark/scan_passes.hpp>
 #include <tricolor/mark/traversal.hpp>
@@ -230,8 +231,18 @@ private:
         detail::FirstPass<Scanner> pass{*this, object, edges};
         objects_.trace(object, header, pass);
         work_ += pass.single_fields / elements_per_unit;
+        if (pass.is_owner) follow_places(object, 0);
         if (pass.long_arrays == 0) return;
         detour(&SlowScanner::begin_slices, object, pass.long_arrays + pass.single_fields / 8);
+    }
+
+    void follow_places(Address owner, std::size_t part) {
+        if constexpr (Loop::has_owners) {
+            commit_batch();
+            worker_.top = top_;
+            work_ += detail::scan_places<S>(state_, worker_, forwarding_, owner, part);
+            top_ = worker_.top;
+        }
     }
 
     template <class... Arguments>
@@ -257,6 +268,8 @@ private:
     [[gnu::noinline]] static void scan_slice(State& state, Worker& worker, Slice slice) {
         Scanner scanner(state, worker);
         Address object = state.layout.heap().begin + slice.object_offset;
+        if (slice.is_of_places())
+            return scanner.follow_places(object, slice.node - Slice::first_part);
         scanner.scan_window(
             object,
             slice.split(object, scanner.objects_.size(object),

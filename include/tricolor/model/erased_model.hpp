@@ -3,6 +3,7 @@
 
 #include <tricolor/base/stationary.hpp>
 #include <tricolor/model/header.hpp>
+#include <tricolor/model/places.hpp>
 #include <tricolor/model/root_tracer.hpp>
 
 namespace tricolor::engine {
@@ -36,6 +37,20 @@ public:
         Address object, AddressRange heap,
         FunctionRef<void(AddressRange field, Address referent)> visit) const = 0;
 
+    /// Returns whether the object is an owner.
+    virtual bool scan_places(Address object, PlacePass& pass) const noexcept = 0;
+
+    /// Rewrites all the places of an owner that no other thread uses.
+    void relocate_places(Address owner, KeepAlive locate) const {
+        PlacePass pass{locate};
+        scan_places(owner, pass);
+    }
+
+    /// Returns the bytes outside the heap that the model has freed.
+    [[nodiscard]] virtual std::size_t dispose(Address object) const noexcept = 0;
+
+    bool has_owners = false;
+    bool has_dispose = false;
     const void* model = nullptr;
     std::size_t slot_bytes = 0;
     std::size_t max_heap_bytes = SIZE_MAX;  ///< that a slot can point across

@@ -30,6 +30,11 @@ struct FieldsIn : IgnoreFields {
         for (std::size_t i = 0; i < inside.size(); ++i) handler.field(inside[i]);
     }
 
+    /// An owner's places go with its header.
+    void owned(Address owner) {
+        if (window.contains(owner)) handler.owned(owner);
+    }
+
     static constexpr std::size_t few = 8;
 };
 

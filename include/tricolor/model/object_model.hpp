@@ -4,12 +4,13 @@
 #include <concepts>
 
 #include <tricolor/model/erased_model.hpp>
+#include <tricolor/model/owner_stamp.hpp>
 #include <tricolor/model/visitor.hpp>
 
 namespace tricolor {
 /// Two pure functions, which any thread may call at any time on a live object. Optional members:
-/// `alignment` (8 or 16), `hash_mask` (adjacent header bits lent for the identity hash), and for
-/// the tools `type_name(object, header)`.
+/// `alignment` (8 or 16), `hash_mask` (adjacent header bits lent for the identity hash),
+/// `has_owners`, `dispose(object, header)`, and for the tools `type_name(object, header)`.
 template <class Model>
 concept ObjectModel = ValueEncoding<typename Model::Encoding> &&
     requires(const Model model, void* object, std::uint64_t header,
@@ -32,6 +33,14 @@ constexpr std::uint64_t hash_mask_of() {
     return 0;
 }
 
+template <class Model>
+concept HasOwners = Model::has_owners;
+
+template <class Model>
+concept HasDispose = requires {
+    &Model::dispose;
+};
+
 template <class Encoding>
 constexpr std::size_t min_alignment_of() {
     if constexpr (requires { Encoding::min_alignment; }) return Encoding::min_alignment;
@@ -49,6 +58,10 @@ public:
     using Encoding = typename Model::Encoding;
     static constexpr std::size_t alignment = detail::alignment_of<Model>();
     static constexpr std::uint64_t hash_mask = detail::hash_mask_of<Model>();
+    static constexpr std::uint64_t owner_mask = detail::HasOwners<Model> ? OwnerStamp::mask : 0;
+    static constexpr std::uint64_t lent_bits = hash_mask | owner_mask;
+    static_assert((hash_mask & owner_mask) == 0,
+                  "with has_owners, hash_mask must lie in the lower half of the header");
 
     explicit Objects(const Model& model) : model_(&model) {}
     /// `erased` must stand for a `Model`.
@@ -69,7 +82,26 @@ public:
         model_->trace(static_cast<void*>(object), header, visit);
     }
 
+    /// Returns whether the object is an owner.
+    bool scan_places(Address object, PlacePass& pass) const {
+        PlacesOnly only{{}, pass};
+        detail::Visitor<Encoding, PlacesOnly> visit(only);
+        model_->trace(static_cast<void*>(object), load_header(object), visit);
+        return only.is_owner;
+    }
+
 private:
+    struct PlacesOnly : IgnoreFields {
+        PlacePass& pass;
+        bool is_owner = false;
+
+        void places(const auto& scan) {
+            Places visitor(pass);
+            is_owner = true;
+            scan(visitor);
+        }
+    };
+
     /// Slices, cards and copies all go by where a field lies in its object, and would lose one that
     /// lies elsewhere. A field at a constant offset cannot, so most models pay nothing for the
     /// check.
@@ -95,6 +127,13 @@ private:
         }
 
         void immovable(Address named) { handler.immovable(named); }
+
+        void places(const auto& /*scan*/) {
+            static_assert(
+                detail::HasOwners<Model>,
+                "visit.places needs `static constexpr bool has_owners = true` in the model");
+            handler.owned(object);
+        }
 
         /// An object that refers to another's fields has two words, and the other has a header.
         bool is_surely_inside(const void* field) const {

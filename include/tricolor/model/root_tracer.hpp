@@ -19,6 +19,12 @@ struct RootTracer {
 
     const void* variable = nullptr;  ///< the one that `locate` is being called for
     std::uint64_t roots = 0;         ///< so far, immediates included
+
+    /// For a root that holds no `Value`.
+    void* locate_address(void* object) {
+        variable = nullptr;
+        return ++roots, locate(object);
+    }
 };
 
 /// For `count` values that lie `stride` bytes apart. If they `AreCells`, other threads may read

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <tricolor/base/contract.hpp>
+#include <tricolor/model/places.hpp>
 #include <tricolor/model/slot.hpp>
 
 namespace tricolor {
@@ -59,12 +60,15 @@ inline void require_unmoved(const void* named, const void* now) {
             "visit.immovable names an object that has moved; allocate it `immovable`");
 }
 
-/// A field handler has these three functions, which `Objects::trace` calls. `field` gets a `Slot`,
-/// a `WeakSlot` or an `Ephemeron`, and `fields` a `Strided` of one of those.
+/// A field handler has these functions, the last only for a model with owners, which
+/// `Objects::trace` calls. `field` gets a `Slot`, a `WeakSlot` or an `Ephemeron`, and `fields` a
+/// `Strided` of one of those.
 struct IgnoreFields {
     static void field(auto& /*field*/) {}
     static void fields(auto /*fields*/) {}
     static void immovable(Address /*object*/) {}
+    static void owned(Address /*owner*/) {}
+    static void places(const auto& /*scan*/) {}
 };
 
 }  // namespace engine
@@ -120,6 +124,10 @@ public:
 
     /// Keeps alive an immovable object named by the header or by a field that never changes.
     void immovable(const void* object) { handler_.immovable(to_address(object)); }
+
+    /// Makes the object an owner, once at most. `scan(Places&)` names the references that it holds
+    /// outside slots: in its own bytes, or in storage outside the heap.
+    void places(const auto& scan) { handler_.places(scan); }
 
 private:
     Handler& handler_;

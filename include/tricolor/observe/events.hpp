@@ -81,6 +81,7 @@ enum class CollectionCause {
 
 enum class PauseKind {
     starting,
+    marking,  ///< one step of it, with `incremental_update`
     closing,
     publishing,
     arming,
@@ -140,7 +141,8 @@ TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<CollectionCause>{
     "marking start",   "external bytes",     "idle",        "periodic"};
 template <>
 TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<PauseKind>{
-    "starting", "closing", "publishing", "arming", "finishing", "full", "evacuation", "inspection"};
+    "starting",  "marking", "closing",    "publishing", "arming",
+    "finishing", "full",    "evacuation", "inspection"};
 template <>
 TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<ReferenceKind>{
     "soft", "weak", "ephemeron", "root", "final", "phantom"};

@@ -37,6 +37,9 @@ struct HeapStats {
     /// Of the collections that have ended, added up over the workers.
     EnumMap<Activity, Duration> work_time;
     ReferenceStats references;
+
+    /// `live_bytes`, and what young cycles have promoted since.
+    std::size_t retained_bytes = 0;
 };
 
 }  // namespace tricolor

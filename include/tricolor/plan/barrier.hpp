@@ -2,9 +2,20 @@
 #pragma once
 
 #include <span>
+#include <tricolor/space/tracking.hpp>
 #include <tricolor/world/world.hpp>
 
 namespace tricolor::engine {
+
+/// A mutator's barriers as data, for code that is not C++. It holds until its next safepoint.
+struct BarrierTables {
+    const Tracking* tracking =
+        nullptr;  ///< by region; a store that points into one of these sets a card
+    const std::uint8_t* cards = nullptr;
+    std::size_t same_age_bytes = 0;  ///< unless both lie in one aligned stretch of so many
+    const void* fates = nullptr;     ///< a byte by region, which is not zero if a load has to heal
+    bool is_complete = true;         ///< if not, only the hooks themselves will do
+};
 
 /// A barrier piece is a tag with a nested `Local<Config>`, of which each mutator has one. That
 /// derives from this class, and declares again the hooks that it needs. They get null for an
@@ -31,6 +42,12 @@ struct BarrierHooks {
     /// `sees_inits` and the object is large, or lies in the line space of `MovingSpaces`.
     void after_store(const void* /*field*/, Address /*object*/) {}
     static constexpr bool sees_inits = true;
+
+    /// After an owner has been opened, whose places may then come to point anywhere.
+    void after_open(Address /*owner*/) {}
+
+    /// For a piece whose `after_store` and `may_be_stale` those tables can stand for.
+    void describe(BarrierTables& tables) const { tables.is_complete = false; }
     /// Whether a handle or a weak cell that now holds the object is to be listed for young
     /// collections.
     [[nodiscard]] bool remembers(Address /*object*/) const { return false; }
@@ -90,6 +107,11 @@ public:
                                             [[maybe_unused]] Address object) {
         (LocalOf<Pieces>::after_store(field, object), ...);
     }
+    void after_open([[maybe_unused]] Address owner) { (LocalOf<Pieces>::after_open(owner), ...); }
+    void describe([[maybe_unused]] BarrierTables& tables) const {
+        (LocalOf<Pieces>::describe(tables), ...);
+    }
+
     [[nodiscard]] bool remembers([[maybe_unused]] Address object) const {
         return (LocalOf<Pieces>::remembers(object) || ...);
     }

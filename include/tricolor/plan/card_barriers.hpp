@@ -29,6 +29,17 @@ struct CardBarrier {
             return Cards::card_of(tracking.layout, field);
         }
 
+        void set_card_of(Address owner) const {
+            if (tracking.table != nullptr) cards.set(card_of(owner), Cards::dirty);
+        }
+
+        void add_to(BarrierTables& tables) const {
+            tables.is_complete &= tables.cards == nullptr;
+            tables.tracking = tracking.table;
+            tables.cards = cards.cards;
+            tables.same_age_bytes = SameAgeBytes;
+        }
+
         TrackingView<typename Config::Layout> tracking;
         typename Cards::View cards;
     };
@@ -39,6 +50,9 @@ struct CardBarrier {
             if (this->needs_card(field, object))
                 this->cards.set(this->card_of(field), Filter<Config>::Cards::dirty);
         }
+
+        void after_open(Address owner) { this->set_card_of(owner); }
+        void describe(BarrierTables& tables) const { this->add_to(tables); }
     };
 };
 
@@ -63,6 +77,9 @@ struct StickyMarksBarrier {
                 own_.cards.set(own_.card_of(field), Filter::Cards::dirty);
         }
 
+        void after_open(Address owner) { own_.set_card_of(owner); }
+        void describe(BarrierTables& tables) const { own_.add_to(tables); }
+
     private:
         Filter own_;
         const Filter* shared_ = nullptr;
@@ -74,6 +91,8 @@ struct StickyMarksBarrier {
 struct RememberingBarrier {
     template <class Config>
     struct Local : BarrierHooks<Local<Config>> {
+        static void describe(BarrierTables& /*tables*/) {}
+
         [[nodiscard]] bool remembers(Address object) const {
             return tracking.of(object) != Tracking::none;
         }

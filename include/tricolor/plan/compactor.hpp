@@ -43,7 +43,7 @@ public:
         update_roots();
         in_parallel([this](RegionIndex region) { (this->*update_fields_)(region); });
         regions_.for_each([this](RegionIndex region, const RegionState& /*state*/) {
-            spaces_.hashes.relocate(region, [this](void* object) -> void* {
+            spaces_.relocate_records(region, [this](void* object) -> void* {
                 return addresses_.new_address(to_address(object));
             });
         });
@@ -71,7 +71,12 @@ public:
                 if (Address to = addresses_.new_address(object); to != object)
                     cell.store(codec.retarget(stored, to), relaxed);
             },
-            [this](Address object) { return addresses_.new_address(object); });
+            [this](Address object) { return addresses_.new_address(object); },
+            [this](Address owner) {
+                world_.setup.objects.relocate_places(owner, [this](void* object) -> void* {
+                    return addresses_.new_address(to_address(object));
+                });
+            });
         for_each_live(region,
                       [&](Address object) { objects.trace(object, load_header(object), update); });
     }

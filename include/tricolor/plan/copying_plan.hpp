@@ -54,7 +54,7 @@ public:
             });
         }
         heap.memory.regions.for_each([&](RegionIndex region, const RegionState& /*state*/) {
-            this->spaces.hashes.relocate(region, locate);
+            this->spaces.relocate_records(region, locate);
         });
         return Traced{live_bytes_, live_bytes_ - reachable_bytes};
     }

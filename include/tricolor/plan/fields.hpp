@@ -20,11 +20,13 @@ template <class Handler>
 }
 
 /// Calls `visit(cell, field)` for each cell of any strength. Cards go by where the field starts.
-template <class Encoding, class Visit, class Locate>
+template <class Encoding, class Visit, class Locate, class OnOwner>
 struct EveryCell {
     Visit visit;
     Locate locate;
+    OnOwner on_owner;
 
+    void owned(auto owner) { on_owner(owner); }
     void immovable(Address object) { require_unmoved(object, locate(object)); }
 
     void field(auto& slot) { visit(cell_of(slot), to_address(&slot)); }
@@ -41,10 +43,15 @@ struct Unmoved {
     Address operator()(Address object) const { return object; }
 };
 
-/// `locate(object)` says where an object has gone, if any can have moved.
-template <class Encoding, class Visit, class Locate = Unmoved>
-EveryCell<Encoding, Visit, Locate> every_cell(Visit visit, Locate locate = {}) {
-    return {visit, locate};
+/// With this, a model that has owners does not compile.
+struct NoOwners {};
+
+/// `locate(object)` says where an object has gone, if any can have moved. `on_owner(object)` has to
+/// see to its places.
+template <class Encoding, class Visit, class Locate = Unmoved, class OnOwner = NoOwners>
+EveryCell<Encoding, Visit, Locate, OnOwner> every_cell(Visit visit, Locate locate = {},
+                                                       OnOwner on_owner = {}) {
+    return {visit, locate, on_owner};
 }
 
 }  // namespace tricolor::engine

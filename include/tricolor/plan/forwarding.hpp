@@ -9,7 +9,7 @@ namespace tricolor::engine {
 enum class Fate : std::uint8_t {
     kept,
     evacuated,
-    evacuated_with_hashes  ///< some of its objects have entries in the table of identity hashes
+    evacuated_with_records  ///< some of its objects have identity hashes in the table, or disposals
 };
 
 /// For a barrier or a hot loop to keep at hand. The table changes only while no barrier is armed.
@@ -27,6 +27,8 @@ public:
     [[nodiscard]] Fate fate_of(const void* address) const {
         return fates_[to_position(layout_.region_of(address))];
     }
+
+    [[nodiscard]] const Fate* fates() const { return fates_; }
 
     /// Where the object's fate is recorded: its Brooks word, or else its header.
     static Address forwarding_word(Address object) { return object - Config::prefix_bytes; }

@@ -32,6 +32,10 @@ struct ForwardingBarrier {
         }
         [[nodiscard]] Address current(Address object) const { return evacuate_(*this, object); }
 
+        void describe(BarrierTables& tables) const {
+            if (is_armed_) tables.fates = forwarding_.fates();
+        }
+
     private:
         bool is_armed_ = false;
         Forwarding<Config> forwarding_;

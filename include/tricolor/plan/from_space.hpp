@@ -59,8 +59,8 @@ public:
             [this](Address object) { pin(object); }, stable_sources,
             [this](Address object) { return forwarding_.contains(object); });
         for (const RegionIndex region : regions_) {
-            if (spaces_.hashes.has_any(region)) {
-                fates_[to_position(region)] = Fate::evacuated_with_hashes;
+            if (spaces_.hashes.has_any(region) || spaces_.disposals.has_any(region)) {
+                fates_[to_position(region)] = Fate::evacuated_with_records;
             }
         }
     }
@@ -176,18 +176,20 @@ private:
 
     /// On failure `state` becomes the one that won.
     bool offer(Address object, HeaderState& state, Address copy) {
-        if (forwarding_.fate_of(object) == Fate::evacuated_with_hashes) [[unlikely]] {
-            return offer_with_hash(object, state, copy);
+        if (forwarding_.fate_of(object) == Fate::evacuated_with_records) [[unlikely]] {
+            return offer_with_records(object, state, copy);
         }
         return state.try_change(Forwarding<Config>::forwarding_word(object),
                                 HeaderState::forwarded_to(copy));
     }
 
-    [[gnu::noinline]] bool offer_with_hash(Address object, HeaderState& state, Address copy) {
-        return spaces_.hashes.move_if(object, copy, [&] {
+    [[gnu::noinline]] bool offer_with_records(Address object, HeaderState& state, Address copy) {
+        const bool has_won = spaces_.hashes.move_if(object, copy, [&] {
             return state.try_change(Forwarding<Config>::forwarding_word(object),
                                     HeaderState::forwarded_to(copy));
         });
+        if (has_won) spaces_.disposals.move(object, copy);
+        return has_won;
     }
 
     [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t refill_bytes) {

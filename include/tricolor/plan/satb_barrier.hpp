@@ -10,7 +10,9 @@ struct SatbBarrier {
     static constexpr bool keeps_snapshot = true;
 
     template <class Config>
-    struct Local : BarrierHooks<Local<Config>> {};
+    struct Local : BarrierHooks<Local<Config>> {
+        static void describe(BarrierTables& /*tables*/) {}
+    };
 
     template <class Config>
     requires Config::concurrent_marking class Local<Config> : public BarrierHooks<Local<Config>> {
@@ -26,6 +28,7 @@ struct SatbBarrier {
         }
         void synchronize() { marker_->satb().synchronize(queue_); }
         void flush() { marker_->flush(queue_); }
+        static void describe(BarrierTables& /*tables*/) {}
 
         [[nodiscard]] bool is_logging() const { return queue_.active(); }
         void log(Address object) {

@@ -51,8 +51,11 @@ public:
                 "verifier: a list of references was not processed");
         require(!world_.marking.marker.has_work(), "verifier: the marking ended with work left");
         const auto& record = *world_.marking.completed;
-        trace([marks = record.snapshot.view()](Address object) {
-            require(marks.is_live(object), "verifier: a reachable object is not marked");
+        trace([this, marks = record.snapshot.view()](Address object) {
+            require(marks.is_live(object), world_.setup.objects.has_owners
+                                               ? "verifier: a reachable object is not marked; was "
+                                                 "a place changed while its owner was not open?"
+                                               : "verifier: a reachable object is not marked");
         });
         AddressRange reaching_in;  // a large object from an earlier region
         for (std::size_t i = 0; i < record.snapshot.regions(); ++i) {
@@ -157,8 +160,9 @@ private:
         record.snapshot.marks().for_each_marked(whole, [&](Address object) {
             require(!plan_.is_stale(object), "verifier: a stale copy is marked");
             // A young cycle also marks what dead old objects refer to.
-            require(record.is_young || (position_of(object) < reached_at_start_.size() &&
-                                        reached_at_start_[position_of(object)]),
+            require(record.is_young || Config::incremental_update ||
+                        (position_of(object) < reached_at_start_.size() &&
+                         reached_at_start_[position_of(object)]),
                     "verifier: a marked object was not reachable when the marking began");
             require(object >= reaching_in.end, "verifier: size() makes two objects overlap");
             reaching_in = {object, object + world_.setup.objects.size(object)};

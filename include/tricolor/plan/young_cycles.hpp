@@ -72,6 +72,10 @@ public:
             filter_.cards.set(filter_.card_of(field), Cards::dirty);
     }
 
+    void note_copied_owner(Address owner) const {
+        if (OwnerStamp::of(owner).is_dirty()) filter_.set_card_of(owner);
+    }
+
 private:
     [[nodiscard]] bool has_work() const override { return next_.load(relaxed) < regions_; }
 

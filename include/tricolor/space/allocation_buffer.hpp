@@ -12,6 +12,8 @@ struct alignas(4) AllocationOptions {  // so that it is passed as one word
     bool pointer_free = false;
     /// Its bytes need not be zero. Only with `pointer_free`.
     bool uninitialized = false;
+    /// It is an owner, and starts out open.
+    bool open = false;
 };
 
 /// The arguments of `allocate`, for `construct`.

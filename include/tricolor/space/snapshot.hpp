@@ -145,6 +145,12 @@ public:
         }
     }
 
+    /// For a marking that judges new objects too. One thread at a time calls this.
+    void extend(RegionIndex region, Address top) {
+        as_atomic(limits_[to_position(region)]).store(to_integer(top), relaxed);
+        regions_ = std::max(regions_, to_position(region) + 1);
+    }
+
     // In the same pause, for a young cycle.
 
     void exempt(RegionIndex region) { limits_[to_position(region)] = 0; }

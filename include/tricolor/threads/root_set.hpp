@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <vector>
 
 #include <tricolor/space/object_starts.hpp>
 #include <tricolor/threads/moving_roots.hpp>
@@ -32,6 +33,9 @@ public:
 
     void trace(const ErasedModel& objects, RootTracer& tracer) {
         scoped.trace(objects, tracer);
+        for (Address& owner : running) {
+            if (tracer.locate) owner = to_address(tracer.locate_address(owner));
+        }
         trace_stack(tracer);
     }
 
@@ -42,6 +46,7 @@ public:
     }
 
     detail::RootStack scoped;
+    std::vector<Address> running;  ///< owners that stay open
     std::atomic<bool> roots_unscanned = false;
     [[no_unique_address]] Stack stack;
 };

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include <tricolor/model/places.hpp>
 #include <tricolor/model/root_tracer.hpp>
 #include <tricolor/model/slot.hpp>
 #include <tricolor/space/region_layout.hpp>
@@ -32,6 +33,15 @@ public:
         Address address = engine::to_address(pointer);
         tracer_.derived(Encoding::address_of(base), address);
         pointer = static_cast<T*>(static_cast<void*>(address));
+    }
+
+    /// `scan(Places&)` names roots of other encodings, or of any size. All of them are strong.
+    void places(const auto& scan) {
+        if (!tracer_.locate) return;
+        const auto locate = [this](void* object) { return tracer_.locate_address(object); };
+        engine::PlacePass pass{locate};
+        Places visitor(pass);
+        scan(visitor);
     }
 
     /// Needs `ambiguous_roots`. Each aligned word that points into an object pins it.

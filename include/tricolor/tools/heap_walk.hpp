@@ -101,6 +101,25 @@ public:
         follow({locate(object), 0, 0, scanning_, LinkKind::immovable}, EdgeKind::immovable);
     }
 
+    /// Places are numbered, since they have no offset. An ephemeron among them keeps its value.
+    void owned(Address owner) {
+        std::size_t place = 0;
+        const auto pass_on = [&](void* object, EdgeKind kind) {
+            const Link link{locate(to_address(object)), 0, ++place, scanning_, LinkKind::slot};
+            error_.attempt(
+                [&] { kind == EdgeKind::slot ? follow(link, kind) : record(link, kind); });
+            return object;
+        };
+        const auto strong = [&](void* object) { return pass_on(object, EdgeKind::slot); };
+        const auto weak = [&](void* object, bool /*is_late*/) {
+            return pass_on(object, EdgeKind::weak);
+        };
+        const auto is_alive = [](void* /*key*/) { return true; };
+        PlacePass pass{strong, weak, is_alive};
+        core_.objects->scan_places(owner, pass);
+        error_.rethrow();
+    }
+
     void field(Slot<Encoding>& slot) {
         follow(read(cell_of(slot), &slot, LinkKind::slot), EdgeKind::slot);
     }
@@ -150,8 +169,11 @@ private:
         // The callbacks of root sources are noexcept.
         RootTracer tracer;
         const auto reach_variable = [&](void* object) {
-            error_.attempt(
-                [&] { reach_root(link_to(*static_cast<const Value*>(tracer.variable))); });
+            error_.attempt([&] {
+                reach_root(tracer.variable != nullptr
+                               ? link_to(*static_cast<const Value*>(tracer.variable))
+                               : Link{locate(to_address(object))});
+            });
             return object;
         };
         const auto reach_value = [this](ValueBits value) {

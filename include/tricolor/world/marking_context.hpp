@@ -37,6 +37,15 @@ public:
     /// Undoes `marker.use_loop`.
     void use_usual_loop() { marker.use_loop(*loop_); }
 
+    /// With the memory's lock held, for what a mutator has just been given.
+    void judge_too(const auto& regions, AddressRange memory) const {
+        if (!Config::incremental_update || !records_new_objects) return;
+        building->snapshot.view().layout().for_each_segment(
+            memory, [&](RegionIndex region, AddressRange /*segment*/) {
+                building->snapshot.extend(region, regions.top(region));
+            });
+    }
+
     /// A bit for each granule, for a pause to use and leave clear. They may be those of `building`,
     /// so during a marking only those of regions with nothing below TAMS are free.
     [[nodiscard]] BitmapView<Config::alignment> spare_bits() const {

@@ -34,6 +34,7 @@ struct MutatorThread : RootedThread<typename Config::Stack> {
     }
 
     Claims<Config> claims;
+    std::uint64_t open_stamp = 0;  ///< of the owners that it may use
     /// The marking is complete but weak slots are not yet cleared, so reads must test the marks.
     bool hides_dead_referents = false;
     unsigned no_collection_scopes = 0;

@@ -1,6 +1,8 @@
 // The attached threads and their roots, and the pauses and handshakes over them.
 #pragma once
 
+#include <functional>
+#include <tricolor/model/owner_stamp.hpp>
 #include <tricolor/threads/root_set.hpp>
 #include <tricolor/world/memory.hpp>
 #include <tricolor/world/mutator_thread.hpp>
@@ -12,10 +14,12 @@ class Mutators : Stationary {
     using Thread = MutatorThread<Config>;
 
 public:
-    Mutators(detail::Lifetime& lifetime, Setup<Config>& setup, const Memory<Config>& memory)
+    Mutators(detail::Lifetime& lifetime, Setup<Config>& setup, const Memory<Config>& memory,
+             std::atomic<std::uint32_t>& turn)
         : safepoints(setup.options.stuck_thread_warning, lifetime.fork_watch),
           roots(lifetime, safepoints, setup.objects, memory.starts, setup.os),
-          reporter_(setup.reporter) {}
+          reporter_(setup.reporter),
+          turn_(turn) {}
 
     /// Runs `work` with every mutator stopped. The caller is blocked, or no mutator. Pauses and
     /// handshakes within it are part of it.
@@ -30,8 +34,13 @@ public:
             for_each_stopped_thread([](Thread& thread) { thread.stack.begin_pause(); });
         }
         paused_ = true;
+        if (!Config::incremental_update) turn_.fetch_add(1, relaxed);
         work();
-        for_each_stopped_thread([](Thread& thread) { thread.scoped.freeze_excess(); });
+        for_each_stopped_thread([this](Thread& thread) {
+            thread.scoped.freeze_excess();
+            thread.open_stamp = open_stamp();
+            for (Address owner : thread.running) open(thread, owner);
+        });
         paused_ = false;
         // Before the threads run again, because one of them owns the name.
         reporter_.report(PauseEvent{kind, requested, stopped,
@@ -67,6 +76,7 @@ public:
     /// The acquire pairs with the driver's release, for a thread that no handshake has reached.
     void synchronize(Thread& thread) {
         thread.hides_dead_referents = hide_dead_referents.load(acquire);
+        thread.open_stamp = open_stamp();
         thread.barrier.synchronize();
     }
 
@@ -76,16 +86,27 @@ public:
     }
 
     std::atomic<bool> hide_dead_referents = false;
+
+    /// While stale copies exist: the turn in which they came to.
+    std::atomic<bool> are_owners_stale = false;
+    std::uint32_t healing_turn = 0;
+    std::function<void(Thread&, Address owner)> open;
+
     detail::Safepoints safepoints;
     RootSet<Config> roots;
 
 private:
+    [[nodiscard]] std::uint64_t open_stamp() const {
+        return OwnerStamp::open_in(turn_.load(relaxed)).bits();
+    }
+
     auto complaint() {
         return [this](const StuckThreadEvent& event) { reporter_.report(event); };
     }
 
     Reporter<typename Config::Observer, typename Config::Os>& reporter_;
 
+    std::atomic<std::uint32_t>& turn_;
     bool paused_ = false;  // only the driver looks
 };
 

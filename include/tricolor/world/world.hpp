@@ -14,7 +14,7 @@ struct World {
         : setup(lifetime.fork_watch, options, binding, os),
           memory(setup),
           marking(setup, memory),
-          mutators(lifetime, setup, memory),
+          mutators(lifetime, setup, memory, marking.marker.owners().now),
           workers(setup.pause_workers, setup.concurrent_workers, setup.options.executor,
                   lifetime.fork_watch, setup.os) {}
 

@@ -83,6 +83,7 @@ public:
         cause_ = orders.cause;
         summary_ = {};
         if (from_space_.is_armed.exchange(false, relaxed)) {
+            world.mutators.are_owners_stale.store(false, relaxed);
             world.mutators.synchronize_all(Phase::sweeping);
             world.marking.use_usual_loop();
             from_space_.dissolve();
@@ -139,6 +140,7 @@ public:
             // After this, no mutator is between loading a stale copy and finding the new one.
             // The release is for a thread that attaches now, and so takes no part in the handshake.
             from_space_.is_armed.store(false, release);
+            world.mutators.are_owners_stale.store(false, release);
             world.mutators.synchronize_all(Phase::recycling);
             if constexpr (Config::checked) {
                 world.mutators.pause(PauseKind::inspection, Phase::recycling,
@@ -269,6 +271,8 @@ private:
         const auto excluded = code_roots_.exclude_changes();
         world.setup.reporter.timed(Phase::copying, Activity::choosing, 0, [this] {
             from_space_.is_armed.store(true, relaxed);
+            world.mutators.are_owners_stale.store(true, relaxed);
+            world.mutators.healing_turn = world.marking.marker.owners().now.load(relaxed);
             retire_buffers();
             world.mutators.synchronize_all(Phase::copying);
             from_space_.close([this](auto& visit) { code_roots_.visit_wanted(visit); });

@@ -3,6 +3,7 @@
 
 #include <tricolor/plan/fields.hpp>
 #include <tricolor/plan/from_space.hpp>
+#include <tricolor/plan/opening.hpp>
 #include <tricolor/plan/plan.hpp>
 
 namespace tricolor::engine {
@@ -100,7 +101,8 @@ public:
                                 Codec<Encoding>(world_.memory.layout.heap())};
         auto cells =
             every_cell<Encoding>([&](auto& cell, Address /*field*/) { healer.note(cell); },
-                                 [&](Address object) { return healer.forwarding.resolve(object); });
+                                 [&](Address object) { return healer.forwarding.resolve(object); },
+                                 [this](Address owner) { update_places(owner); });
         const auto trace = [&](Address object) {
             objects.trace(object, load_header(object), cells);
         };
@@ -164,6 +166,12 @@ private:
         void heal(StoredCell<Encoding>* cell) const { forwarding.update(codec, *cell); }
     };
 
+    void update_places(Address owner) const {
+        heal_places(world_, owner, [this](void* object) -> void* {
+            return from_space_.forwarding().resolve(to_address(object));
+        });
+    }
+
     std::size_t update_cards(RegionIndex region, const auto& objects, auto& cells,
                              auto& healer) const {
         std::size_t bytes = 0;
@@ -183,7 +191,11 @@ private:
                 if constexpr (Config::has_young_cycles)
                     young_cycles_.note_copied_field(field, referent);
             },
-            [&](Address object) { return healer.forwarding.resolve(object); });
+            [&](Address object) { return healer.forwarding.resolve(object); },
+            [this](Address owner) {
+                update_places(owner);
+                if constexpr (Config::has_young_cycles) young_cycles_.note_copied_owner(owner);
+            });
         spaces_.ages.forget(region);
         const auto update = [&](Address object) {
             Address copy = healer.forwarding.resolve(object);

@@ -56,15 +56,21 @@ public:
         const auto& layout = generations_.layout;
         const Codec<Encoding> codec(layout.heap());
         CardFindings found;
-        auto cells = every_cell<Encoding>([&](const StoredCell<Encoding>& cell, Address field) {
-            Address object = codec.referent(cell.load());
-            const Tracking tracking = generations_.tracking_of(object);
-            if constexpr (!IsWholeRegion) found.points_to_young |= tracking == Tracking::young;
-            if (tracking == Tracking::remembered &&
-                layout.region_of(object) != layout.region_of(field)) {
-                sets_.add(layout.region_of(object), Cards::card_of(layout, field));
-            }
-        });
+        auto cells = every_cell<Encoding>(
+            [&](const StoredCell<Encoding>& cell, Address field) {
+                Address object = codec.referent(cell.load());
+                const Tracking tracking = generations_.tracking_of(object);
+                if constexpr (!IsWholeRegion) found.points_to_young |= tracking == Tracking::young;
+                if (tracking == Tracking::remembered &&
+                    layout.region_of(object) != layout.region_of(field)) {
+                    sets_.add(layout.region_of(object), Cards::card_of(layout, field));
+                }
+            },
+            Unmoved{},
+            [&](Address owner) {
+                IsWholeRegion ? remember_places(owner)
+                              : void(found.points_to_young |= OwnerStamp::of(owner).is_dirty());
+            });
         const bool is_large = generations_[layout.region_of(cards.begin)].kind == RegionKind::large;
         old_.scan(cards, [&](Address object, AddressRange window) {
             if constexpr (!IsWholeRegion) {
@@ -79,6 +85,19 @@ public:
     }
 
 private:
+    /// One that is dirty has a set card, and the next pause does this.
+    void remember_places(Address owner) {
+        const OwnerStamp stamp = OwnerStamp::lock(owner);
+        const auto note = [&](void* object) {
+            if (generations_.tracking_of(object) == Tracking::remembered)
+                sets_.add(generations_.layout.region_of(object),
+                          Cards::card_of(generations_.layout, owner));
+            return object;
+        };
+        if (!stamp.is_dirty()) generations_.world.setup.objects.relocate_places(owner, note);
+        stamp.unlock(owner, stamp);
+    }
+
     Generations<Config>& generations_;
     OldObjects<Config> old_;
     typename Generations<Config>::Sets::Writer sets_;

@@ -96,7 +96,7 @@ public:
     /// Once nothing more is copied, and no reference is left to update.
     void dissolve(const CopyState<Config>& state, Survivor survivor) {
         for (const RegionIndex region : evacuated)
-            generations_.spaces.hashes.relocate(region, survivor);
+            generations_.spaces.relocate_records(region, survivor);
         for (const RegionIndex region : evacuated) {
             generations_[region].retained ? retain(region, state.staying())
                                           : generations_.free_region(region);

@@ -1,6 +1,7 @@
 // One worker's copying in an evacuating pause, but for the loops that need the model.
 #pragma once
 
+#include <tricolor/model/owner_stamp.hpp>
 #include <tricolor/reclaim/paused/copy_state.hpp>
 
 namespace tricolor::engine {
@@ -59,6 +60,9 @@ public:
         const HeaderState header = HeaderState::of(object);
         return header.is_normal() ? nullptr : header.destination(object);
     }
+
+    /// As a task, since each owner that it copies would otherwise be scanned a level deeper.
+    void owned(Address owner) { push(MarkTask::of({layout_.offset_of(owner), Slice::first_part})); }
 
     /// For an object that stays. Scanning it again does no harm.
     virtual void scan_in_place(Address object) = 0;
@@ -133,6 +137,20 @@ protected:
     [[gnu::noinline]] Address stay(Address object) {
         if (try_to_stay(object)) state_.needs_rescan.store(true, relaxed);
         return HeaderState::of(object).destination(object);
+    }
+
+    /// All of them are strong here. Another worker that has the lock does the same.
+    void scan_places(Address owner, KeepAlive move) {
+        const std::optional<OwnerStamp> stamp = OwnerStamp::try_lock(owner);
+        if (!stamp) return;
+        generations_.world.setup.objects.relocate_places(owner, [&](void* object) {
+            void* current = tracking_of(object) == Tracking::evacuated ? move(object) : object;
+            const Tracking tracking = tracking_of(current);
+            if (tracking != Tracking::none && tracking != Tracking::evacuated)
+                remember(owner, to_address(current), tracking);
+            return current;
+        });
+        stamp->unlock(owner, stamp->cleaned());
     }
 
     void push(MarkTask task) {

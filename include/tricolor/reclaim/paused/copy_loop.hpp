@@ -129,6 +129,9 @@ private:
             for (std::size_t i = 0; i < array.size(); ++i) follow(array[i]);
         }
         void immovable(Address object) { copier.immovable(object); }
+        void owned(Address owner) {
+            if (short_fields) copier.owned(owner);
+        }
 
         void follow(auto& one) { copier.field(one); }
         template <Strength S>
@@ -259,6 +262,8 @@ private:
 
     [[gnu::noinline]] void scan_slice(Slice slice) {
         Address object = layout_.heap().begin + slice.object_offset;
+        if (slice.is_of_places())
+            return this->scan_places(object, [this](void* held) { return keep(held); });
         scan_window(object, slice.split(object, objects_.size(object), [this](Slice upper) {
             return state_.queues.push(stack_.id, MarkTask::of(upper));
         }));
@@ -280,15 +285,20 @@ private:
             update(*reinterpret_cast<Cell*>(task.object()), leave_in_place);
         } else if (task.is_slice()) {
             Address object = layout_.heap().begin + task.slice().object_offset;
-            auto cells = every_cell<Encoding>([&](Cell& cell, Address field) {
-                Address target = referent(cell);
-                const Tracking tracking = tracking_of(target);
-                if (tracking == Tracking::evacuated) {
-                    update(cell, leave_in_place);
-                } else if (tracking != Tracking::none) {
-                    remember(field, target, tracking);
-                }
-            });
+            if (task.slice().is_of_places())
+                return this->scan_places(
+                    object, [this](void* held) -> void* { return stay(to_address(held)); });
+            auto cells = every_cell<Encoding>(
+                [&](Cell& cell, Address field) {
+                    Address target = referent(cell);
+                    const Tracking tracking = tracking_of(target);
+                    if (tracking == Tracking::evacuated) {
+                        update(cell, leave_in_place);
+                    } else if (tracking != Tracking::none) {
+                        remember(field, target, tracking);
+                    }
+                },
+                Unmoved{}, [](Address /*has_its_own_task*/) {});
             FieldsIn<decltype(cells)> fields{
                 {}, task.slice().window(object, objects_.size(object)), cells};
             objects_.trace(object, load_header(object), fields);

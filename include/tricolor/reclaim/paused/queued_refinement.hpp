@@ -28,6 +28,8 @@ struct QueuedCardBarrier {
             if (this->needs_card(field, object)) refiner->record(*this, this->card_of(field));
         }
 
+        void after_open(Address owner) { refiner->record(*this, this->card_of(owner)); }
+
         QueuedRefiner<Config, HotCards>* refiner = nullptr;
         typename CardLog<typename Config::Os>::Queue queue;
     };
