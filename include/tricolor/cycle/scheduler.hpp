@@ -16,7 +16,6 @@ public:
         : world_(world),
           plan_(plan),
           collects_(plan.collects()),
-
           gate_(Config::incremental_update ? 1 : world.setup.pause_workers,
                 [this] { background_.call(); }),
           pacer_(plan.occupancy(), world.setup.concurrent_workers != 0),
@@ -371,7 +370,6 @@ private:
     World<Config>& world_;
     Plan<Config>& plan_;
     const bool collects_;
-
     Gate gate_;
     Pacer pacer_;
     typename Config::Trigger trigger_;

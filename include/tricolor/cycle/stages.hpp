@@ -46,9 +46,11 @@ public:
         const Duration begin = Config::has_young_cycles ? world_.setup.os.now() : Duration{};
         bool is_exhausted = false;
         const auto work = [&] { is_exhausted = run(stage, worker, limit); };
-        Config::incremental_update&& stage.phase == Phase::marking
-            ? world_.mutators.pause(PauseKind::marking, Phase::marking, work)
-            : work();
+        if (Config::incremental_update && stage.phase == Phase::marking) {
+            world_.mutators.pause(PauseKind::marking, Phase::marking, work);
+        } else {
+            work();
+        }
         if (Config::has_young_cycles)
             cost.fetch_add((world_.setup.os.now() - begin).count(), relaxed);
         return is_exhausted;

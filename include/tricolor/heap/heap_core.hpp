@@ -77,8 +77,10 @@ public:
     [[nodiscard]] bool is_stressed() const { return Config::checked && heap_options->stress != 0; }
 
     static void check_owner(const Thread& self) {
-        if constexpr (Config::checked)
-            require(self.is_calling_thread(), "a mutator was used on another thread than its own");
+        if constexpr (Config::checked) {
+            require(self.is_roaming.load(relaxed) || self.is_calling_thread(),
+                    "a mutator was used on another thread than its own");
+        }
     }
 
     /// At a safepoint, by which the fields that give the object's size have to be written.

@@ -142,10 +142,16 @@ public:
     }
 
     /// No collection starts by itself until each of these calls has been matched by the next, on
-    /// any
-    /// thread. The heap grows instead, and at its limit an allocation fails.
+    /// whichever thread. The heap grows instead, and at its limit an allocation fails.
     void stop_collecting() { this->core_.collector().scheduler.background().stop_pacing(); }
     void restart_collecting() { this->core_.collector().scheduler.background().restart_pacing(); }
+
+    /// From now on any thread may use it, one at a time, as the state of an interpreter is used.
+    void allow_any_thread() {
+        static_assert(!Config::ambiguous_roots,
+                      "ambiguous roots tie a mutator to its thread's stack");
+        this->thread_.is_roaming.store(true, relaxed);
+    }
 
     /// A safepoint. For shutdown: lets `next_finalizable` give all that is still registered.
     void queue_all_finalizers() {

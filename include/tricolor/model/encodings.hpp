@@ -12,6 +12,7 @@ namespace tricolor {
 template <class T>
 struct PlainPointers {
     using Value = T*;
+    static constexpr std::uintptr_t address_mask = UINTPTR_MAX;
 
     static void* address_of(Value value) { return value; }
     static Value with_address(Value /*value*/, void* address) { return static_cast<T*>(address); }
@@ -28,6 +29,7 @@ struct LowBitTags {
 
     using Value = Word;
     static constexpr std::size_t min_alignment = std::size_t{1} << TagBits;
+    static constexpr std::uintptr_t address_mask = UINTPTR_MAX;
 
     static void* address_of(Value value) {
         const auto bits = std::bit_cast<std::uintptr_t>(value);
@@ -103,6 +105,7 @@ private:
 
 struct NanBoxing {
     using Value = NanBox;
+    static constexpr std::uint64_t address_mask = (std::uint64_t{1} << 48) - 1;
 
     static void* address_of(Value value) {
         return value.is_pointer() ? value.as_pointer() : nullptr;

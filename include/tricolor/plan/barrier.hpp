@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include <tricolor/space/tracking.hpp>
 #include <tricolor/world/world.hpp>
 
@@ -9,8 +10,8 @@ namespace tricolor::engine {
 
 /// A mutator's barriers as data, for code that is not C++. It holds until its next safepoint.
 struct BarrierTables {
-    const Tracking* tracking =
-        nullptr;  ///< by region; a store that points into one of these sets a card
+    /// By region. A store that points into a tracked one sets a card.
+    const Tracking* tracking = nullptr;
     const std::uint8_t* cards = nullptr;
     std::size_t same_age_bytes = 0;  ///< unless both lie in one aligned stretch of so many
     const void* fates = nullptr;     ///< a byte by region, which is not zero if a load has to heal

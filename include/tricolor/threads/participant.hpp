@@ -22,6 +22,7 @@ public:
 
     /// The owner's test on its fast paths. Also true while it is blocked.
     [[nodiscard]] bool needs_attention() const { return state_.load(relaxed) != 0; }
+    [[nodiscard]] const std::atomic<unsigned>& state_word() const { return state_; }
     [[nodiscard]] bool is_blocked() const { return (state_.load(relaxed) & blocked) != 0; }
     [[nodiscard]] bool is_stopped() const {
         return state_.load(relaxed) == (blocked | asked_to_stop);
@@ -41,11 +42,17 @@ public:
         return pthread_equal(owner, pthread_self()) != 0;
     }
 
+    /// Threads take turns with it, so the end of its owner says nothing.
+    std::atomic<bool> is_roaming = false;
     const pthread_t owner = pthread_self();
     /// Run by the owner, while it still runs.
     void (*before_blocking)(Participant&) = nullptr;
 
 private:
+    [[nodiscard]] bool is_orphaned() const {
+        return !is_roaming.load(relaxed) && watch_.has_ended();
+    }
+
     friend class Safepoints;
     using Hook = boost::intrusive::list_member_hook<
         boost::intrusive::link_mode<boost::intrusive::normal_link>>;

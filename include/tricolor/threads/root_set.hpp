@@ -33,8 +33,8 @@ public:
 
     void trace(const ErasedModel& objects, RootTracer& tracer) {
         scoped.trace(objects, tracer);
-        for (Address& owner : running) {
-            if (tracer.locate) owner = to_address(tracer.locate_address(owner));
+        for (Address& entered : running) {
+            if (tracer.locate) entered = to_address(tracer.locate_address(entered));
         }
         trace_stack(tracer);
     }

@@ -176,7 +176,7 @@ public:
         const std::lock_guard lock(mutex_);
         return std::exchange(seen, attachments_) == attachments_ && arrivals_.empty() &&
                std::all_of(threads_.begin(), threads_.end(),
-                           [](const Participant& thread) { return thread.watch_.has_ended(); });
+                           [](const Participant& thread) { return thread.is_orphaned(); });
     }
 
 private:
@@ -255,7 +255,7 @@ private:
             held_up_before |= held_up;
             for (Participant& thread : threads_) {
                 if (!thread.needs_attention() || thread.is_blocked()) continue;
-                if (!thread.is_detaching_ && thread.watch_.has_ended()) {
+                if (!thread.is_detaching_ && thread.is_orphaned()) {
                     answer_for_ended(thread);
                 } else if (complains) {
                     complain({thread.label(), waited, held_up});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+
 #include <tricolor/model/owner_stamp.hpp>
 #include <tricolor/threads/root_set.hpp>
 #include <tricolor/world/memory.hpp>
