@@ -2,7 +2,8 @@ project('tricolor', 'cpp',
   version: '1.0.0',
   license: 'BSL-1.0',
   meson_version: '>= 0.61',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'b_lundef=false'])
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release',
+                    'warning_level=3', 'b_lundef=false'])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
@@ -23,6 +24,8 @@ if meson.is_subproject()
   subdir_done()
 endif
 
+add_languages('c', native: false)
+add_project_arguments('-Wconversion', '-Wshadow', language: 'c')
 subdir('examples/collectors')
 if cpp.has_header('CLI/CLI.hpp', required: get_option('examples'))
   subdir('examples')

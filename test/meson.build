@@ -75,9 +75,10 @@ if get_option('full_size')
   endforeach
 endif
 
+subdir('tools')
+subdir('runtimes')
 subdir('long')
 subdir('options')
 subdir('errors')
 subdir('process')
-subdir('tools')
 subdir('api')

@@ -31,3 +31,10 @@ foreach name, variant : long_variants
       cpp_args: variant[1] + arguments + ['-DVARIANT_MODEL=' + model])
   endforeach
 endforeach
+
+foreach name, arguments : runtime_variants
+  executable('schedules-owners-' + name, 'owner_schedules.cpp', kwargs: long_check,
+    link_with: schedule, dependencies: harness_dep, cpp_args: arguments)
+  executable('soak-owners-' + name, '../runtimes/owners_test.cpp', kwargs: long_check,
+    dependencies: [harness_dep, json_dep], cpp_args: arguments)
+endforeach

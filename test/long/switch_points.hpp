@@ -26,6 +26,7 @@ void switch_point();
 #define __atomic_fetch_sub(...) (test::switch_point(), __atomic_fetch_sub(__VA_ARGS__))
 #define __atomic_fetch_and(...) (test::switch_point(), __atomic_fetch_and(__VA_ARGS__))
 #define __atomic_fetch_or(...) (test::switch_point(), __atomic_fetch_or(__VA_ARGS__))
+#define __atomic_fetch_xor(...) (test::switch_point(), __atomic_fetch_xor(__VA_ARGS__))
 #define __atomic_add_fetch(...) (test::switch_point(), __atomic_add_fetch(__VA_ARGS__))
 #define __atomic_sub_fetch(...) (test::switch_point(), __atomic_sub_fetch(__VA_ARGS__))
 #define __atomic_and_fetch(...) (test::switch_point(), __atomic_and_fetch(__VA_ARGS__))
