@@ -13,8 +13,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 # They are declared in detail, and offered as members of a heap or passed to a user's functions.
-OFFERED = {"StrongAccess", "WeakAccess", "Mutator", "Root", "RootMark", "CellRoot", "Pin",
-           "RootSource", "StableRootSource", "ParkedRootSource", "WeakRootSource", "Visitor",
+OFFERED = {"StrongAccess", "WeakAccess", "OwnerAccess", "Mutator", "Root", "RootMark", "CellRoot",
+           "Pin", "RootSource", "StableRootSource", "ParkedRootSource", "WeakRootSource", "Visitor",
            "MarkedObjects", "RetainingPath"}
 SCOPES = {"CXXRecordDecl", "EnumDecl"}
 NOT_NEW = {"ClassTemplateSpecializationDecl", "ClassTemplatePartialSpecializationDecl",
@@ -24,7 +24,8 @@ Name = tuple[str, ...]
 
 
 def namespaces() -> Iterator[Node]:
-    source = "".join(f'#include "{header}"\n' for header in ROOT.glob("include/**/*.hpp"))
+    source = "".join(f'#include "{header}"\n' for header in ROOT.glob("include/**/*.hpp")
+                     if not header.name.startswith("define"))
     dump = subprocess.run(["clang++-14", "-std=c++20", f"-I{ROOT}/include", "-fsyntax-only",
                            "-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=tricolor",
                            "-x", "c++", "-"],

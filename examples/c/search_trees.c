@@ -1,4 +1,4 @@
-// Fills a persistent search tree again and again, and keeps some of its versions in another tree.
+// Adds keys to a ring of persistent search trees. usage: search-trees [ROUNDS [EXPECTED_TOTAL]]
 #include <setjmp.h>
 #include <stdlib.h>
 
@@ -86,10 +86,11 @@ int main(int count, char** arguments) {
         tc_restore(m, mark);  // pops the roots that the jump has skipped
         return fprintf(stderr, "%s\n", tc_last_error(m)->message), 1;
     }
-    printf("%ld\n", run(m, count > 1 ? strtol(arguments[1], NULL, 10) : 1000));
+    const long total = run(m, count > 1 ? strtol(arguments[1], NULL, 10) : 1000);
+    printf("%ld\n", total);
 
     tc_detach(m);
     tc_heap_destroy(heap);
-    return 0;
+    return count > 2 && total != strtol(arguments[2], NULL, 10);
 }
 // [end]

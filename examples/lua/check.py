@@ -7,7 +7,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from runs import BUILD, HERE, real_programs, run
+from interpreters import BUILD, HERE, real_programs, run
 
 
 def differs(name: str, arguments: list[str], interpreter: str, stress: int = 0) -> bool:
@@ -39,8 +39,9 @@ def check_tools() -> None:
 
 
 def check_memory_errors() -> None:
-    program = ("for _, grow in ipairs{function(v) return {v} end, function(v) return v .. v end} do "
-               "  local _, message = pcall(function() local v = 'x' while v do v = grow(v) end end) "
+    program = ("for _, grow in ipairs{function(v) return {v} end, function(v) return v .. v end} "
+               "do local _, message = pcall(function() local v = 'x' "
+               "  while v do v = grow(v) end end) "
                "  assert(message == 'not enough memory') end "
                "collectgarbage() assert(collectgarbage('count') < 100)")
     subprocess.run(["prlimit", f"--as={400 << 20}", BUILD / "lua", "-e", program], check=True)

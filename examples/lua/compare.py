@@ -1,10 +1,10 @@
-"""Measures the port beside stock Lua, and prints a table of ratios to the better of stock's modes."""
+"""Measures the port beside stock Lua, as ratios to the better of its two modes."""
 
 import argparse
 import statistics
 import sys
 
-from runs import HERE, Run, real_programs, run
+from interpreters import HERE, Run, real_programs, run
 
 HEAVY = ["trees", "strings", "closures", "churn"]
 CONTENDERS = [("lua", None), ("lua-stock", "incremental"), ("lua-stock", "generational")]

@@ -46,8 +46,8 @@ TEST_CASE("enums") {
     }
     {
         using enum tricolor::PauseKind;
-        CHECK(are_distinct(
-            {arming, closing, evacuation, finishing, full, inspection, publishing, starting}));
+        CHECK(are_distinct({arming, closing, evacuation, finishing, full, inspection, marking,
+                            publishing, starting}));
     }
     {
         using enum tricolor::ReferenceKind;

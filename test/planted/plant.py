@@ -30,7 +30,7 @@ def planted(bug: Bug) -> str:
 def compiler_for(variant: str, build: Path) -> list[str]:
     """The compiler, and the options with which Meson would build that variant."""
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if entry["output"].startswith(f"test/{variant}-test.p/"):
+        if f"/{variant}-test.p/" in entry["output"]:
             compiler, *words = shlex.split(entry["command"])
             return [compiler, *(word for word in words if word.startswith(("-D", "-I", "-std")))]
     sys.exit(f"there is no variant {variant}")

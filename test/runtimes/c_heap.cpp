@@ -21,13 +21,16 @@ struct Model {
 
     static void trace(void* object, std::uint64_t header, auto& visit) {
         using tricolor::from_c;
-        if ((header & KIND_MASK) == PAIR) visit(from_c<Encoding>(static_cast<pair*>(object)->slots, 2));
+        if ((header & KIND_MASK) == PAIR)
+            visit(from_c<Encoding>(static_cast<pair*>(object)->slots, 2));
         if ((header & KIND_MASK) == STACK)
-            visit.places([=](tricolor::Places& places) { places.strong(static_cast<stack*>(object)->top); });
+            visit.places(
+                [=](tricolor::Places& places) { places.strong(static_cast<stack*>(object)->top); });
         if ((header & KIND_MASK) != HOLDER) return;
         holder& fields = *static_cast<holder*>(object);
         visit(from_c<Encoding>(fields.weak));
-        visit(from_c<Encoding, tricolor::Strength::phantom, tricolor::OnClear::notify>(fields.phantom));
+        visit(from_c<Encoding, tricolor::Strength::phantom, tricolor::OnClear::notify>(
+            fields.phantom));
         visit(from_c<Encoding>(fields.soft));
         visit(from_c<Encoding>(fields.ephemeron));
     }
@@ -41,9 +44,11 @@ struct Model {
 #include <tricolor/c/define_with_tools.hpp>
 
 TEST_CASE("a program in C uses every function") {
-    if (const char* failed = test_interface()) FAIL(std::string(failed));
+    const char* failed = test_interface();
+    CHECK_MESSAGE(failed == nullptr, std::string(failed));
 }
 
 TEST_CASE("the description is enough to run the fast paths") {
-    if (const char* failed = test_description()) FAIL(std::string(failed));
+    const char* failed = test_description();
+    CHECK_MESSAGE(failed == nullptr, std::string(failed));
 }

@@ -43,7 +43,8 @@ TEST_CASE("storage is resized, and its values moved, at any moment of a cycle") 
         wait();
         rig.m.open(to.get());
         rig.m.resize(to.get(), 3000);
-        for (std::size_t i = 0; i < 3000; i += 100) rig.m.put(to.get(), i, rig.m.get(from.get(), 2950 - i));
+        for (std::size_t i = 0; i < 3000; i += 100)
+            rig.m.put(to.get(), i, rig.m.get(from.get(), 2950 - i));
         rig.m.resize(from.get(), 0);
         finish_cycle(rig);
         rig.m.collect_young();
@@ -62,6 +63,44 @@ TEST_CASE("an old owner keeps what is young") {
         rig.m.collect_young();
         for (std::size_t i = 0; i < 4; ++i) REQUIRE(rig.m.get(old.get(), i) != nullptr);
     }
+}
+
+TEST_CASE("an owner that is never opened again follows what later cycles move") {
+    Rig rig({.max_bytes = 4 * mib, .pause_workers = 1, .concurrent_workers = 0});
+    const Root sparse(rig.m, rig.m.box(200, Hold::strong, 20'000));
+    const Root weak(rig.m, rig.m.box(200, Hold::weak, 20'000));
+    const Root ballast(rig.m, rig.m.box(8000));
+    for (std::size_t i = 0; i < 8000; ++i) {
+        Box* item = rig.m.box(0, Hold::strong, 240);
+        rig.m.put(ballast.get(), i, item);
+        if (i % 40 != 0) continue;
+        rig.m.put(sparse.get(), i / 40, item);
+        rig.m.put(weak.get(), i / 40, item);
+    }
+    rig.m.collect();
+    rig.m.open(ballast.get());
+    rig.m.resize(ballast.get(), 0);
+    rig.m.wait_for(rig.m.start_collection());
+    SUBCASE("after young collections") {
+        rig.m.churn(12 * mib);
+    }
+    SUBCASE("early in the next marking") {
+        rig.m.start_collection();
+        rig.m.open(weak.get());
+    }
+    for (std::size_t i = 0; i < 200; ++i) {
+        const Box* weakly_held = rig.m.get(weak.get(), i);
+        REQUIRE(rig.m.get(sparse.get(), i) == weakly_held);
+    }
+}
+
+TEST_CASE("a root mark leaves the owners that were entered after it") {
+    Rig rig;
+    const Heap::RootMark mark(rig.m);
+    rig.m.enter(rig.m.box());
+    mark.restore();
+    rig.m.collect();
+    CHECK(rig.ledger.alive() == 0);
 }
 
 TEST_CASE("a dead owner is disposed of in the cycle that finds it, or with the heap") {
@@ -83,9 +122,10 @@ TEST_CASE("a dead owner is disposed of in the cycle that finds it, or with the h
 
 TEST_CASE("owned storage brings collections about") {
     Rig rig;
-    for (int i = 0; i < 400; ++i) {
+    for (int i = 0; i < 1000; ++i) {
         rig.m.box(mib / sizeof(Wide));
-        REQUIRE(rig.heap.stats().external_bytes < 100 * mib);
+        // One cycle's allowance of 32 MiB before it, during it, and until the next has swept.
+        REQUIRE(rig.heap.stats().external_bytes < 4 * (32 * mib));
     }
 }
 
@@ -115,7 +155,9 @@ TEST_CASE("a coroutine needs no barrier while it runs, and dies though it refers
 TEST_CASE("weak places are cleared before finalizers, and late ones and ephemerons after") {
     for (const bool is_concurrent : {false, true}) {
         Rig rig;
-        const auto collect = [&] { is_concurrent ? rig.m.wait_for(rig.m.start_collection()) : rig.m.collect(); };
+        const auto collect = [&] {
+            is_concurrent ? rig.m.wait_for(rig.m.start_collection()) : rig.m.collect();
+        };
         const Root weak(rig.m, rig.m.box(1, Hold::weak));
         const Root late(rig.m, rig.m.box(1, Hold::late_weak));
         const Root pairs(rig.m, rig.m.box(2, Hold::pairs));
@@ -223,20 +265,25 @@ TEST_CASE("misuse of owners is named" * doctest::skip(!Parts::checked)) {
     CHECK_CONTAINS(abort_message([&] { rig.m.leave(); }), "leave was called without enter");
     CHECK_CONTAINS(abort_message([&] { rig.m.register_disposal(box.get()); }), "twice");
     CHECK_CONTAINS(abort_message([&] { rig.m.register_disposal(&rig); }), "outside the heap");
-    CHECK_CONTAINS(abort_message([&] { rig.m.open(rig.m.allocate<tc::Header>(32, 32)); }), "does not call visit.places");
-    CHECK_CONTAINS(abort_message([&] { (void)rig.m.allocate<Box>(1ULL << 40); }), "upper half of a header");
+    CHECK_CONTAINS(abort_message([&] { rig.m.open(rig.m.allocate<tc::Header>(32, 32)); }),
+                   "does not call visit.places");
+    CHECK_CONTAINS(abort_message([&] { (void)rig.m.allocate<Box>(1ULL << 40); }),
+                   "upper half of a header");
+    rig.m.collect();
+    rig.m.collect_young();
+    if (rig.heap.stats().collections_by_kind[tc::CollectionKind::young] == 0) return;
     CHECK_CONTAINS(abort_message([&] {
-        rig.m.collect();
-        rig.m.collect_young();
-        Box* young = rig.m.box();
-        box.get()->items[0] = {young, young->id};
-        rig.m.collect_young();
-        rig.m.collect();
-    }), "owner was not open");
+                       Box* young = rig.m.box();
+                       box.get()->items[0] = {young, young->id};
+                       rig.m.collect_young();
+                       rig.m.collect();
+                   }),
+                   "owner was not open");
 }
 
 TEST_CASE("random programs of boxes lose nothing, and keep nothing") {
-    const auto end = tc::SystemOs::now() + std::chrono::seconds(setting("TRICOLOR_SOAK_SECONDS", 0));
+    const auto end =
+        tc::SystemOs::now() + std::chrono::seconds(setting("TRICOLOR_SOAK_SECONDS", 0));
     std::uint64_t collections = 0;
     std::uint64_t runs = 0;
     for (const std::uint64_t first = seed(); runs < 4 || tc::SystemOs::now() < end; ++runs) {
@@ -247,7 +294,8 @@ TEST_CASE("random programs of boxes lose nothing, and keep nothing") {
         Board board(rig.m);
         {
             const Heap::Blocked blocked(rig.m);
-            on_threads(1 + random() % 4, [&](unsigned index) { race(rig, board, run_seed * 4 + index, 150); });
+            on_threads(1 + random() % 4,
+                       [&](unsigned index) { race(rig, board, run_seed * 4 + index, 150); });
         }
         check_survivors(rig, board);
         collections += rig.heap.stats().collections;

@@ -4,7 +4,9 @@
 
 enum {
     MIN_NURSERY_BYTES = 2 << 20,
-    MAX_NURSERY_BYTES = 8 << 20,  // bounds the pause
+    MAX_NURSERY_BYTES = 8 << 20,
+    /// A young pause goes by what survives, so the nursery shrinks to keep that near this.
+    SURVIVOR_BYTES = 2 << 20,
     /// Old garbage waits no longer than it takes to allocate so many times what is live.
     MAX_TURNOVER = 8,
     /// With a step multiplier of 100, one quantum of work pays for allocating so much.
@@ -27,14 +29,16 @@ static size_t growth(const global_State* g) {
 }
 
 static size_t nursery_bytes(const global_State* g) {
-    const size_t wanted = g->gc.live_total / 100 * g->genminormul;
+    const size_t wanted = smaller(g->gc.live_total / 100 * g->genminormul,
+                                  SURVIVOR_BYTES / larger(g->gc.survival_percent, 1) * 100);
     return smaller(larger(wanted, MIN_NURSERY_BYTES), MAX_NURSERY_BYTES) / 100 *
            smaller(larger(growth(g), 1), 100);
 }
 
 static bool is_whole_cycle_due(const global_State* g) {
     const size_t live = g->gc.live_total;
-    return gettotalbytes(g) > live + larger(live / 100 * growth(g), nursery_bytes(g)) ||
+    const size_t room = live / 100 * growth(g) / 4 * 3;  // the cycle itself takes the rest
+    return gettotalbytes(g) > live + larger(room, nursery_bytes(g)) ||
            g->gc.allocated_since_whole / MAX_TURNOVER > larger(live, nursery_bytes(g));
 }
 
@@ -122,13 +126,19 @@ static void work_on_whole_cycle(lua_State* lua, size_t bytes) {
     if (gc->phase == TC_IDLE) after_whole_cycle(lua, false);
 }
 
+static size_t growth_since_last(const global_State* g) {
+    return larger(gettotalbytes(g), g->gc.last_total) - g->gc.last_total;
+}
+
 static void collect_young(lua_State* lua) {
     global_State* g = G(lua);
-    g->gc.allocated_since_whole += larger(gettotalbytes(g), g->gc.last_total) - g->gc.last_total;
+    const size_t allocated = growth_since_last(g);
+    g->gc.allocated_since_whole += allocated;
     gc_begin_safepoint(lua);
     tc_collect_young(g->gc.mutator);
     tc_pop(g->gc.mutator, g->gc.kept);
     gc_end_safepoint(lua);
+    g->gc.survival_percent = growth_since_last(g) / (allocated / 100 + 1);
     plan_next(g);
     if (is_whole_cycle_due(g)) work_on_whole_cycle(lua, 0);
 }

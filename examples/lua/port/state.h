@@ -23,9 +23,10 @@ typedef struct Collector {
     size_t judged_bytes;  ///< that, when the last marking ended
     uint64_t collections;
 
-    size_t next_total;  ///< at which Lua's count calls for a young collection
-    size_t last_total;  ///< after the last collection
-    size_t live_total;  ///< after the last whole one
+    size_t next_total;        ///< at which Lua's count calls for a young collection
+    size_t last_total;        ///< after the last collection
+    size_t live_total;        ///< after the last whole one
+    size_t survival_percent;  ///< of the last young collection
     size_t allocated_since_whole;
     size_t owed_bytes;  ///< allocated in a whole cycle, and not yet paid for with work
 

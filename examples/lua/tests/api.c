@@ -153,11 +153,28 @@ static void userdata_stay_in_place_and_are_finalized(void) {
     EXPECT(strcmp(said, "error in __gc (no)cbad") == 0);
 }
 
+static int upvalue_as_text(lua_State* lua) {
+    lua_pushinteger(lua, (lua_Integer)strlen(lua_tostring(lua, lua_upvalueindex(1))));
+    return 1;
+}
+
+static void an_upvalue_can_become_a_string(void) {
+    lua_State* lua = make_state(NULL);
+    lua_pushinteger(lua, 1234567);
+    lua_pushcclosure(lua, upvalue_as_text, 1);
+    lua_setglobal(lua, "length");
+    EXPECT(run(lua,
+               "collectgarbage('generational') collectgarbage() collectgarbage('step') "
+               "for i = 1, 3 do assert(length() == 7) collectgarbage('step') end") == LUA_OK);
+    lua_close(lua);
+}
+
 int main(void) {
     an_allocator_sets_a_limit();
     any_allocation_can_fail();
     states_are_independent_and_move_between_threads();
     userdata_stay_in_place_and_are_finalized();
+    an_upvalue_can_become_a_string();
     puts("ok");
     return 0;
 }

@@ -88,7 +88,7 @@ public:
         world_.mutators.pause(PauseKind::starting, Phase::starting, [&] {
             begin_marking(cause);
             work_.begin_marking();
-            set_barriers(BarrierMode::log_overwritten);
+            work_.set_barriers(BarrierMode::log_overwritten, ledger_.phase());
         });
         flushes_ = closings_ = 0;
         ledger_.enter(Phase::marking);
@@ -160,8 +160,6 @@ private:
     static constexpr unsigned max_flushes = 4;
     static constexpr unsigned max_closings = 8;
 
-    enum class BarrierMode { none, log_overwritten, hide_dead_referents };
-
     [[nodiscard]] bool is_young(CycleScope scope) const {
         return scope == CycleScope::young && plan_.young_cycles.are_possible();
     }
@@ -198,13 +196,6 @@ private:
 
     [[nodiscard]] Limit limit_of(Duration budget) const {
         return Limit(budget, WhenIdle::wait, gate_.cancelled(), world_.setup.os);
-    }
-
-    void set_barriers(BarrierMode barriers) {
-        world_.marking.marker.satb().set_active(barriers == BarrierMode::log_overwritten);
-        world_.mutators.hide_dead_referents.store(barriers == BarrierMode::hide_dead_referents,
-                                                  relaxed);
-        world_.mutators.synchronize_all(ledger_.phase());
     }
 
     void begin_marking(CollectionCause cause) {
@@ -284,8 +275,9 @@ private:
             world_.marking.deciding = world_.marking.building;
             if (Config::incremental_update || work_.has_undecided_owners())
                 return settle_in_pause(), publish();
-            work_.references.has_work() ? set_barriers(BarrierMode::hide_dead_referents)
-                                        : publish();
+            work_.references.has_work()
+                ? work_.set_barriers(BarrierMode::hide_dead_referents, ledger_.phase())
+                : publish();
         });
         if (!closed) flushes_ = 0;
         return closed;
@@ -326,7 +318,7 @@ private:
         plan_.retire_buffers();
         // It has judged what was allocated meanwhile too, so nothing is young.
         if (Config::incremental_update && !ledger_.is_young_cycle()) begin_epoch();
-        set_barriers(BarrierMode::none);
+        work_.set_barriers(BarrierMode::none, ledger_.phase());
         world_.marking.references.end_discovery();
         world_.marking.building->liveness.complete();
         world_.marking.building->snapshot.seal(world_.memory.regions);
@@ -337,12 +329,8 @@ private:
         pacer_.on_marked(world_.setup.os.now(), world_.marking.marker.progress());
         stage_ = {Phase::sweeping, Activity::sweeping};
         ledger_.enter(Phase::sweeping);
-        const bool is_routine = ledger_.kind() == CollectionKind::young ||
-                                (ledger_.kind() == CollectionKind::concurrent &&
-                                 (ledger_.cause() == CollectionCause::allocation_rate ||
-                                  ledger_.cause() == CollectionCause::external_bytes));
         plan_.begin_sweep({ledger_.kind(), ledger_.cause(), free_after_last_,
-                           !is_routine || sizer_.is_short_of_pages()});
+                           !ledger_.is_routine() || sizer_.is_short_of_pages()});
     }
 
     void resize() {

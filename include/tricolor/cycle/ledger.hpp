@@ -20,6 +20,12 @@ public:
     [[nodiscard]] CollectionCause cause() const { return event_.cause; }
     [[nodiscard]] CollectionKind kind() const { return event_.kind; }
     [[nodiscard]] bool is_young_cycle() const { return event_.is_young_cycle; }
+    /// Nothing is short, and nobody waits for this cycle to free all that it can.
+    [[nodiscard]] bool is_routine() const {
+        return kind() == CollectionKind::young || (kind() == CollectionKind::concurrent &&
+                                                   (cause() == CollectionCause::allocation_rate ||
+                                                    cause() == CollectionCause::external_bytes));
+    }
 
     /// The numbers of the latest whole cycles to begin and to end, and of the latest cycle of
     /// either kind to have been reported.

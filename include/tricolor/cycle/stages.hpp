@@ -5,6 +5,8 @@
 
 namespace tricolor::detail {
 
+enum class BarrierMode { none, log_overwritten, hide_dead_referents };
+
 /// The same code runs in a pause, on a background thread, and on a mutator that helps.
 template <class Config>
 class StageWork {
@@ -57,6 +59,13 @@ public:
     }
 
     // These are for the driver, in a pause.
+
+    void set_barriers(BarrierMode barriers, Phase phase) {
+        world_.marking.marker.satb().set_active(barriers == BarrierMode::log_overwritten);
+        world_.mutators.hide_dead_referents.store(barriers == BarrierMode::hide_dead_referents,
+                                                  relaxed);
+        world_.mutators.synchronize_all(phase);
+    }
 
     void begin_marking() {
         world_.marking.marker.begin(*world_.marking.building);

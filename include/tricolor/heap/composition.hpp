@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tricolor/heap/heap_core.hpp>
+#include <tricolor/mark/traversal.hpp>
 
 namespace tricolor::detail {
 

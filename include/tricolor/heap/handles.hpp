@@ -48,14 +48,17 @@ public:
     explicit RootMark(Mutator<Config>& mutator)
         : mutator_(mutator),
           entry_(running(mutator).scoped, Cell<Value>::zero()),
-          no_collection_scopes_(Access::thread(mutator).no_collection_scopes) {}
+          no_collection_scopes_(Access::thread(mutator).no_collection_scopes),
+          entered_(Access::thread(mutator).running.size()) {}
 
     /// Ends each `Root`, `RootMark`, `NoCollection` and `Blocked` that is newer than this mark, and
-    /// none of those may be used or destroyed afterwards. A safepoint if it ends a `Blocked`.
+    /// none of those may be used or destroyed afterwards. Leaves the owners that were entered
+    /// since. A safepoint if it ends a `Blocked`.
     void restore() const {
         auto& thread = Access::thread(mutator_);
         if (thread.is_blocked()) Access::core(mutator_).safepoints->unblock(thread);
         thread.no_collection_scopes = no_collection_scopes_;
+        thread.running.resize(std::min(entered_, thread.running.size()));
         thread.scoped.pop_all_above(entry_.entry());
     }
 
@@ -68,6 +71,7 @@ private:
     Mutator<Config>& mutator_;
     ScopedRoot<Value> entry_;  // keeps the stack from sinking below the mark
     unsigned no_collection_scopes_;
+    std::size_t entered_;
 };
 
 /// `Heap::GlobalRoot` and `Heap::WeakRoot`: moved, assigned and destroyed on any thread. One that

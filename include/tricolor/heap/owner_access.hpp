@@ -47,9 +47,9 @@ public:
                 "register_disposal was called twice for one object");
     }
 
-    /// For an object that has been read from a weak place: a running marking keeps it. Where
-    /// objects never move, it also serves a table from which `dispose` removes them, under the same
-    /// lock, and returns false for one that has been found dead.
+    /// For an object that has been read from a weak place, or from either place of an ephemeron: a
+    /// running marking keeps it. Where objects never move, it also serves a table from which
+    /// `dispose` removes them, under the same lock, and returns false for one that is dead.
     bool retain(const void* object) {
         Address address = to_address(object);
         if (!this->core_.layout.contains(address)) return true;

@@ -6,6 +6,15 @@
 
 namespace tricolor::detail {
 
+/// An object this close to its holder has its mark in the cache.
+inline constexpr std::size_t nearby = 4 * kib;
+/// How many fields cost as much as one object.
+inline constexpr std::size_t elements_per_unit = 4;
+
+inline bool is_within(std::size_t bytes, Address one, Address other) {
+    return offset_from(other, one) + bytes <= 2 * bytes;
+}
+
 /// Handles an object's fields, but only counts its long arrays.
 template <class Scanner>
 struct FirstPass {

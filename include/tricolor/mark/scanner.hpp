@@ -99,15 +99,11 @@ private:
     static constexpr std::size_t ring_size = Config::Traversal::prefetch_depth;
     /// References wait here for their words of the bitmap.
     using Edges = PrefetchRing<Address, 2 * ring_size>;
-    /// An object this close to its holder has its mark in the cache.
-    static constexpr std::size_t nearby = 4 * kib;
     /// Objects that follow each other this closely are worth a batch.
     static constexpr std::size_t dense = Batch::span / 4;
     /// Each slice goes through `trace` again, which would be quadratic in very many arrays,
     /// or single fields, of which 8 count as one.
     static constexpr std::size_t max_sliced_visits = 64;
-    /// How many fields cost as much as one object.
-    static constexpr std::size_t elements_per_unit = 4;
 
     void drain() {
         PrefetchRing<MarkTask, ring_size> ring;
@@ -215,7 +211,7 @@ private:
     void execute(MarkTask task, Edges& edges) {
         ++work_;
         if (task.is_slice()) [[unlikely]] {
-            work_ += long_array / elements_per_unit;
+            work_ += long_array / detail::elements_per_unit;
             return detour(&SlowScanner::scan_slice, task.slice());
         }
         Address object = task.object();
@@ -230,7 +226,7 @@ private:
     void scan_fields(Address object, std::uint64_t header, Edges& edges) {
         detail::FirstPass<Scanner> pass{*this, object, edges};
         objects_.trace(object, header, pass);
-        work_ += pass.single_fields / elements_per_unit;
+        work_ += pass.single_fields / detail::elements_per_unit;
         if (pass.is_owner) follow_places(object, 0);
         if (pass.long_arrays == 0) return;
         detour(&SlowScanner::begin_slices, object, pass.long_arrays + pass.single_fields / 8);
@@ -297,7 +293,7 @@ private:
         if constexpr (batches && std::is_same_v<decltype(element), Slot<Encoding>&>) {
             Address object = codec_.referent(cell_of(element).load());
             if ((to_integer(object) ^ to_integer(previous)) >= Batch::span &&
-                is_within(dense, object, previous)) [[unlikely]]
+                detail::is_within(dense, object, previous)) [[unlikely]]
                 next_batch(object, previous, edges);
             previous = object;
         }
@@ -314,15 +310,11 @@ private:
         commit_batch();
     }
 
-    static bool is_within(std::size_t bytes, Address one, Address other) {
-        return offset_from(other, one) + bytes <= 2 * bytes;
-    }
-
     void grey_all(Edges& edges) {
         while (!edges.empty()) grey(edges.take_oldest());
     }
 
-    void count_elements(std::size_t count) { work_ += count / elements_per_unit; }
+    void count_elements(std::size_t count) { work_ += count / detail::elements_per_unit; }
 
     Address update(StoredCell<Encoding>& cell) { return forwarding_.update(codec_, cell); }
     void update_weak(StoredCell<Encoding>& cell) {
@@ -334,7 +326,7 @@ private:
     void follow(Slot<Encoding>& slot, Address holder, Edges& edges) {
         Address object = update(cell_of(slot));
         if (object == nullptr || joins_batch(object)) return;
-        if (!is_within(nearby, object, holder)) {
+        if (!detail::is_within(detail::nearby, object, holder)) {
             snapshot_.prefetch_mark(object);
             if (!edges.exchange(object)) return;
         }

@@ -44,7 +44,10 @@ void open_owner(World<Config>& world, MutatorThread<Config>& thread, Address own
                (snapshot.in_snapshot(owner) || (record.is_young && stamp.is_dirty()))) {
         marker.grey_as_guest(
             [&](RootTracer& tracer) { owners.scan(owner, tracer.locate, marker.survivor()); });
-    } else if (may_hold_stale_copies(world, stamp)) {
+    }
+    // A marking that does the healing leaves out what is weakly held, until it has ended.
+    if (may_hold_stale_copies(world, stamp) ||
+        (is_marking && world.mutators.are_owners_stale.load(acquire))) {
         world.setup.objects.relocate_places(owner, [&](void* object) -> void* {
             return thread.barrier.current(to_address(object));
         });

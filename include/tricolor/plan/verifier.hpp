@@ -99,11 +99,16 @@ private:
         if (is_at_start_) object = plan_.current_address(object);
         require(!plan_.is_stale(object),
                 "verifier: a root or slot refers to a region that is to be recycled");
-        require(world_.memory.regions.touched_range().contains(object) &&
-                    object < world_.memory.regions.top(world_.memory.layout.region_of(object)) &&
-                    !is_poisoned(object),
-                "verifier: a root or slot refers to no live object; was a value kept across a "
-                "safepoint outside any root?");
+        require(
+            world_.memory.regions.touched_range().contains(object) &&
+                object < world_.memory.regions.top(world_.memory.layout.region_of(object)) &&
+                !is_poisoned(object),
+            world_.setup.objects.has_owners
+                ? "verifier: a root, slot or place refers to no live object; was a value kept "
+                  "across a safepoint outside any root, or a place changed while its owner was not "
+                  "open?"
+                : "verifier: a root or slot refers to no live object; was a value kept across a "
+                  "safepoint outside any root?");
         require(world_.memory.starts.start_before(object) == object,
                 "verifier: a root or slot points into the middle of an object");
         if (reached_[position_of(object)]) return;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <tricolor/heap/root_sources.hpp>
 #include <tricolor/tools/heap_walk.hpp>
 
 namespace tricolor {

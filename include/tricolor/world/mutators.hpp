@@ -86,6 +86,11 @@ public:
         handshake(phase, [this](Thread& thread) { synchronize(thread); });
     }
 
+    /// Of the owners that have been opened since the last pause.
+    [[nodiscard]] std::uint64_t open_stamp() const {
+        return OwnerStamp::open_in(turn_.load(relaxed)).bits();
+    }
+
     std::atomic<bool> hide_dead_referents = false;
 
     /// While stale copies exist: the turn in which they came to.
@@ -97,10 +102,6 @@ public:
     RootSet<Config> roots;
 
 private:
-    [[nodiscard]] std::uint64_t open_stamp() const {
-        return OwnerStamp::open_in(turn_.load(relaxed)).bits();
-    }
-
     auto complaint() {
         return [this](const StuckThreadEvent& event) { reporter_.report(event); };
     }

@@ -68,8 +68,8 @@ public:
             },
             Unmoved{},
             [&](Address owner) {
-                IsWholeRegion ? remember_places(owner)
-                              : void(found.points_to_young |= OwnerStamp::of(owner).is_dirty());
+                // Its card is kept for the next pause, since only that may read its places.
+                IsWholeRegion ? remember_places(owner) : void(found.points_to_young = true);
             });
         const bool is_large = generations_[layout.region_of(cards.begin)].kind == RegionKind::large;
         old_.scan(cards, [&](Address object, AddressRange window) {
@@ -85,7 +85,7 @@ public:
     }
 
 private:
-    /// One that is dirty has a set card, and the next pause does this.
+    /// One that is open has a set card, and the next pause does this.
     void remember_places(Address owner) {
         const OwnerStamp stamp = OwnerStamp::lock(owner);
         const auto note = [&](void* object) {
@@ -94,7 +94,9 @@ private:
                           Cards::card_of(generations_.layout, owner));
             return object;
         };
-        if (!stamp.is_dirty()) generations_.world.setup.objects.relocate_places(owner, note);
+        auto& world = generations_.world;
+        if (stamp.bits() != world.mutators.open_stamp())
+            world.setup.objects.relocate_places(owner, note);
         stamp.unlock(owner, stamp);
     }
 

@@ -33,15 +33,15 @@ def real_programs(small: bool = False) -> dict[str, list[str]]:
 def run(interpreter: str, arguments: list[str], mode: str | None = None, **settings: str) -> Run:
     before = ["-e", f"collectgarbage('{mode}')"] if mode else []
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output, \
-            tempfile.TemporaryFile("w+") as errors:
+            tempfile.TemporaryFile("w+") as errors, tempfile.NamedTemporaryFile("r") as peak:
         begin = time.perf_counter()
-        process = subprocess.Popen([BUILD / interpreter, *before, *arguments], cwd=folder,
-                                   stdout=output, stderr=errors,
-                                   env={**os.environ, "LUA_PATH": MODULES, **settings})
-        _, status, usage = os.wait4(process.pid, 0)
+        # A child of this process would start out with its peak of resident memory.
+        status = subprocess.call(["time", "-q", "-f", "%M", "-o", peak.name, BUILD / interpreter,
+                                  *before, *arguments], cwd=folder, stdout=output, stderr=errors,
+                                 env={**os.environ, "LUA_PATH": MODULES, **settings})
         seconds = time.perf_counter() - begin
         output.seek(0)
         errors.seek(0)
         files = [path.read_bytes() for path in sorted(Path(folder).rglob("*")) if path.is_file()]
-        return Run(b"".join([output.read(), *files]), errors.read(),
-                   os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss / 1024)
+        return Run(b"".join([output.read(), *files]), errors.read(), status, seconds,
+                   int(peak.read()) / 1024)
