@@ -45,8 +45,7 @@ public:
         case LUA_VTABLE: luaH_free(lua, static_cast<Table*>(object)); break;
         case LUA_VPROTO: luaF_freeproto(lua, static_cast<Proto*>(object)); break;
         case LUA_VTHREAD: luaE_freethread(lua, thread_in(object)); break;
-        default:
-            if (g_->strt.nuse != 0) luaS_remove(lua, static_cast<TString*>(object));
+        default: gc_forget_string(g_, static_cast<TString*>(object));
         }
         return 0;
     }

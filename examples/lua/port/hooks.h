@@ -11,6 +11,7 @@ int gc_step_on_request(lua_State* lua, int kibibytes);
 
 /// Null if even an emergency collection finds no room.
 void* gc_allocate_slowly(lua_State* lua, uint64_t header, size_t bytes, unsigned options);
+TString* gc_intern(lua_State* lua, const char* text, size_t length);
 lua_State* gc_new_thread(lua_State* lua);
 TValue* gc_resize_array(lua_State* lua, TValue* array, unsigned old_count, unsigned count);
 Node* gc_new_nodes(lua_State* lua, unsigned count);
@@ -53,11 +54,6 @@ static inline void gc_after_store(lua_State* lua, GCObject* object, const TValue
 static inline void gc_after_node_moved(lua_State* lua, const Table* table, const Node* node) {
     if (TC_RARELY(G(lua)->gc.phase == TC_MARKING) && !tc_is_open(G(lua)->gc.mutator, table))
         gc_keep_node(lua, node);
-}
-
-/// For an interned string, which stays in its table until it is swept.
-static inline bool gc_is_dead(const global_State* g, const TString* string) {
-    return TC_RARELY(g->gc.phase == TC_RECLAIMING) && !tc_retain(g->gc.mutator, string);
 }
 
 #undef luaC_barrier

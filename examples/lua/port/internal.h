@@ -15,5 +15,9 @@ void gc_end_safepoint(lua_State* lua);
 /// Gives the allocator back what it has been charged beyond `bytes`.
 void gc_refund(global_State* g, size_t bytes);
 
+void gc_forget_string(global_State* g, const TString* string);
+void gc_shrink_strings(lua_State* lua);
+void gc_free_strings(lua_State* lua);
+
 void gc_run_finalizers(lua_State* lua);
 int64_t gc_finalizer_rank(void* unused, tc_value object);

@@ -56,7 +56,7 @@ void luaC_freeallobjects(lua_State* lua) {
         gc_end_safepoint(lua);
         gc_run_finalizers(lua);
     }
-    g->strt.nuse = 0;  // so that its strings are not removed one by one
+    gc_free_strings(lua);  // so that its strings are not removed one by one
     tc_detach(g->gc.mutator);
     tc_heap_destroy(g->gc.heap);
     gc_refund(g, 0);

@@ -96,11 +96,7 @@ static void plan_next(global_State* g) {
 
 static void after_whole_cycle(lua_State* lua, bool is_emergency) {
     global_State* g = G(lua);
-    if (!is_emergency && g->strt.nuse * (size_t)4 < (size_t)g->strt.size) {
-        g->gcstopem = 1;  // the strings are in no order while it is resized
-        luaS_resize(lua, g->strt.size / 2);
-        g->gcstopem = 0;
-    }
+    if (!is_emergency) gc_shrink_strings(lua);
     // What was allocated during the sweep is not known to be live.
     g->gc.live_total = gettotalbytes(g) - (g->gc.heap_bytes - g->gc.judged_bytes);
     g->gc.allocated_since_whole = g->gc.owed_bytes = 0;

@@ -12,12 +12,23 @@ enum { GC_PART = LUA_TNIL, GC_ANCHOR = LUA_TBOOLEAN };
 /// A larger array or hash part comes from the allocator, which can grow it in place.
 enum { GC_MAX_PART_BYTES = 8192 };
 
+enum { GC_STRING_TABLE_BITS = 7 };
+
+typedef struct StringTable {
+    struct StringEntry* entries;
+    size_t count;
+    unsigned bits;
+} StringTable;
+
 typedef struct Collector {
     tc_mutator* mutator;
     tc_heap* heap;
+
     tc_phase phase;
     bool is_stressed;
     bool shrinks_stacks;
+
+    StringTable strings[1 << GC_STRING_TABLE_BITS];
 
     size_t heap_bytes;    ///< the heap's share of Lua's count
     size_t judged_bytes;  ///< that, when the last marking ended

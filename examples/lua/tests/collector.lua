@@ -181,7 +181,7 @@ case("count rises with allocation, and falls back", function()
     assert(collectgarbage("count") > before + 10000 // scale)
   end
   fill()
-  assert(math.abs(collected_count() - before) < 10)  -- the table of strings may stay twice as large
+  assert(math.abs(collected_count() - before) < 30)  -- the table of strings may stay twice as large
   collectgarbage("stop")
   local last = collectgarbage("count")
   for _ = 1, 100000 do
