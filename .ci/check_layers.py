@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent / "include" / "tricolor"
 LAYERS = ["base", "model", "observe", "work", "space", "threads", "refs", "mark", "world",
-          "alloc", "plan", "cycle", "reclaim", "heap", "tools", "testing", "c"]
+          "alloc", "plan", "cycle", "reclaim", "heap", "tools", "testing", "c", "managed"]
 
 
 def may_include(folder: Path, other: Path) -> bool:
@@ -26,7 +26,7 @@ def main() -> int:
             faults += 1
         for quoted, included in re.findall(r'#include (?:"(.*)"|<tricolor/(.*)>)',
                                            header.read_text()):
-            if included == "tricolor.h" and name.parts[0] == "c":
+            if (name.parts[0], included) in {("c", "tricolor.h"), ("managed", "tricolor.hpp")}:
                 continue
             if quoted or not may_include(name.parent, Path(included).parent):
                 print(f"{name} must not include {quoted or included}")

@@ -77,6 +77,7 @@ endif
 
 subdir('tools')
 subdir('runtimes')
+subdir('managed')
 subdir('long')
 subdir('options')
 subdir('errors')

@@ -55,6 +55,7 @@ TEST_CASE("owners") {
     m.restart_collecting();
     m.collect();
     CHECK(m.retain(table->items[1]));
+    CHECK(heap.addresses().contains(table));
     CHECK(heap.stats().retained_bytes == 2 * sizeof(Table));
     int objects = 0;
     tc::for_each_object(m, [&](void* /*object*/) { ++objects; });
@@ -67,6 +68,19 @@ TEST_CASE("owners") {
     CHECK(finalizers.next(m) == table->items[2]);
     CHECK(table->items[1] == nullptr);
     CHECK(m.leave() == table);
+}
+
+struct AmbiguousParts : tc::DefaultParts {
+    static constexpr bool ambiguous_roots = true;
+};
+
+TEST_CASE("interior pointers") {
+    tc::MarkRegionHeap<Model, AmbiguousParts> heap;
+    decltype(heap)::Mutator m(heap);
+    auto* table = m.allocate<Table>(0);
+    CHECK(m.start_of(&table->items) == table);
+    CHECK(m.find_object(&table->slot) == table);
+    CHECK(m.find_object(table + 2) == nullptr);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""Makes one mistake at a time in the smallest program, and checks what the compiler says.
+"""Makes one mistake at a time in a small program, and checks what the compiler says.
 
 usage: check_messages.py CHECKOUT COMPILER...
 """
@@ -18,7 +18,6 @@ MAX_ERRORS = 2
 # Later versions of g++ quote the source at each step of an instantiation.
 CONTEXT = re.compile(r"(In file included| +) from | +\d* \|")
 
-INCLUDE = "#include <tricolor/tricolor.hpp>"
 POINTERS = "using Pointers = tc::PlainPointers<Node>;"
 ENCODING = "using Encoding = Pointers;"
 HEAP = "using Heap = tc::G1Heap<Model>;"
@@ -175,6 +174,24 @@ CASES = [
 ]
 
 
+BODY = "body->parent = root;"
+TRACE = "virtual void trace(gc::Visitor& visit) const { visit(parent, children); }"
+CLASS_CASES = [
+    Case("new of a collected class", {BODY: 'new Node("");'}, "use gc::make", is_quoted=True),
+    Case("a missing trace", {TRACE: ""}, "needs a public `void trace"),
+    Case("making what is not collected", {BODY: "gc::make<std::string>();"},
+         "derives from gc::Collected"),
+    Case("a Member of what is not collected", {BODY: "gc::Member<std::string> text;"},
+         "must point to a class that derives"),
+    Case("visiting a plain pointer", {"visit(parent, children)": "visit(parent.get())"},
+         "trace can visit only"),
+    Case("a Vector of plain pointers", {BODY: "gc::Vector<Node*>().push_back(body);"},
+         "through a Member"),
+]
+PROGRAMS = [("minimal.cpp", "#include <tricolor/tricolor.hpp>", CASES),
+            ("classes.cpp", "#include <tricolor/managed.hpp>", CLASS_CASES)]
+
+
 def edited(program: str, edits: dict[str, str]) -> str:
     for old, new in edits.items():
         if program.count(old) != 1:
@@ -197,7 +214,8 @@ def fault(case: Case, output: str) -> str | None:
     return None
 
 
-def main(checkout: Path, compiler: list[str], folder: Path) -> int:
+def count_faults(checkout: Path, compiler: list[str], folder: Path, source: str, include: str,
+                 cases: list[Case]) -> int:
     def run(*arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([*compiler, "-std=c++20", "-I.", *arguments],
                               cwd=folder, env={**os.environ, "LC_ALL": "C"}, text=True,
@@ -209,24 +227,32 @@ def main(checkout: Path, compiler: list[str], folder: Path) -> int:
 
     # Through a link, so that the length of the output does not depend on where the checkout is.
     (folder / "tricolor").symlink_to(checkout / "include" / "tricolor")
-    (folder / "all.hpp").write_text(INCLUDE + "\n")
-    program = edited((checkout / "examples/small/minimal.cpp").read_text(), {INCLUDE: ""})
+    (folder / "all.hpp").write_text(include + "\n")
+    program = edited((checkout / "examples/small" / source).read_text(), {include: ""})
     for result in run("-c", "-x", "c++-header", "all.hpp", "-o", "all.hpp.gch"), check(program):
         if result.returncode != 0:
             print(f"The program does not compile even without a mistake:\n{result.stdout}")
             return 1
 
     faults = 0
-    for case in CASES:
+    for case in cases:
         output = check(edited(program, case.edits)).stdout
         if found := fault(case, output):
             print(f"FAILED {case.name}: {found}\n{output[:2 * MAX_BYTES]}")
             faults += 1
         else:
             print(f"ok {case.name}: {len(output.splitlines())} lines, {len(output)} bytes")
+    return faults
+
+
+def main() -> int:
+    faults = 0
+    for program in PROGRAMS:
+        with tempfile.TemporaryDirectory() as folder:
+            faults += count_faults(Path(sys.argv[1]).resolve(), sys.argv[2:], Path(folder),
+                                   *program)
     return 1 if faults else 0
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2:], Path(temporary)))
+    sys.exit(main())

@@ -38,3 +38,10 @@ foreach name, arguments : runtime_variants
   executable('soak-owners-' + name, '../runtimes/owners_test.cpp', kwargs: long_check,
     dependencies: [harness_dep, json_dep], cpp_args: arguments)
 endforeach
+
+foreach name, arguments : {'classes': [], 'classes-checked': ['-DTRICOLOR_MANAGED_CHECKED']}
+  executable('schedules-' + name, 'class_schedules.cpp', kwargs: long_check,
+    link_with: schedule, dependencies: harness_dep, cpp_args: arguments)
+  executable('soak-' + name, '../managed/managed_test.cpp', kwargs: long_check,
+    dependencies: [harness_dep, json_dep], cpp_args: arguments)
+endforeach

@@ -5,14 +5,7 @@
 
 #include "scheduled_os.hpp"
 
-namespace test {
-struct OwnOs : ScheduledOs {
-    OwnOs() : ScheduledOs(TestOs(control)) {}
-    static inline OsControl control;
-};
-}  // namespace test
-
-#define VARIANT_OS OwnOs
+#define VARIANT_OS UnlimitedScheduledOs
 #include "../runtimes/random_boxes.hpp"
 
 namespace test {
@@ -24,18 +17,19 @@ TEST_CASE("no schedule loses what an owner holds") {
     for (std::uint64_t run_seed = first; run_seed != first + count; ++run_seed) {
         INFO("replay with TRICOLOR_TEST_SEED=", run_seed);
         switches += run_schedule(run_seed, [&] {
-            std::mt19937_64 random(run_seed);
-            Rig rig(any_options(random));
-            Board board(rig.m);
-            RandomBoxes(rig.m, board, random()).run(100);
-            {
-                const Heap::Blocked blocked(rig.m);
-                std::vector<unsigned> threads(2 + random() % 2);
-                for (unsigned& thread : threads) thread = start_scheduled([&] { race(rig, board, random(), 12); });
-                for (const unsigned thread : threads) join_scheduled(thread);
-            }
-            check_survivors(rig, board);
-        }).switches;
+                        std::mt19937_64 random(run_seed);
+                        Rig rig(any_options(random));
+                        Board board(rig.m);
+                        RandomBoxes(rig.m, board, random()).run(100);
+                        {
+                            const Heap::Blocked blocked(rig.m);
+                            std::vector<unsigned> threads(2 + random() % 2);
+                            for (unsigned& thread : threads)
+                                thread = start_scheduled([&] { race(rig, board, random(), 12); });
+                            for (const unsigned thread : threads) join_scheduled(thread);
+                        }
+                        check_survivors(rig, board);
+                    }).switches;
     }
     std::printf("tally: %lu schedules, %lu switches\n", count, switches);
 }

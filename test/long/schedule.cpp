@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -25,11 +26,15 @@ namespace {
 constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t second = 1'000'000'000;
 
+void** local_word = nullptr;
+void* first_local = nullptr;
+
 struct Fiber {
     ucontext_t context{};
     std::span<char> stack;
     std::function<void()> body;
     std::int64_t priority = 0;
+    std::optional<void*> local;
     const void* awaits = nullptr;
     std::int64_t deadline = never;
     bool has_ended = false;
@@ -119,6 +124,8 @@ public:
         running_ = static_cast<std::size_t>(&best - fibers_.data());
         ++result.switches;
         result.digest = (result.digest * 1'000'003 + result.steps) * 31 + running_;
+        if (local_word != nullptr)
+            last.local = std::exchange(*local_word, best.local.value_or(first_local));
         swapcontext(&last.context, &best.context);
     }
 
@@ -206,6 +213,11 @@ unsigned start_scheduled(std::function<void()> body) {
 
 void join_scheduled(unsigned thread) {
     current->join(thread);
+}
+
+void keep_per_thread(void** word) {
+    local_word = word;
+    first_local = *word;
 }
 
 unsigned running_scheduled() {

@@ -18,6 +18,9 @@ struct ScheduleResult {
 /// too. If the process aborts meanwhile, as it does when no thread can go on, the seed is printed.
 ScheduleResult run_schedule(std::uint64_t seed, const std::function<void()>& main);
 
+/// Gives each scheduled thread its own value of a thread-local word, which starts as it is now.
+void keep_per_thread(void** word);
+
 // Inside a schedule.
 unsigned start_scheduled(std::function<void()> body);
 void join_scheduled(unsigned thread);

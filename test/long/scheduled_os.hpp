@@ -24,4 +24,9 @@ struct ScheduledOs : TestOs {
     static std::size_t address_limit() { return std::numeric_limits<std::size_t>::max(); }
 };
 
+struct UnlimitedScheduledOs : ScheduledOs {
+    UnlimitedScheduledOs() : ScheduledOs(TestOs(control)) {}
+    static inline OsControl control;
+};
+
 }  // namespace test

@@ -20,7 +20,9 @@ struct Wide {
 
 struct WideValues {
     static void* address_of(const Wide& value) { return value.id != 0 ? value.box : nullptr; }
-    static Wide with_address(const Wide& value, void* address) { return {static_cast<Box*>(address), value.id}; }
+    static Wide with_address(const Wide& value, void* address) {
+        return {static_cast<Box*>(address), value.id};
+    }
 };
 
 /// How a box holds its items. With `pairs`, each item at an even index is the key of the next.
@@ -37,10 +39,13 @@ struct Box {
 };
 
 struct Ledger {
-    std::vector<std::atomic<std::uint8_t>> disposals = std::vector<std::atomic<std::uint8_t>>(1 << 17);
+    std::vector<std::atomic<std::uint8_t>> disposals =
+        std::vector<std::atomic<std::uint8_t>>(1 << 17);
     std::atomic<std::uint64_t> made = 0;
 
-    [[nodiscard]] bool is_gone(std::uint64_t id) const { return disposals.at(id).load(std::memory_order_relaxed) != 0; }
+    [[nodiscard]] bool is_gone(std::uint64_t id) const {
+        return disposals.at(id).load(std::memory_order_relaxed) != 0;
+    }
     [[nodiscard]] std::size_t alive() const {
         std::size_t count = 0;
         for (std::uint64_t id = 1; id <= made; ++id) count += is_gone(id) ? 0U : 1U;
@@ -53,7 +58,9 @@ struct BoxModel {
     using Encoding = Pointers;
     static constexpr bool has_owners = true;
 
-    static std::size_t size(const void* /*object*/, std::uint64_t header) { return static_cast<std::uint32_t>(header); }
+    static std::size_t size(const void* /*object*/, std::uint64_t header) {
+        return static_cast<std::uint32_t>(header);
+    }
 
     static void trace(void* object, std::uint64_t header, auto& visit) {
         if (size(object, header) < sizeof(Box)) return;
@@ -71,12 +78,15 @@ struct BoxModel {
         if (box.hold == Hold::weak && !places.weak<WideValues>(item)) item = {};
         if (box.hold == Hold::late_weak && !places.late_weak<WideValues>(item)) item = {};
         if (box.hold != Hold::pairs || index % 2 != 0) return;
-        if (!places.ephemeron<WideValues>(item, box.items[index + 1])) item = box.items[index + 1] = {};
+        if (!places.ephemeron<WideValues>(item, box.items[index + 1]))
+            item = box.items[index + 1] = {};
     }
 
     std::size_t dispose(void* object, std::uint64_t /*header*/) const {
         const Box& box = *static_cast<Box*>(object);
-        tc::engine::require(ledger->disposals.at(box.id).fetch_add(1, std::memory_order_relaxed) == 0, "disposed of twice");
+        tc::engine::require(
+            ledger->disposals.at(box.id).fetch_add(1, std::memory_order_relaxed) == 0,
+            "disposed of twice");
         std::free(box.items);
         return box.count * sizeof(Wide);
     }
@@ -92,7 +102,8 @@ public:
     explicit BoxMutator(Heap& heap) : Heap::Mutator(heap), ledger_(*heap.model().ledger) {}
 
     /// A safepoint. The box is open.
-    Box* box(std::size_t count = 0, Hold hold = Hold::strong, std::size_t bytes = sizeof(Box), bool immovable = false) {
+    Box* box(std::size_t count = 0, Hold hold = Hold::strong, std::size_t bytes = sizeof(Box),
+             bool immovable = false) {
         Box* made = allocate<Box>(bytes, bytes, {.immovable = immovable, .open = true});
         made->id = ledger_.made.fetch_add(1, std::memory_order_relaxed) + 1;
         made->hold = hold;
@@ -107,7 +118,8 @@ public:
         std::copy_n(open_box->items, std::min(count, open_box->count), items);
         std::fill_n(open_box->items, open_box->count, Wide{open_box, ~std::uint64_t{0}});
         std::free(std::exchange(open_box->items, items));
-        add_external_bytes(static_cast<std::ptrdiff_t>((count - std::exchange(open_box->count, count)) * sizeof(Wide)));
+        add_external_bytes(static_cast<std::ptrdiff_t>(
+            (count - std::exchange(open_box->count, count)) * sizeof(Wide)));
     }
 
     void put(Box* into, std::size_t index, Box* item) {
@@ -119,7 +131,8 @@ public:
         open(from);
         const Wide item = from->items[index];
         if (from->hold != Hold::strong) retain(item.box);
-        tc::engine::require(item.id == 0 || (!ledger_.is_gone(item.id) && item.box->id == item.id), "a place has lost its object");
+        tc::engine::require(item.id == 0 || (!ledger_.is_gone(item.id) && item.box->id == item.id),
+                            "a place has lost its object");
         return item.box;
     }
 
@@ -132,7 +145,9 @@ private:
 };
 
 struct Rig {
-    explicit Rig(const tc::HeapOptions& options = {.max_bytes = 64 * mib, .pause_workers = 1, .concurrent_workers = 0},
+    explicit Rig(const tc::HeapOptions& options = {.max_bytes = 64 * mib,
+                                                   .pause_workers = 1,
+                                                   .concurrent_workers = 0},
                  const Parts::Os& os = {})
         : heap(options, {&ledger}, os) {}
 

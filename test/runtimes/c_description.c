@@ -9,6 +9,7 @@ static tc_description d;
 #define FIELD(type, name) AT(type, m, d.offsets.name)
 #define READ(type, address) atomic_load((_Atomic(type)*)(address))
 
+// NOLINTNEXTLINE(readability-identifier-naming): this is C
 struct thread {
     tc_heap* heap;
     const char* failed;
@@ -24,7 +25,8 @@ static void* allocate(struct thread* self, tc_mutator* m, uint64_t header, size_
     void* buffer = FIELD(void*, buffer);
     const uintptr_t top = AT(uintptr_t, buffer, d.offsets.top);
     const size_t rounded = (bytes + d.alignment - 1) / d.alignment * d.alignment;
-    if (rounded > AT(uintptr_t, buffer, d.offsets.limit) - top || READ(unsigned, FIELD(void*, attention)) != 0)
+    if (rounded > AT(uintptr_t, buffer, d.offsets.limit) - top ||
+        READ(unsigned, FIELD(void*, attention)) != 0)
         return ++self->slow, d.allocate(m, header, bytes, 0);
     AT(uintptr_t, buffer, d.offsets.top) = top + rounded;
     AT(uint64_t, top, 0) = header;
@@ -42,7 +44,7 @@ static tc_value load(struct thread* self, tc_mutator* m, void* slot) {
     return ++self->fast, value;
 }
 
-static bool needs_card(tc_mutator* m, const void* slot, uintptr_t address) {
+static int needs_card(tc_mutator* m, const void* slot, uintptr_t address) {
     const uintptr_t begin = FIELD(uintptr_t, heap_begin);
     uint8_t* tracking = FIELD(uint8_t*, tracking);
     return ((uintptr_t)slot ^ address) >= FIELD(uintptr_t, same_age_bytes) && tracking &&
@@ -68,17 +70,21 @@ static void init(struct thread* self, tc_mutator* m, void* slot, tc_value value)
 }
 
 static void open_owner(struct thread* self, tc_mutator* m, void* owner) {
-    if ((READ(uint64_t, owner) & d.stamp_mask) != FIELD(uint64_t, open_stamp)) ++self->slow, d.open(m, owner);
+    if ((READ(uint64_t, owner) & d.stamp_mask) != FIELD(uint64_t, open_stamp))
+        ++self->slow, d.open(m, owner);
 }
 // [end]
 
-static struct pair* pair(tc_value value) { return (struct pair*)(value - 1); }
+static struct pair* pair(tc_value value) {
+    return (struct pair*)(value - 1);
+}
 
 /// A ring whose links each hold a leaf of their own id. Leaves and links are replaced as it turns.
 static const char* turn_ring(struct thread* self, tc_mutator* m) {
     tc_value* link = tc_push(m, 0);
     tc_value* leaf = tc_push(m, 0);
-    const tc_value* stack = tc_push(m, (tc_value)allocate(self, m, STACK, sizeof(struct stack)) + 1);
+    const tc_value* stack =
+        tc_push(m, (tc_value)allocate(self, m, STACK, sizeof(struct stack)) + 1);
     for (uintptr_t id = 1; id <= 400000; ++id) {
         *leaf = (tc_value)allocate(self, m, PAIR, sizeof(struct pair)) + 1;
         pair(*leaf)->id = id;

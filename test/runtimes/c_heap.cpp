@@ -23,9 +23,10 @@ struct Model {
         using tricolor::from_c;
         if ((header & KIND_MASK) == PAIR)
             visit(from_c<Encoding>(static_cast<pair*>(object)->slots, 2));
-        if ((header & KIND_MASK) == STACK)
+        if ((header & KIND_MASK) == STACK) {
             visit.places(
                 [=](tricolor::Places& places) { places.strong(static_cast<stack*>(object)->top); });
+        }
         if ((header & KIND_MASK) != HOLDER) return;
         holder& fields = *static_cast<holder*>(object);
         visit(from_c<Encoding>(fields.weak));

@@ -7,9 +7,15 @@
 
 #include "c_objects.h"
 
-static tc_value value_of(const void* object) { return (tc_value)object + 1; }
-static void* object_of(tc_value value) { return (void*)(value - 1); }
-static struct pair* pair(tc_value value) { return object_of(value); }
+static tc_value value_of(const void* object) {
+    return (tc_value)object + 1;
+}
+static void* object_of(tc_value value) {
+    return (void*)(value - 1);
+}
+static struct pair* pair(tc_value value) {
+    return object_of(value);
+}
 
 static tc_value make_pair(tc_mutator* m, uintptr_t id) {
     struct pair* made = tc_allocate(m, PAIR, sizeof *made);
@@ -32,7 +38,8 @@ static const char* errors_are_values(tc_heap* heap, tc_mutator* m) {
 
     EXPECT(!tc_allocate(m, BYTES, SIZE_MAX) && strstr(tc_last_error(m)->message, "larger than"));
     tc_value* list = tc_push(m, 0);
-    for (tc_value next; (next = make_pair(m, 0)); *list = next) tc_init(m, &pair(next)->slots[0], *list);
+    for (tc_value next; (next = make_pair(m, 0)); *list = next)
+        tc_init(m, &pair(next)->slots[0], *list);
     EXPECT(tc_last_error(m)->status == TC_OUT_OF_MEMORY);
     *list = 0;
     EXPECT(make_pair(m, 0));
@@ -88,12 +95,14 @@ static const char* slots_work_at_every_moment(tc_heap* heap, tc_mutator* m) {
     uint64_t again = 0;
     EXPECT(tc_identity_hash(m, *from, &again) == TC_OK && again == hash);
     tc_update_header(m, pair(*to), 0, 1 << SIZE_SHIFT);
-    EXPECT(tc_header_of(pair(*to)) == (PAIR | 1 << SIZE_SHIFT) && tc_heap_contains(heap, pair(*to)));
+    EXPECT(tc_header_of(pair(*to)) == (PAIR | 1 << SIZE_SHIFT) &&
+           tc_heap_contains(heap, pair(*to)));
     return NULL;
 }
 
 static const char* weak_fields_and_finalizers(tc_heap* heap, tc_mutator* m) {
-    const tc_value* held = tc_push(m, value_of(tc_allocate_with(m, HOLDER, sizeof(struct holder), TC_IMMOVABLE)));
+    const tc_value* held =
+        tc_push(m, value_of(tc_allocate_with(m, HOLDER, sizeof(struct holder), TC_IMMOVABLE)));
     struct holder* fields = object_of(*held);
     tc_store_soft(m, &fields->soft, make_pair(m, 9));
     tc_value* key = tc_push(m, make_pair(m, 1));
@@ -111,14 +120,17 @@ static const char* weak_fields_and_finalizers(tc_heap* heap, tc_mutator* m) {
     EXPECT(!tc_load_weak(m, &fields->weak) && !tc_ephemeron_value(m, &fields->ephemeron));
     EXPECT(tc_next_cleared(m) == fields && pair(tc_load_soft(m, &fields->soft))->id == 9);
 
-    for (uintptr_t id = 0; id < 5; ++id) EXPECT(tc_register_finalizer(m, make_pair(m, id * 2 % 5)) == TC_OK);
+    for (uintptr_t id = 0; id < 5; ++id)
+        EXPECT(tc_register_finalizer(m, make_pair(m, id * 2 % 5)) == TC_OK);
     tc_queue_all_finalizers(m);
-    for (uintptr_t id = 5; id-- != 0;) EXPECT(tc_next_finalizable(m, key) == TC_OK && pair(*key)->id == id);
+    for (uintptr_t id = 5; id-- != 0;)
+        EXPECT(tc_next_finalizable(m, key) == TC_OK && pair(*key)->id == id);
     EXPECT(tc_next_finalizable(m, key) == TC_OK && !*key);
     EXPECT(tc_heap_contains(heap, fields));
     return NULL;
 }
 
+// NOLINTNEXTLINE(readability-identifier-naming): this is C
 struct registers {
     tc_value value;
     void* pointer;
@@ -130,7 +142,9 @@ static void visit_registers(tc_root_visitor* visitor, void* context) {
     tc_visit_pointer(visitor, &registers->pointer);
 }
 
-static void add_id(void* object, void* sum) { *(uintptr_t*)sum += ((struct pair*)object)->id; }
+static void add_id(void* object, void* sum) {
+    *(uintptr_t*)sum += ((struct pair*)object)->id;
+}
 
 static const char* handles_sources_and_tools(tc_heap* heap, tc_mutator* m) {
     struct registers registers = {0, NULL};
@@ -143,7 +157,8 @@ static const char* handles_sources_and_tools(tc_heap* heap, tc_mutator* m) {
     tc_handle* pin = tc_handle_create(m, TC_PIN, pinned);
     tc_handle* weak = tc_handle_create(m, TC_WEAK_ROOT, registers.value);
     EXPECT(live_objects(heap, m) == 4 && tc_handle_get(m, pin) == pinned);
-    EXPECT(tc_handle_get(m, weak) == registers.value && ((struct pair*)registers.pointer)->id == 10);
+    EXPECT(tc_handle_get(m, weak) == registers.value &&
+           ((struct pair*)registers.pointer)->id == 10);
     uintptr_t sum = 0;
     EXPECT(tc_for_each_object(m, add_id, &sum) == TC_OK && sum == 1111);
 
@@ -210,12 +225,16 @@ static const char* forks(tc_heap* heap, tc_mutator* m) {
     return NULL;
 }
 
-static int64_t by_id(void* unused, tc_value object) { return (void)unused, (int64_t)pair(object)->id; }
+static int64_t by_id(void* unused, tc_value object) {
+    return (void)unused, (int64_t)pair(object)->id;
+}
 
 const char* test_interface(void) {
     const char* (*const tests[])(tc_heap*, tc_mutator*) = {
-        errors_are_values, a_mark_undoes_what_longjmp_skips, slots_work_at_every_moment, weak_fields_and_finalizers,
-        handles_sources_and_tools, owners, collections_can_be_held_off, forks};
+        errors_are_values,           a_mark_undoes_what_longjmp_skips,
+        slots_work_at_every_moment,  weak_fields_and_finalizers,
+        handles_sources_and_tools,   owners,
+        collections_can_be_held_off, forks};
     tc_options options = tc_default_options();
     options.max_bytes = 2 << 20;
     options.max_roots = 100;

@@ -19,7 +19,8 @@ struct Board {
 
 class RandomBoxes {
 public:
-    RandomBoxes(BoxMutator& mutator, Board& board, std::uint64_t seed) : m_(mutator), board_(board), random_(seed) {}
+    RandomBoxes(BoxMutator& mutator, Board& board, std::uint64_t seed)
+        : m_(mutator), board_(board), random_(seed) {}
 
     void run(std::size_t operations) {
         while (operations-- != 0) {
@@ -28,7 +29,10 @@ public:
             case 1: run_coroutine(); break;
             case 2: relink(); break;
             case 3: m_.churn(below(4000)); break;
-            case 4: case 5: case 6: case 7: put(pick(), take(pick(), /*clears=*/below(4) != 0)); break;
+            case 4:
+            case 5:
+            case 6:
+            case 7: put(pick(), take(pick(), /*clears=*/below(4) != 0)); break;
             default: {
                 Box* made = make();
                 if (below(2) == 0) put(made, pick());
@@ -52,7 +56,9 @@ private:
     }
 
     /// The ends of a long array lie in different parts of its scan.
-    std::size_t any_index(const Box* box) { return below(2) == 0 ? below(std::min<std::size_t>(box->count, 24)) : box->count - 1; }
+    std::size_t any_index(const Box* box) {
+        return below(2) == 0 ? below(std::min<std::size_t>(box->count, 24)) : box->count - 1;
+    }
 
     Box* make() {
         return m_.box(any_count(), below(3) == 0 ? Hold{below(4)} : Hold::strong,
@@ -69,7 +75,9 @@ private:
         return item;
     }
 
-    void put(Box* into, Box* item) { with(into, [&] { m_.put(into, any_index(into), item); }); }
+    void put(Box* into, Box* item) {
+        with(into, [&] { m_.put(into, any_index(into), item); });
+    }
 
     Box* pick() {
         Box* box = board_.root.get(m_);
@@ -104,8 +112,10 @@ private:
             Box* value = below(2) == 0 ? make() : take(pick(), /*clears=*/true);
             stack[below(8)] = {value, value != nullptr ? value->id : 0};
             m_.churn(below(1000));
-            for (const Wide& held : std::span(stack, 8))
-                tc::engine::require(held.id == 0 || held.box->id == held.id, "a stack has lost its object");
+            for (const Wide& held : std::span(stack, 8)) {
+                tc::engine::require(held.id == 0 || held.box->id == held.id,
+                                    "a stack has lost its object");
+            }
         }
         put(pick(), static_cast<Box*>(m_.leave()));
     }
@@ -115,22 +125,26 @@ private:
     std::mt19937_64 random_;
 };
 
-/// With no other mutator: exactly those boxes are left that the board leads to without a weak place.
+inline void add_held(BoxMutator& m, Box* box, std::set<Box*>& reached) {
+    m.open(box);
+    for (Box* next : {box->raw, m.load(box->slot)}) reached.insert(next != nullptr ? next : box);
+    for (std::size_t i = 0; i < box->count; ++i) {
+        if (box->items[i].id == 0) continue;
+        Box* key = box->items[i & ~std::size_t{1}].box;
+        const bool has_live_key = i % 2 == 1 && (key == nullptr || reached.contains(key));
+        Box* item = m.get(box, i);
+        if (box->hold == Hold::strong || (box->hold == Hold::pairs && has_live_key))
+            reached.insert(item);
+    }
+}
+
+/// With no other mutator: exactly those boxes are left that the board leads to without a weak
+/// place.
 inline void check_survivors(Rig& rig, Board& board) {
     rig.m.collect();
     std::set<Box*> reached{board.root.get(rig.m)};
     for (std::size_t before = 0; std::exchange(before, reached.size()) != reached.size();) {
-        for (Box* box : reached) {
-            rig.m.open(box);
-            for (Box* next : {box->raw, rig.m.load(box->slot)}) reached.insert(next != nullptr ? next : box);
-            for (std::size_t i = 0; i < box->count; ++i) {
-                if (box->items[i].id == 0) continue;
-                Box* key = box->items[i & ~std::size_t{1}].box;
-                const bool has_live_key = i % 2 == 1 && (key == nullptr || reached.contains(key));
-                Box* item = rig.m.get(box, i);
-                if (box->hold == Hold::strong || (box->hold == Hold::pairs && has_live_key)) reached.insert(item);
-            }
-        }
+        for (Box* box : reached) add_held(rig.m, box, reached);
     }
     REQUIRE(rig.ledger.alive() == reached.size());
     std::size_t bytes = 0;
@@ -139,12 +153,13 @@ inline void check_survivors(Rig& rig, Board& board) {
 }
 
 inline tc::HeapOptions any_options(std::mt19937_64& random) {
-    return {.max_bytes = 32 * mib,
-            .soft_limit_bytes = mib / 4 << random() % 3,
-            .on_soft_limit = [](const tc::OutOfMemory& error) { return error.limit_bytes() + mib / 8; },
-            .pause_workers = 1 + random() % 3,
-            .concurrent_workers = has_background ? random() % 3 : 0,
-            .pause_goal = std::chrono::microseconds(100 << random() % 8)};
+    return {
+        .max_bytes = 32 * mib,
+        .soft_limit_bytes = mib / 4 << random() % 3,
+        .on_soft_limit = [](const tc::OutOfMemory& error) { return error.limit_bytes() + mib / 8; },
+        .pause_workers = 1 + random() % 3,
+        .concurrent_workers = has_background ? random() % 3 : 0,
+        .pause_goal = std::chrono::microseconds(100 << random() % 8)};
 }
 
 /// One thread's share of a race: its program, with collections of each kind in between.

@@ -80,9 +80,10 @@ private:
         if (dead == 0) return;
         bits().word_at(word_begin).fetch_and(~dead, relaxed);
         std::size_t freed = 0;
-        for (; dead != 0; dead &= dead - 1)
+        for (; dead != 0; dead &= dead - 1) {
             freed += world_.setup.objects.dispose(
                 word_begin + static_cast<std::size_t>(std::countr_zero(dead)) * Config::alignment);
+        }
         release(freed);
     }
 

@@ -50,13 +50,11 @@ public:
         }
         if (live == 0) return free_region(region), 0;
         this->disposals.dispose_of_dead(region);
+        this->ages.promote(region);
+        if (has_lines) bury_dead_objects(world_, region);
         // Before any new object lies there, which `retain` would take for a dead one.
         as_atomic(world_.memory.regions[region].is_unswept).store(false, release);
-        this->ages.promote(region);
-        if (has_lines) {
-            bury_dead_objects(world_, region);
-            find_holes(region);
-        }
+        if (has_lines) find_holes(region);
         return this->end_sweep(region), live;
     }
 

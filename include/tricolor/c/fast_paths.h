@@ -19,7 +19,7 @@ extern "C" {
 #define TC_ORDER(order) memory_order_##order
 #endif
 
-#define TC_RARELY(condition) __builtin_expect(!!(condition), 0)
+#define TC_RARELY(condition) __builtin_expect((condition) != 0, 0)
 
 /// The bits of the model's `Value`.
 typedef uintptr_t tc_value;

@@ -151,8 +151,10 @@ protected:
         check_field(field);
         check_value(value);
         if constexpr (Config::checked) {
-            core_.collector().slot_checks.template require_traced<typename Config::Model>(
-                to_address(field));
+            if constexpr (!requires { Config::Model::checks_own_stores; }) {
+                core_.collector().slot_checks.template require_traced<typename Config::Model>(
+                    to_address(field));
+            }
             thread_.is_newest_published |=
                 is_in_newest(address_of<Encoding>(value)) && !is_in_newest(field);
         }

@@ -31,9 +31,10 @@ private:
     using Waiting = std::multimap<std::int64_t, typename Heap::GlobalRoot>;
 
     bool take_one(typename Heap::Mutator& mutator) {
-        if (!spare_)
+        if (!spare_) {
             spare_ =
                 waiting_.extract(waiting_.emplace(0, typename Heap::GlobalRoot(mutator, Value{})));
+        }
         const std::optional<Value> object = mutator.next_finalizable();
         if (!object) return false;
         spare_.key() = rank_(*object);

@@ -100,6 +100,7 @@ public:
     [[nodiscard]] bool contains(const void* address) const {
         return this->core_.layout.contains(address);
     }
+    [[nodiscard]] AddressRange addresses() const { return this->core_.layout.heap(); }
     [[nodiscard]] const Model& model() const {
         return *static_cast<const Model*>(this->core_.objects->model);
     }

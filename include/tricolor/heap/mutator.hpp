@@ -267,8 +267,12 @@ private:
                      (header & ~Objects::hash_mask) | (opens ? this->thread_.open_stamp : 0));
         if (opens && moves_objects && this->thread_.claims.may_be_old)
             this->thread_.barrier.after_open(object);
-        if constexpr (Config::ambiguous_roots || Config::checked)
+        if constexpr (Config::ambiguous_roots && !moves_objects &&
+                      Config::line_bytes >= 8 * Config::alignment) {
+            this->core_.starts->add_in_own_line(object);
+        } else if constexpr (Config::ambiguous_roots || Config::checked) {
             this->core_.starts->add_small(object);
+        }
         if constexpr (Config::checked) {
             const AddressRange extent{object, object + align_up(bytes, Objects::alignment)};
             this->core_.collector().slot_checks.on_allocation(extent);

@@ -54,18 +54,48 @@ public:
         Address address = to_address(object);
         if (!this->core_.layout.contains(address)) return true;
         this->thread_.barrier.log(address);
-        const auto& world = this->core_.collector().world;
-        const bool is_decided =
-            world.marking.deciding == world.marking.building ||
-            (!Config::Spaces::moves_objects &&
-             as_atomic(world.memory.regions.around(address).is_unswept).load(acquire));
-        return !is_decided || world.marking.deciding->snapshot.view().is_live(address);
+        return !is_found_dead(address);
+    }
+
+    // These two need `ambiguous_roots`.
+
+    /// The object in which an address lies, if that is known to be a live one's.
+    [[nodiscard]] void* start_of(const void* address) const {
+        static_assert(Config::ambiguous_roots, "start_of needs ambiguous_roots");
+        return this->core_.layout.contains(address)
+                   ? this->core_.starts->start_before(to_address(address))
+                   : nullptr;
+    }
+
+    /// The same for any bits, or null. A running marking keeps what it finds.
+    [[nodiscard]] void* find_object(const void* address) {
+        static_assert(!Config::Spaces::moves_objects,
+                      "find_object needs a heap that never moves objects");
+        Address start = to_address(start_of(address));
+        if (start == nullptr) return nullptr;
+        {
+            const std::lock_guard lock(this->core_.collector().world.memory.mutex);
+            // A sweep may have ended in between.
+            if (is_found_dead(start) || start_of(address) != start) return nullptr;
+        }
+        if (offset_from(start, address) >= this->core_.objects->size(start)) return nullptr;
+        this->thread_.barrier.log(start);
+        return start;
     }
 
 protected:
     using WeakAccess<Config>::WeakAccess;
 
 private:
+    [[nodiscard]] bool is_found_dead(Address object) const {
+        const auto& world = this->core_.collector().world;
+        const bool is_decided =
+            world.marking.deciding == world.marking.building ||
+            (!Config::Spaces::moves_objects &&
+             as_atomic(world.memory.regions.around(object).is_unswept).load(acquire));
+        return is_decided && !world.marking.deciding->snapshot.view().is_live(object);
+    }
+
     void check_object([[maybe_unused]] Address object) {
         if constexpr (Config::checked) {
             this->check_field(object);

@@ -26,7 +26,8 @@ public:
         std::optional<OwnerStamp> stamp = OwnerStamp::of(owner);
         if (!Config::incremental_update && !is_due(*stamp)) return false;
         // Whoever holds the lock scans all that is left.
-        if (has_locks && !(stamp = OwnerStamp::try_lock(owner))) return false;
+        if (has_locks) stamp = OwnerStamp::try_lock(owner);
+        if (!stamp) return false;
         if (has_locks && !is_due(*stamp)) return stamp->unlock(owner, *stamp), false;
         const std::size_t first = part * part_indices;
         const std::size_t end = takes_all ? SIZE_MAX : first + part_indices;

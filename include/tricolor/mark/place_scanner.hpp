@@ -23,9 +23,10 @@ template <Sharing S, class Config>
     // A part that the queues refuse is made up for by a rescan, which finds only marked objects.
     const bool takes_all = state.has_overflowed.load(relaxed) || !snapshot.in_snapshot(owner);
     std::size_t work = 0;
-    if (state.owners.scan_part(owner, part, takes_all, grey, survivor, work))
+    if (state.owners.scan_part(owner, part, takes_all, grey, survivor, work)) {
         state.push(worker,
                    MarkTask::of({state.layout.offset_of(owner), Slice::first_part + part + 1}));
+    }
     return work;
 }
 

@@ -207,6 +207,7 @@ public:
         return word(bit_of(address) / word_bits);
     }
 
+    [[nodiscard]] Word* words() const { return words_; }
     [[nodiscard]] Word bits_at(const void* address) const { return word_at(address).load(relaxed); }
 
     /// Takes any address.

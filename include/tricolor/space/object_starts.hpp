@@ -19,6 +19,7 @@ struct NoObjectStarts {
     explicit NoObjectStarts(const auto&... /*unused*/) {}
     static void add(AddressRange /*object*/) {}
     static void add_small(Address /*object*/) {}
+    static void add_in_own_line(Address /*object*/) {}
     static void remove(Address /*object*/) {}
     static void forget(AddressRange /*range*/) {}
     static void forget_dead(AddressRange /*range*/, const auto& /*marks*/) {}
@@ -31,7 +32,7 @@ struct NoObjectStarts {
     }
 };
 
-/// Neighbouring objects can belong to different threads, so every change is atomic.
+/// Neighbouring objects can belong to different threads.
 template <class Layout, std::size_t Alignment, bool FindsRoots, class Os>
 class ObjectStarts {
 public:
@@ -54,6 +55,15 @@ public:
 
     /// For an object within one region.
     void add_small(Address object) { starts_.mark(object); }
+
+    /// For the one thread that allocates in the eight granules around it, whose bits are one byte.
+    [[gnu::always_inline]] void add_in_own_line(Address object) {
+        static_assert(std::endian::native == std::endian::little);
+        const std::size_t bit = layout_.offset_of(object) / Alignment;
+        const auto byte =
+            as_atomic(reinterpret_cast<std::uint8_t*>(starts_.view().words())[bit / 8]);
+        byte.store(static_cast<std::uint8_t>(byte.load(relaxed) | 1U << bit % 8), release);
+    }
 
     void remove(Address object) { starts_.clear_range({object, object + Alignment}); }
 

@@ -157,6 +157,8 @@ public:
         for (std::size_t i = 0; i < array.size(); ++i) field(array[i]);
     }
 
+    bool reads_stacks = true;
+
 private:
     /// Where an object of the heap is now. Every address from a root or field passes through here.
     [[nodiscard]] Address current(Address object) const {
@@ -191,11 +193,13 @@ private:
         };
         tracer = {.locate = reach_variable, .ambiguous = reach_ambiguous};
 
+        if (!reads_stacks) tracer.ambiguous = {};
         core_.world.mutators.for_each_stopped_thread([&](auto& thread) {
             thread.scoped.thaw_all();  // or the depths would show as stable sources
             begin_group(RootKind::scoped, thread.label());
             thread.trace(*core_.objects, tracer);
         });
+        tracer.ambiguous = reach_ambiguous;
         if (!roots.orphans.empty()) begin_group(RootKind::scoped);
         roots.orphans.trace(*core_.objects, tracer);
         begin_group(RootKind::pin);

@@ -74,9 +74,11 @@ using RetainingPath = detail::RetainingPath<typename Heap::WeakRoot>;
 
 /// A shortest `RetainingPath`, with a soft slot only if there is none without. Nothing for an
 /// object that is unreachable, or a value that is no object of this heap. The argument does not
-/// count as a root, but a `Root` of the caller's does. A safepoint. Throws `OutOfMemory`.
+/// count as a root, but a `Root` of the caller's does. With ambiguous roots it lies on a stack, so
+/// leave those out to find another reason. A safepoint. Throws `OutOfMemory`.
 template <class Config>
-[[nodiscard]] auto why_alive(detail::Mutator<Config>& mutator, typename Config::Value value)
+[[nodiscard]] auto why_alive(detail::Mutator<Config>& mutator, typename Config::Value value,
+                             bool with_stacks = true)
     -> std::optional<detail::RetainingPath<detail::CellRoot<Config, false>>> {
     using Value = typename Config::Value;
     using WeakRoot = detail::CellRoot<Config, false>;
@@ -88,6 +90,7 @@ template <class Config>
     const detail::RootSource<Config> source(mutator, [&](auto& visit) { visit(std::span(held)); });
 
     detail::HeapWalk<Config> walk(mutator);
+    walk.reads_stacks = with_stacks;
     const detail::HeapGraph& graph = walk.graph();
     std::vector<detail::HeapGraph::Node> nodes;
     walk.in_pause([&] {

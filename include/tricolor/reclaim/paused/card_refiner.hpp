@@ -89,9 +89,10 @@ private:
     void remember_places(Address owner) {
         const OwnerStamp stamp = OwnerStamp::lock(owner);
         const auto note = [&](void* object) {
-            if (generations_.tracking_of(object) == Tracking::remembered)
+            if (generations_.tracking_of(object) == Tracking::remembered) {
                 sets_.add(generations_.layout.region_of(object),
                           Cards::card_of(generations_.layout, owner));
+            }
             return object;
         };
         auto& world = generations_.world;

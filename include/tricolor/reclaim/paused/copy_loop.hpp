@@ -285,9 +285,10 @@ private:
             update(*reinterpret_cast<Cell*>(task.object()), leave_in_place);
         } else if (task.is_slice()) {
             Address object = layout_.heap().begin + task.slice().object_offset;
-            if (task.slice().is_of_places())
+            if (task.slice().is_of_places()) {
                 return this->scan_places(
                     object, [this](void* held) -> void* { return stay(to_address(held)); });
+            }
             auto cells = every_cell<Encoding>(
                 [&](Cell& cell, Address field) {
                     Address target = referent(cell);

@@ -1,0 +1,139 @@
+// The pointers that collected objects hold.
+#pragma once
+
+#include <concepts>
+
+#include <tricolor/managed/checks.hpp>
+
+namespace tricolor::managed {
+namespace detail {
+
+/// Until some object has its `Collected` elsewhere than right after the header, a pointer to one is
+/// a reference as it is. Whoever has a pointer to such an object has seen this set.
+inline constinit std::atomic<bool> has_inner_bases = false;
+
+[[gnu::noinline]] inline Bits locate(const void* pointer) {
+    if (pointer == nullptr) return 0;
+    const void* object = context().mutator.start_of(pointer);
+    require(object != nullptr,
+            "a Member or Persistent was given an object that is not in this thread's heap");
+    return Encoding::of(pointer, object);
+}
+
+template <class T>
+[[gnu::always_inline]] inline Bits reference_to(T* pointer) {
+    require_collected<T>();
+    static_assert(sizeof(T) != 0, "the class must be complete where a pointer to it is stored");
+    if constexpr (std::is_base_of_v<Collected, T> && !checked) {
+        if (!has_inner_bases.load(relaxed)) [[likely]] {
+            return to_integer(pointer);
+        }
+    }
+    return locate(pointer);
+}
+
+/// A pointer, or one of this layer's that converts to one.
+template <class Pointer, class T>
+concept PointsTo = std::is_class_v<Pointer> && std::convertible_to<const Pointer&, T*>;
+
+/// `Member` and `WeakMember`. Threads may race on one, as on an atomic pointer. On a stack, either
+/// is a root.
+template <class T, bool IsWeak>
+class BasicMember {
+public:
+    [[gnu::always_inline]] BasicMember() { initialize(0); }
+    [[gnu::always_inline]] BasicMember(std::nullptr_t) { initialize(0); }
+    [[gnu::always_inline]] BasicMember(T* pointer) { initialize(reference_to(pointer)); }
+    [[gnu::always_inline]] BasicMember(const BasicMember& other) { initialize(other.bits()); }
+    BasicMember(const PointsTo<T> auto& other) : BasicMember(static_cast<T*>(other)) {}
+    ~BasicMember() = default;
+
+    [[gnu::always_inline]] BasicMember& operator=(std::nullptr_t) {
+        assign(0);
+        return *this;
+    }
+    [[gnu::always_inline]] BasicMember& operator=(T* pointer) {
+        assign(reference_to(pointer));
+        return *this;
+    }
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it is one word
+    [[gnu::always_inline]] BasicMember& operator=(const BasicMember& other) {
+        assign(other.bits());
+        return *this;
+    }
+    BasicMember& operator=(const PointsTo<T> auto& other) {
+        assign(reference_to(static_cast<T*>(other)));
+        return *this;
+    }
+
+    [[nodiscard]] T* get() const { return static_cast<T*>(Encoding::pointer_in(bits())); }
+    operator T*() const { return get(); }
+    T* operator->() const { return get(); }
+    T& operator*() const { return *get(); }
+    explicit operator bool() const {
+        return (IsWeak ? bits() : cell_of(field_).load(relaxed)) != 0;
+    }
+
+private:
+    friend Internals;
+
+    [[nodiscard, gnu::always_inline]] Bits bits() const {
+        if constexpr (IsWeak) {
+            if (this_thread->heap.contains(this))
+                return static_cast<Context*>(this_thread)->mutator.load(field_);
+            (void)context();
+        }
+        const Bits held = cell_of(field_).load(acquire);
+        require(!checked || held != dead_member,
+                "a destructor followed a Member, whose object may be gone");
+        return held;
+    }
+
+    [[gnu::always_inline]] void initialize(Bits held) {
+        require_collected<T>();
+        const ThreadState& thread = *this_thread;
+        if (IsWeak && thread.captures != nullptr && thread.captures->words.contains(this))
+            [[unlikely]] {
+            thread.captures
+                ->is_weak[(to_integer(this) - thread.captures->words.begin) / sizeof(Bits)] = true;
+        }
+
+        if (!checked && thread.fresh.contains(this)) [[likely]] {
+            return cell_of(field_).initialize(held);
+        }
+        initialize_with_barrier(held);
+    }
+
+    [[gnu::noinline]] void initialize_with_barrier(Bits held) {
+        cell_of(field_).store(0, relaxed);
+        if (held != 0) assign(held);
+    }
+
+    [[gnu::always_inline]] void assign(Bits held) {
+        ThreadState& thread = *this_thread;
+        if (thread.heap.contains(this)) [[likely]] {
+            static_cast<Context&>(thread).mutator.store(field_, held);
+        } else {
+            (void)context();
+            cell_of(field_).store(held);
+        }
+        if (checked && held != 0) check_member(this);
+    }
+
+    alignas(8) std::conditional_t<IsWeak, WeakSlot<Encoding>, Slot<Encoding>> field_;
+};
+
+}  // namespace detail
+
+/// A field that keeps its object alive.
+template <class T>
+using Member = detail::BasicMember<T, false>;
+
+/// A field that becomes null when its object dies.
+template <class T>
+using WeakMember = detail::BasicMember<T, true>;
+
+}  // namespace tricolor::managed
+
+template <class T, bool IsWeak>
+struct std::hash<tricolor::managed::detail::BasicMember<T, IsWeak>> : std::hash<T*> {};
