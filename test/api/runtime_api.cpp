@@ -28,7 +28,7 @@ struct Model {
         visit(tc::from_c<Encoding>(static_cast<Table*>(object)->slot));
         visit.places([&items = static_cast<Table*>(object)->items](tc::Places& places) {
             const tc::Places::Indices part = places.indices(1);
-            if (part.first != part.end) places.strong(items[0]);
+            for (const std::size_t i : part) places.strong(items[i]);
             if (!places.weak(items[1])) items[1] = nullptr;
             if (!places.late_weak(items[2])) items[2] = nullptr;
             if (!places.ephemeron(items[3], items[4])) items[3] = items[4] = nullptr;

@@ -105,6 +105,21 @@ TEST_CASE_FIXTURE(Rig, "a HashMap does what a std::unordered_map does") {
     CHECK_THROWS_AS(copy.at(1), std::out_of_range);
 }
 
+TEST_CASE_FIXTURE(Rig, "containers of Members work with the algorithms") {
+    Item* item = gc::make<Item>();
+    gc::Vector<gc::Member<Item>> items;
+    items.assign(3, gc::make<Widget>());
+    items[1] = item;
+    CHECK(std::ranges::find(items, item) == items.begin() + 1);
+    std::ranges::sort(items);
+    CHECK(std::is_sorted(items.begin(), items.end()));
+    gc::HashSet<gc::Member<Item>> set;
+    set.insert(items.begin(), items.end());
+    CHECK(gc::erase_if(set, [&](Item* one) { return one != item; }) == 1);
+    CHECK(set == gc::HashSet<gc::Member<Item>>{item});
+    CHECK(set != gc::HashSet<gc::Member<Item>>());
+}
+
 TEST_CASE_FIXTURE(Rig, "weak keys are ephemerons") {
     gc::HashMap<gc::WeakMember<Item>, gc::Member<Item>> chain;
     gc::HashSet<gc::WeakMember<Holder>> seen;

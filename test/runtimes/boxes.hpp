@@ -68,7 +68,7 @@ struct BoxModel {
         visit(box.slot);
         visit.places([&box](tc::Places& places) {
             places.strong(box.raw);
-            for (auto [i, end] = places.indices(box.count); i != end; ++i) scan(places, box, i);
+            for (const std::size_t i : places.indices(box.count)) scan(places, box, i);
         });
     }
 

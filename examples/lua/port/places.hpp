@@ -54,12 +54,12 @@ bool scan_entry(Places& places, TValue& key, TValue& value) {
 
 template <bool WeakKeys, bool WeakValues>
 void scan_entries(Places& places, Table& table, unsigned array_size) {
-    for (auto [i, end] = places.indices(array_size); i != end; ++i) {
+    for (const std::size_t i : places.indices(array_size)) {
         TValue no_key{};
         if (!scan_entry<false, WeakValues>(places, no_key, table.array[i]))
             setempty(&table.array[i]);
     }
-    for (auto [i, end] = places.indices(allocsizenode(&table)); i != end; ++i) {
+    for (const std::size_t i : places.indices(allocsizenode(&table))) {
         Node* node = gnode(&table, i);
         TValue key{keyval(node), keytt(node)};
         if (!isempty(gval(node)) && scan_entry<WeakKeys, WeakValues>(places, key, *gval(node)))

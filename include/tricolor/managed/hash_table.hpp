@@ -215,6 +215,11 @@ public:
 
     std::pair<iterator, bool> insert(const Value& value) { return add(key_of(value), value); }
 
+    template <std::input_iterator Other>
+    void insert(Other first, Other last) {
+        for (; first != last; ++first) insert(*first);
+    }
+
     /// The entry's destructor runs once it has been collected.
     iterator erase(const_iterator position) {
         position.table_->erase(position.index_);
@@ -229,6 +234,16 @@ public:
 
     void clear() { table_ = nullptr; }
     void swap(HashTable& other) noexcept { std::swap(table_, other.table_); }
+
+    friend bool operator==(const HashTable& a, const HashTable& b) {
+        const auto is_within = [](const HashTable& part, const HashTable& whole) {
+            return std::all_of(part.begin(), part.end(), [&](const Value& value) {
+                const const_iterator found = whole.find(key_of(value));
+                return found != whole.end() && *found == value;
+            });
+        };
+        return is_within(a, b) && is_within(b, a);
+    }
 
     void reserve(std::size_t entries) {
         if (!table_ || entries > table_->capacity / 4 * 3) rehash(std::max(entries, size()));
@@ -357,5 +372,14 @@ public:
         return const_cast<HashMap*>(this)->at(key);
     }
 };
+
+template <class... Arguments>
+std::size_t erase_if(detail::HashTable<Arguments...>& table, auto matches) {
+    std::size_t erased = 0;
+    for (auto entry = table.begin(); entry != table.end(); ++entry) {
+        if (matches(*entry)) table.erase(entry), ++erased;
+    }
+    return erased;
+}
 
 }  // namespace tricolor::managed

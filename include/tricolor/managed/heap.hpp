@@ -57,8 +57,13 @@ public:
         collect_now();
     }
 
-    /// As the functions of a `Mutator`.
-    void collect_young() { attached().mutator.collect_young(); }
+    /// The same for the young objects.
+    void collect_young() {
+        attached().mutator.collect_young();
+        attached().run_destructors();
+    }
+
+    // As the functions of a `Mutator`.
     CollectionTicket start_collection() { return attached().mutator.start_collection(); }
     bool step(Duration budget) { return attend(), attached().mutator.step(budget); }
 

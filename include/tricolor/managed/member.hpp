@@ -137,3 +137,11 @@ using WeakMember = detail::BasicMember<T, true>;
 
 template <class T, bool IsWeak>
 struct std::hash<tricolor::managed::detail::BasicMember<T, IsWeak>> : std::hash<T*> {};
+
+// Each converts to the other, so `std::ranges::find` has to be told how to compare them.
+template <class T, bool IsWeak, class U, template <class> class Left, template <class> class Right>
+struct std::basic_common_reference<tricolor::managed::detail::BasicMember<T, IsWeak>, U*, Left,
+                                   Right> : std::common_type<T*, U*> {};
+template <class T, bool IsWeak, class U, template <class> class Left, template <class> class Right>
+struct std::basic_common_reference<U*, tricolor::managed::detail::BasicMember<T, IsWeak>, Left,
+                                   Right> : std::common_type<T*, U*> {};

@@ -179,6 +179,12 @@ public:
         return gap;
     }
 
+    void assign(std::size_t count, const T& value) { *this = Vector(count, value); }
+    template <std::input_iterator Iterator>
+    void assign(Iterator first, Iterator last) {
+        *this = Vector(first, last);
+    }
+
     void clear() { truncate(0); }
     void resize(std::size_t count) { resize_with(count); }
     void resize(std::size_t count, const T& value) { resize_with(count, T(value)); }

@@ -12,6 +12,23 @@ namespace tricolor {
 
 namespace engine {
 
+/// For a range-for.
+struct IndexRange {
+    struct Iterator {
+        std::size_t operator*() const { return index; }
+        void operator++() { ++index; }
+        bool operator==(const Iterator&) const = default;
+
+        std::size_t index;
+    };
+
+    [[nodiscard]] Iterator begin() const { return {first}; }
+    [[nodiscard]] Iterator end() const { return {limit}; }
+
+    std::size_t first;
+    std::size_t limit;
+};
+
 /// What one pass over places does with them, and what it finds.
 struct PlacePass {
     KeepAlive strong;
@@ -31,10 +48,7 @@ struct PlacePass {
 /// `address_of` and `with_address`. It rewrites the place if the object has moved.
 class Places {
 public:
-    struct Indices {
-        std::size_t first;
-        std::size_t end;
-    };
+    using Indices = engine::IndexRange;
 
     explicit Places(engine::PlacePass& pass) : pass_(pass) {}
 
