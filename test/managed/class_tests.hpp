@@ -22,6 +22,7 @@ struct Plain : gc::Collected {
 
     gc::Member<Plain> next;
     long number = 0;
+    static constexpr int tracing = 1;  // a name that this layer has too
 };
 
 static_assert(sizeof(Plain) == 16 && std::is_trivially_destructible_v<Plain>);
@@ -32,7 +33,7 @@ TEST_CASE_FIXTURE(Rig, "a class with no vtable and no destructor costs a header"
     for (long i = 0; i < 1000; ++i) {
         Plain* head = gc::make<Plain>();
         head->next = std::exchange(list, head);
-        head->number = i;
+        head->number = i * Plain::tracing;
     }
     heap.collect();
     CHECK(heap.stats().live_bytes == 1000 * (8 + sizeof(Plain)));
@@ -188,6 +189,40 @@ TEST_CASE_FIXTURE(Rig,
     }
     heap.collect();
     CHECK(census.alive() == 0);
+}
+
+TEST_CASE_FIXTURE(Rig, "garbage with destructors does not fill the heap") {
+    // Four fit, which leaves room beside those that stale words of the stack keep.
+    for (int i = 0; i < 12; ++i) aside([] { gc::make<Item>(gc::Trailing{56 * mib}); });
+    CHECK(census.destroyed.load() >= 8);
+}
+
+TEST_CASE_FIXTURE(Rig, "a thread may detach while it holds a Mutex") {
+    gc::Mutex mutex;
+    {
+        const gc::Blocked blocked;
+        on_threads(1, [&](unsigned) {
+            std::unique_lock lock(mutex, std::defer_lock);
+            const gc::Attached attached(heap);
+            lock.lock();
+            for (int i = 0; i < 9; ++i) gc::make<Item>();
+            heap.collect();
+        });
+    }
+    heap.collect();
+    CHECK(census.alive() == 0);
+}
+
+TEST_CASE("at the heap's end, a Persistent gives no destroyed object") {
+    static gc::Persistent<Item> registry;
+    struct Registered : Item {
+        ~Registered() { CHECK((!registry || registry->is_intact())); }
+    };
+    Rig rig;
+    for (int i = 0; i < 9; ++i) {
+        gc::make<Registered>();
+        if (i == 4) registry = gc::make<Item>();
+    }
 }
 
 TEST_CASE_FIXTURE(Rig, "the tools name classes") {

@@ -120,6 +120,21 @@ TEST_CASE_FIXTURE(Rig, "containers of Members work with the algorithms") {
     CHECK(set != gc::HashSet<gc::Member<Item>>());
 }
 
+TEST_CASE_FIXTURE(Rig, "a large table is copied, and drained from its beginning") {
+    gc::HashSet<int> all;
+    for (int i = 0; i < 300'000; ++i) all.insert(i);
+    gc::HashSet<int> work = all;
+    long sum = 0;
+    for (; !work.empty(); work.erase(work.begin())) sum += *work.begin() % 2;
+    CHECK(sum == 150'000);
+
+    gc::HashMap<int, std::unique_ptr<int>> owners;
+    CHECK(*owners.insert({1, std::make_unique<int>(7)}).first->second == 7);
+    gc::Member<Item> member = gc::make<Item>();
+    member = {};
+    CHECK_FALSE(member);
+}
+
 TEST_CASE_FIXTURE(Rig, "weak keys are ephemerons") {
     gc::HashMap<gc::WeakMember<Item>, gc::Member<Item>> chain;
     gc::HashSet<gc::WeakMember<Holder>> seen;

@@ -15,7 +15,7 @@ void gc_end_safepoint(lua_State* lua);
 /// Gives the allocator back what it has been charged beyond `bytes`.
 void gc_refund(global_State* g, size_t bytes);
 
-void gc_forget_string(global_State* g, const TString* string);
+void gc_forget_string(global_State* g, TString* string);
 void gc_shrink_strings(lua_State* lua);
 void gc_free_strings(lua_State* lua);
 

@@ -15,7 +15,7 @@ enum { GC_MAX_PART_BYTES = 8192 };
 enum { GC_STRING_TABLE_BITS = 7 };
 
 typedef struct StringTable {
-    struct StringEntry* entries;
+    size_t* chains;
     size_t count;
     unsigned bits;
 } StringTable;

@@ -67,10 +67,11 @@ public:
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
 
-    /// `exit` may end it in any state, and then the destructors that are due are left out.
+    /// The destructors that it may not run now are left to other threads.
     // NOLINTNEXTLINE(bugprone-exception-escape): as for any destructor that throws
     ~Context() {
-        while (may_destroy() && !homes.move_out(mutator, home_)) run_destructors();
+        run_destructors();
+        homes.move_out(home_);
         if (this_thread == this) this_thread = &unattached;
     }
 
@@ -111,6 +112,7 @@ public:
     Homes& homes;
     const std::uint64_t heap_id;
     unsigned held_mutexes = 0;
+    bool is_ending = false;  ///< it is destroying the heap
     std::optional<CoreHeap::Blocked> blocked;
     /// In a checked build: the `Member`s that have been set in objects which are not yet whole.
     std::vector<const void*> unchecked;
@@ -132,8 +134,14 @@ inline Context& context() {
     return static_cast<Context&>(*this_thread);
 }
 
+/// Later frames will lie where deeper calls have left their pointers, and need not overwrite them.
+[[gnu::noinline]] inline void wipe_stack() {
+    std::array<volatile std::uintptr_t, 512> words;
+    for (volatile std::uintptr_t& word : words) word = 0;
+}
+
 [[gnu::noinline]] inline void attend_slowly() {
-    context().run_some_destructors();
+    if (context().run_some_destructors()) wipe_stack();
 }
 
 /// Where it is safe for destructors to run.

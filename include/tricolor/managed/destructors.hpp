@@ -28,13 +28,11 @@ public:
         return *home;
     }
 
-    /// Nothing is passed on to it from now on. Returns false if something has been, and is left.
-    bool move_out(CoreHeap::Mutator& mutator, Home& home) {
+    void move_out(Home& home) {
         const std::lock_guard lock(mutex_);
-        if (home.first_dead.get(mutator) != 0) return false;
         home.call = nullptr;
         home.stack = {};
-        return true;
+        may_have_orphans_ = true;
     }
 
     void after_collection() {
@@ -51,12 +49,13 @@ public:
                                          std::span<void*> dead) {
         const std::lock_guard lock(mutex_);
         std::size_t count = 0;
-        bool has_own = true;
+        Home* holder = first_with_dead(mutator, own);
         for (std::size_t turn = 0; turn < dead.size(); ++turn) {
-            void* object = has_own ? Encoding::address_of(own.first_dead.get(mutator)) : nullptr;
-            has_own = object != nullptr;
-            if (object != nullptr) {
-                own.first_dead.set(mutator, mutator.exchange(link_of(object), 0));
+            void* object = nullptr;
+            if (holder != nullptr) {
+                object = Encoding::address_of(holder->first_dead.get(mutator));
+                holder->first_dead.set(mutator, mutator.exchange(link_of(object), 0));
+                holder = first_with_dead(mutator, own);
             } else {
                 object = Encoding::address_of(mutator.next_finalizable().value_or(0));
                 if (object == nullptr && turn == 0) return std::nullopt;
@@ -87,6 +86,17 @@ private:
         return static_cast<std::size_t>(std::count_if(homes_.begin(), homes_.end(), matches));
     }
 
+    /// Its own, or else one that no thread has.
+    Home* first_with_dead(CoreHeap::Mutator& mutator, Home& own) {
+        if (own.first_dead.get(mutator) != 0) return &own;
+        if (!may_have_orphans_) return nullptr;
+        for (Home& home : homes_) {
+            if (home.call == nullptr && home.first_dead.get(mutator) != 0) return &home;
+        }
+        may_have_orphans_ = false;
+        return nullptr;
+    }
+
     static bool pass_on(CoreHeap::Mutator& mutator, const Home& own, void* object) {
         Home& home = *static_cast<Home*>(Encoding::pointer_in(mutator.load(link_of(object))));
         if (&home == &own || home.call == nullptr) return false;
@@ -98,6 +108,7 @@ private:
 
     std::mutex mutex_;  // never held at a safepoint
     std::list<Home> homes_;
+    bool may_have_orphans_ = false;
     std::atomic<std::uint64_t> collections_ = 0;
 };
 

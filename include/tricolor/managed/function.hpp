@@ -18,7 +18,7 @@ struct Callable : Collected {
 template <class Body, class Result, class... Arguments>
 class Closure : public Callable<Result, Arguments...> {
 public:
-    static constexpr bool scans_own_words = true;
+    static constexpr Tracing tracing = Tracing::words;
 
     template <class Given>
     explicit Closure(std::in_place_t /*tag*/, Given&& given)

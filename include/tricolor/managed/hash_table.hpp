@@ -1,6 +1,7 @@
 // Maps and sets whose entries lie in the heap, and are traced.
 #pragma once
 
+#include <tricolor/managed/buckets.hpp>
 #include <tricolor/managed/vector.hpp>
 
 namespace tricolor::managed {
@@ -24,102 +25,16 @@ struct KeyTraits<BasicMember<T, IsWeak>> {
 
 template <class Value>
 struct Entry : Collected {
-    static constexpr bool is_leaf = !is_traced<Value>;
+    static constexpr Tracing tracing = is_traced<Value> ? Tracing::members : Tracing::none;
 
     template <class... Arguments>
     explicit Entry(Arguments&&... arguments) : value(std::forward<Arguments>(arguments)...) {}
 
     void trace([[maybe_unused]] Visitor& visit) const {
-        if constexpr (!is_leaf) visit(value);
+        if constexpr (is_traced<Value>) visit(value);
     }
 
     Value value;
-};
-
-/// Probed linearly. A bucket that has been used, and has no entry now, was erased or has lost its
-/// key.
-template <bool IsWeak>
-struct Buckets : Collected {
-    struct Bucket {
-        std::conditional_t<IsWeak, Ephemeron<Encoding>, Slot<Encoding>> link;
-        std::uint64_t hash;  // odd once it has been used
-    };
-
-    explicit Buckets(std::size_t count) : capacity(count) {}
-
-    Bucket& operator[](std::size_t index) const {
-        return reinterpret_cast<Bucket*>(const_cast<Buckets*>(this) + 1)[index];
-    }
-
-    void trace(Visitor& visit) const {
-        Internals::add_array(visit, IsWeak ? FieldKind::ephemeron : FieldKind::strong, &(*this)[0],
-                             capacity, sizeof(Bucket));
-    }
-
-    [[nodiscard]] std::size_t home_of(std::uint64_t hash) const {
-        return static_cast<std::size_t>(hash >> (64 - std::countr_zero(capacity)));
-    }
-    [[nodiscard]] std::size_t after(std::size_t index) const {
-        return (index + 1) & (capacity - 1);
-    }
-
-    /// It does not keep the entry alive.
-    [[nodiscard]] bool is_filled(std::size_t index) const {
-        if constexpr (IsWeak) {
-            return !context().mutator.refers_to((*this)[index].link, 0);
-        } else {
-            return cell_of((*this)[index].link).load() != 0;
-        }
-    }
-
-    [[nodiscard]] Bits entry(std::size_t index) const {
-        if constexpr (IsWeak) {
-            return context().mutator.value((*this)[index].link);
-        } else {
-            return cell_of((*this)[index].link).load(acquire);
-        }
-    }
-
-    void set(std::size_t index, [[maybe_unused]] Bits key, Bits held) {
-        if constexpr (IsWeak) {
-            context().mutator.store((*this)[index].link, key, held);
-        } else {
-            context().mutator.store((*this)[index].link, held);
-        }
-    }
-
-    std::size_t add(std::uint64_t hash, Bits key, Bits held) {
-        std::size_t index = home_of(hash);
-        while (is_filled(index)) index = after(index);
-        used += std::exchange((*this)[index].hash, hash) == 0 ? 1U : 0U;
-        set(index, key, held);
-        count_.store(count_.load(relaxed) + 1, relaxed);
-        return index;
-    }
-
-    void erase(std::size_t index) {
-        set(index, 0, 0);
-        count_.store(count_.load(relaxed) - 1, relaxed);
-    }
-
-    /// Weak keys are counted again once after each collection. Readers may race here.
-    std::size_t size() {
-        if (IsWeak && counted_after_.load(acquire) != context().homes.collections()) {
-            const std::uint64_t collections = context().homes.collections();
-            std::size_t filled = 0;
-            for (std::size_t i = 0; i < capacity; ++i) filled += is_filled(i) ? 1U : 0U;
-            count_.store(filled, relaxed);
-            counted_after_.store(collections, release);
-        }
-        return count_.load(relaxed);
-    }
-
-    const std::size_t capacity;
-    std::size_t used = 0;
-
-private:
-    std::atomic<std::size_t> count_ = 0;
-    std::atomic<std::uint64_t> counted_after_ = context().homes.collections();
 };
 
 /// What `HashMap` and `HashSet` share.
@@ -201,10 +116,16 @@ public:
 
     /// Entries whose weak keys have died count until the collection that has found that has ended.
     [[nodiscard]] std::size_t size() const { return table_ ? table_->size() : 0; }
-    [[nodiscard]] bool empty() const { return size() == 0; }
+    [[nodiscard]] bool empty() const { return Traits::is_weak ? begin() == end() : size() == 0; }
 
-    iterator begin() { return {table_, 0}; }
-    const_iterator begin() const { return {table_, 0}; }
+    iterator begin() {
+        Table* table = table_;
+        if (table == nullptr) return {};
+        const iterator found(table, table->first.load(relaxed));
+        table->first.store(found.index_, relaxed);
+        return found;
+    }
+    const_iterator begin() const { return const_cast<HashTable*>(this)->begin(); }
     iterator end() { return {}; }
     const_iterator end() const { return {}; }
 
@@ -214,6 +135,9 @@ public:
     [[nodiscard]] std::size_t count(const Given& key) const { return contains(key) ? 1 : 0; }
 
     std::pair<iterator, bool> insert(const Value& value) { return add(key_of(value), value); }
+    std::pair<iterator, bool> insert(std::remove_const_t<Value>&& value) {
+        return add(key_of(value), std::move(value));
+    }
 
     template <std::input_iterator Other>
     void insert(Other first, Other last) {
@@ -222,6 +146,8 @@ public:
 
     /// The entry's destructor runs once it has been collected.
     iterator erase(const_iterator position) {
+        require(position.value_ != nullptr,
+                "erase was given the end of a gc::HashMap or gc::HashSet");
         position.table_->erase(position.index_);
         return {position.table_, position.index_ + 1};
     }
@@ -259,7 +185,9 @@ protected:
         const std::uint64_t hash = hash_of(key);
         if (const iterator found = find(key, hash); found != end()) return {found, false};
         auto* entry = construct<Entry<Value>>(0, std::forward<Arguments>(arguments)...);
-        if (!table_ || table_->used >= table_->capacity / 4 * 3) rehash(size() + 1);
+        // Erased buckets lengthen the probes, and the search for the first entry.
+        if (!table_ || table_->used >= std::min(table_->capacity / 4 * 3, 8 * size() + 64))
+            rehash(size() + 1);
         return {iterator(table_, link(*table_, hash, entry), &entry->value), true};
     }
 
@@ -277,10 +205,7 @@ private:
     }
     static Value* value_in(Bits bits) { return bits != 0 ? &entry_in(bits)->value : nullptr; }
 
-    /// `std::hash` may be the identity, and a table goes by the top bits.
-    static std::uint64_t hash_of(const Given& key) {
-        return Hash{}(key)*std::uint64_t{0x9e37'79b9'7f4a'7c15} | 1;
-    }
+    static std::uint64_t hash_of(const Given& key) { return engine::mix_bits(Hash{}(key)) | 1; }
 
     static std::size_t link(Table& table, std::uint64_t hash, Entry<Value>* entry) {
         Bits key = 0;
@@ -303,6 +228,8 @@ private:
         (void)context();
         const std::size_t capacity = std::bit_ceil(2 * std::min(entries, SIZE_MAX / 256) + 2);
         auto* next = construct<Table>(capacity * sizeof(typename Table::Bucket), capacity);
+        require(size() < capacity,
+                "a destructor has added to a gc::HashMap while that was growing");
         for (std::size_t i = 0; table_ && i < table_->capacity; ++i) {
             if (const Bits entry = table_->entry(i))
                 link(*next, (*table_)[i].hash, entry_in(entry));

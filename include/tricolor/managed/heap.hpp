@@ -13,12 +13,6 @@ namespace detail {
 
 inline constinit std::atomic<std::uint64_t> heaps_made = 0;
 
-/// The collector's frames are about to lie where deeper calls have left their pointers.
-[[gnu::noinline]] inline void wipe_stack() {
-    std::array<volatile std::uintptr_t, 1024> words;
-    for (volatile std::uintptr_t& word : words) word = 0;
-}
-
 /// A template, so that only a file which makes a heap compiles the collector.
 template <class Core>
 class BasicHeap {
@@ -44,7 +38,9 @@ public:
         }
         require(homes_.threads() == 1,
                 "a gc::Heap was destroyed while another thread was attached to it");
+        own_->run_destructors();
         own_->mutator.stop_collecting();
+        own_->is_ending = true;
         do {
             own_->mutator.queue_all_finalizers();
         } while (own_->run_destructors());

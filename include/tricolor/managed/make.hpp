@@ -58,22 +58,25 @@ struct Trailing {
 
 namespace detail {
 
-/// This layer's own classes can say that they have no `Member`s, or find theirs some other way.
+/// This layer's own classes can say that they have no `Member`s, or find theirs by their words.
+enum class Tracing { members, none, words };
+
+template <class T>
+concept HasOwnTracing = std::is_same_v<decltype(T::tracing), const Tracing>;
+
 template <class T>
 constexpr Type describe() {
-    Type type{nullptr, nullptr, name_of_type<T>(), !requires {T::scans_own_words;
-}
-};  // namespace detail
-if constexpr (!requires { requires T::is_leaf; }) {
+    Tracing tracing = Tracing::members;
+    if constexpr (HasOwnTracing<T>) tracing = T::tracing;
     // Not virtual, so a marker never reads a vtable pointer.
-    type.trace = [](void* object, Visitor& visit) {
+    const auto trace = [](void* object, Visitor& visit) {
         std::as_const(*Layout::place_in<T>(object)).T::trace(visit);
     };
+    const auto destroy = [](void* object) { Layout::place_in<T>(object)->T::~T(); };
+    return {tracing != Tracing::none ? +trace : nullptr,
+            std::is_trivially_destructible_v<T> ? nullptr : +destroy, name_of_type<T>(),
+            tracing != Tracing::words};
 }
-if constexpr (!std::is_trivially_destructible_v<T>)
-    type.destroy = [](void* object) { Layout::place_in<T>(object)->T::~T(); };
-return type;
-}  // namespace tricolor::managed
 
 template <class T>
 inline constexpr Type type_of = describe<T>();
@@ -88,6 +91,16 @@ const void* place_of_collected(T* unconstructed) {
     }
 }
 
+/// Dead objects keep their memory until their destructors have run.
+[[gnu::noinline]] inline void* allocate_after_destructors(Context& self, Bits header) {
+    while (self.run_destructors()) {
+        wipe_stack();
+        if (void* object = self.mutator.try_allocate<Header>(header, Layout::bytes_in(header)))
+            return object;
+    }
+    return self.mutator.allocate<Header>(header, Layout::bytes_in(header));
+}
+
 [[gnu::noinline]] inline void register_destructor(Context& self, void* object) {
     if (engine::try_allocating(
             [&] { self.mutator.register_finalizer(Encoding::with_address(0, object)); }))
@@ -97,7 +110,7 @@ const void* place_of_collected(T* unconstructed) {
     engine::raise(OutOfMemory(sizeof(Bits)));
 }
 
-/// On an attached thread. It runs no destructors itself.
+/// On an attached thread. It runs destructors only if the heap is full.
 template <class T, class... Arguments>
 TRICOLOR_DETAIL_MAKE T* construct(std::size_t trailing_bytes, Arguments&&... arguments) {
     constexpr bool has_destructor = !std::is_trivially_destructible_v<T>;
@@ -108,7 +121,10 @@ TRICOLOR_DETAIL_MAKE T* construct(std::size_t trailing_bytes, Arguments&&... arg
     const Bits header = to_integer(&type_of<T>) + size;
 
     Context& self = *static_cast<Context*>(this_thread);
-    void* object = self.mutator.allocate<Header>(header, Layout::bytes_in(size));
+    void* object = self.mutator.try_allocate<Header>(header, Layout::bytes_in(size));
+    if (object == nullptr) [[unlikely]] {
+        object = allocate_after_destructors(self, header);
+    }
     T* place = Layout::place_in<T>(object);
     const Range bytes{to_integer(place), sizeof(T) + trailing_bytes};
     if (has_destructor) cell_of(Layout::link_of(object, size)).initialize(self.home());

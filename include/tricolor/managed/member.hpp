@@ -48,7 +48,7 @@ public:
     BasicMember(const PointsTo<T> auto& other) : BasicMember(static_cast<T*>(other)) {}
     ~BasicMember() = default;
 
-    [[gnu::always_inline]] BasicMember& operator=(std::nullptr_t) {
+    [[gnu::always_inline]] BasicMember& operator=(std::same_as<std::nullptr_t> auto) {
         assign(0);
         return *this;
     }

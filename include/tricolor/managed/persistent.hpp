@@ -20,7 +20,7 @@ public:
         : root_(std::move(other.root_)), heap_id_(std::exchange(other.heap_id_, 0)) {}
     ~BasicPersistent() = default;
 
-    BasicPersistent& operator=(std::nullptr_t) {
+    BasicPersistent& operator=(std::same_as<std::nullptr_t> auto) {
         reset();
         return *this;
     }
@@ -51,9 +51,18 @@ public:
 
     [[nodiscard]] T* get() const { return static_cast<T*>(Encoding::pointer_in(bits())); }
     operator T*() const { return get(); }
-    T* operator->() const { return get(); }
-    T& operator*() const { return *get(); }
-    explicit operator bool() const { return IsWeak ? bits() != 0 : heap_id_ != 0; }
+    T* operator->() const { return std::addressof(**this); }
+    T& operator*() const {
+        T* object = get();
+        require(
+            object != nullptr,
+            "a Persistent was followed that is null, or whose object the heap's end has destroyed");
+        return *object;
+    }
+    explicit operator bool() const {
+        const Context* self = context_if_attached();
+        return IsWeak || (self != nullptr && self->is_ending) ? bits() != 0 : heap_id_ != 0;
+    }
 
 private:
     using Root = std::conditional_t<IsWeak, CoreHeap::WeakRoot, CoreHeap::GlobalRoot>;
@@ -62,7 +71,11 @@ private:
         if (heap_id_ == 0) return 0;
         require(context().heap_id == heap_id_,
                 "a Persistent was read whose heap has ended, or is not this thread's");
-        return root_.get(context().mutator);
+        const Bits held = root_.get(context().mutator);
+        const bool is_destroyed =
+            context().is_ending && held != 0 &&
+            (Layout::header_of(Encoding::address_of(held)) & Layout::whole) == 0;
+        return is_destroyed ? 0 : held;
     }
 
     void set(T* pointer) { set_bits(reference_to(pointer)); }

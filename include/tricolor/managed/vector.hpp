@@ -5,11 +5,19 @@
 #include <initializer_list>
 #include <iterator>
 #include <stdexcept>
+#include <tuple>
 
 #include <tricolor/managed/make.hpp>
 
 namespace tricolor::managed {
 namespace detail {
+
+template <class T>
+inline constexpr bool is_tuple = false;
+template <class First, class Second>
+inline constexpr bool is_tuple<std::pair<First, Second>> = true;
+template <class... Parts>
+inline constexpr bool is_tuple<std::tuple<Parts...>> = true;
 
 template <class T>
 constexpr void require_element() {
@@ -18,20 +26,26 @@ constexpr void require_element() {
         static_assert(!IsCollected<Pointee>,
                       "a gc container must hold a collected class through a Member");
     }
+    if constexpr (is_tuple<T>) {
+        []<std::size_t... I>(std::index_sequence<I...>) {
+            (require_element<std::tuple_element_t<I, T>>(), ...);
+        }
+        (std::make_index_sequence<std::tuple_size_v<T>>());
+    }
 }
 
 /// A marker traces all of the capacity, beside the mutator. So that never changes, and an unused
 /// element has null `Member`s.
 template <class T>
 struct alignas(std::max(alignof(T), alignof(Collected))) Elements : Collected {
-    static constexpr bool is_leaf = !is_traced<T>;
+    static constexpr Tracing tracing = is_traced<T> ? Tracing::members : Tracing::none;
 
     explicit Elements(std::size_t count) : capacity(count) { require_element<T>(); }
 
     [[nodiscard]] T* data() const { return reinterpret_cast<T*>(const_cast<Elements*>(this) + 1); }
 
     void trace([[maybe_unused]] Visitor& visit) const {
-        if constexpr (!is_leaf) visit(std::span(data(), capacity));
+        if constexpr (is_traced<T>) visit(std::span(data(), capacity));
     }
 
     const std::size_t capacity;
@@ -254,6 +268,8 @@ private:
         (void)detail::context();
         Elements* next =
             detail::construct<Made>(std::min(count, SIZE_MAX / 2 / sizeof(T)) * sizeof(T), count);
+        detail::require(size() <= count,
+                        "a destructor has added to a gc::Vector while that was growing");
         for (T& value : *this) append(*next, std::move_if_noexcept(value));
         if (!std::is_trivially_destructible_v<T>) clear();
         elements_ = next;
