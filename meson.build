@@ -9,10 +9,12 @@ cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
 
 boost_version = '1.74'
+# Later versions of Meson find no Boost that is only headers.
+boost_dep = dependency('boost', version: '>= ' + boost_version, include_type: 'system', required: false)
+cpp.has_header('boost/intrusive/list.hpp', dependencies: boost_dep, required: true)
 tricolor_dep = declare_dependency(
   include_directories: include_directories('include'),
-  dependencies: [dependency('boost', version: '>= ' + boost_version, include_type: 'system'),
-                 dependency('threads')])
+  dependencies: [boost_dep, dependency('threads')])
 meson.override_dependency('tricolor', tricolor_dep)
 install_subdir('include/tricolor', install_dir: get_option('includedir'))
 if get_option('library')

@@ -11,11 +11,12 @@ harness_dep = declare_dependency(
   link_with: static_library('harness', 'support/main.cpp', cpp_args: doctest_args,
                             override_options: quick_build))
 
+system_tests = {'linux': 'parts/linux_test.cpp', 'windows': 'parts/windows_test.cpp'}
 test('parts', executable('parts-test',
-  ['parts/bitmap_test.cpp', 'parts/controllers_test.cpp',
- 'parts/generational_test.cpp', 'parts/kit_test.cpp', 'parts/limits_test.cpp',
-   'parts/model_test.cpp', 'parts/observe_test.cpp', 'parts/queues_test.cpp',
-   'parts/ref_processor_test.cpp'],
+  ['parts/bitmap_test.cpp', 'parts/controllers_test.cpp', 'parts/generational_test.cpp',
+   'parts/kit_test.cpp', 'parts/model_test.cpp', 'parts/observe_test.cpp', 'parts/os_test.cpp',
+   'parts/queues_test.cpp', 'parts/ref_processor_test.cpp',
+   system_tests.get(host_machine.system(), [])],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)
 
 test('own-parts', executable('own-parts-test', 'options/own_parts_test.cpp',
@@ -78,8 +79,10 @@ endif
 subdir('tools')
 subdir('runtimes')
 subdir('managed')
-subdir('long')
 subdir('options')
-subdir('errors')
-subdir('process')
 subdir('api')
+if not meson.is_cross_build() and host_machine.system() == 'linux'
+  subdir('long')
+  subdir('errors')
+  subdir('process')
+endif

@@ -7,22 +7,8 @@ if [ $# -gt 1 ] || [ "${1:-quick}" != quick ]; then
     echo "usage: ./dev toolchains [quick]" >&2
     exit 2
 fi
-if ! command -v micromamba >/dev/null; then
-    echo "This needs micromamba on the PATH, to install compilers from conda-forge." >&2
-    exit 1
-fi
 out=$PWD/build-toolchains
-
-# Usage: provide PREFIX PACKAGE... Remove build-toolchains/ to get later releases.
-provide() {
-    local prefix=$out/$1
-    shift
-    [ "$(cat "$prefix/dev-packages" 2>/dev/null)" != "$*" ] || return 0
-    echo "Installing from conda-forge: $*"
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" -c conda-forge --override-channels "$@"
-    echo "$*" >"$prefix/dev-packages"
-}
+. test/conda.sh
 
 # Usage: configure PREFIX COMPILER MESON_OPTION... Names the directory in $build.
 configure() {
@@ -64,9 +50,9 @@ everything() {
     meson test -C "$build" --no-rebuild --print-errorlogs
 }
 
-provide newest gxx clangxx libcxx-devel libboost-headers doctest cli11 nlohmann_json benchmark \
-    bdw-gc 'cmake>=4'
-provide older gxx=13 libboost-headers=1.83 doctest=2.4.8 cli11 nlohmann_json
+provide "$out/newest" gxx clangxx libcxx-devel libboost-headers doctest cli11 nlohmann_json \
+    benchmark bdw-gc 'cmake>=4'
+provide "$out/older" gxx=13 libboost-headers=1.83 doctest=2.4.8 cli11 nlohmann_json
 libcxx='clang++ -stdlib=libc++'
 
 if [ "${1:-}" = quick ]; then

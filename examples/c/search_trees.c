@@ -61,7 +61,7 @@ static long run(tc_mutator* m, long rounds) {
     for (long round = 0; round < rounds; ++round) {
         for (int i = 0; i < 100; ++i) {
             random = random * 1664525 + 1013904223;
-            const tc_value next = insert(m, tc_load(m, &at(*ring)->left), random >> 16);
+            const tc_value next = insert(m, tc_load(m, &at(*ring)->left), (long)(random >> 16));
             tc_store(m, &at(*ring)->left, next);
         }
         if (round % 61 == 0) {

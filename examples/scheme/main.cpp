@@ -1,19 +1,19 @@
 // The command line of the Scheme interpreter.
-#include <unistd.h>
 
-#include <clocale>
 #include <cstdio>
 #include <filesystem>
 
 #include <CLI/CLI.hpp>
 #include <collectors/registry.hpp>
 
+#include "front/system.hpp"
 #include "options.hpp"
 
 namespace {
 
-std::size_t physical_memory() {
-    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+/// Each thread has one, and with 32 bits they have to share few addresses.
+std::size_t default_stack_bytes() {
+    return std::min<std::size_t>(tricolor::SystemOs::memory_limit() / 4, SIZE_MAX / 64);
 }
 
 void print_stats(const tricolor::HeapStats& stats) {
@@ -61,7 +61,7 @@ int main(int argc, char** argv) try {
     const auto& interpreters = collectors::registry<scheme::Interpreter>();
     std::string collector = "mark-region";
     scheme::Options options;
-    options.stack_bytes = physical_memory() / 4;
+    options.stack_bytes = default_stack_bytes();
     std::string trace;
     std::string snapshot;
     bool wants_stats = false;
@@ -76,7 +76,7 @@ int main(int argc, char** argv) try {
         ->transform(size);
     app.add_option("--stack", options.stack_bytes, "The same for a stack (a quarter of memory)")
         ->transform(size)
-        ->check(CLI::Range(std::size_t{1} << 20, SIZE_MAX).description(""));
+        ->check(CLI::Range(std::size_t{1} << 20, std::size_t{SIZE_MAX}).description(""));
     app.add_flag("--stress", options.stress,
                  "Collect at every safepoint, or with =N at every Nth (checked builds only)");
     app.add_flag("--stats", wants_stats, "Report collections and pauses on stderr at exit");
@@ -92,7 +92,7 @@ int main(int argc, char** argv) try {
     CLI11_PARSE(app, argc, argv);
 
     open_reports(options, trace, snapshot);
-    std::setlocale(LC_CTYPE, "C.UTF-8");  // for the case and class of characters beyond ASCII
+    scheme::use_utf8();
     const scheme::Outcome outcome = interpreters.at(collector)(options);
     if (wants_stats) print_stats(outcome.stats);
     const bool lost_report = has_failed(options.trace) || has_failed(options.snapshot);

@@ -13,8 +13,9 @@ tools_dep = declare_dependency(dependencies: json_dep,
 
 scheme_options = ['optimization=2']
 scheme_front = static_library('scheme-front', 'front/compiler.cpp', 'front/datum.cpp',
-  'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp', override_options: scheme_options,
-  pic: false)
+  'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp',
+  host_machine.system() == 'windows' ? 'front/system_windows.cpp' : 'front/system_posix.cpp',
+  override_options: scheme_options, pic: false)
 # Optimising CLI11 takes long. This is linked last, so shared inline functions come from the others.
 scheme_main = static_library('scheme-main', prelude, 'main.cpp', pic: false,
   dependencies: [collector_list_dep, tools_dep], override_options: ['optimization=0'])

@@ -1,4 +1,5 @@
 // A game's loop on one thread: the collector has none of its own, and gets 2 ms of each frame.
+#include <cinttypes>
 #include <cstdio>
 
 #include <tricolor/tricolor.hpp>
@@ -51,7 +52,7 @@ int main() {
         mutator.step(2ms);
     }
     const tc::HeapStats stats = heap.stats();
-    std::printf("%lu cycles, longest pause %ld us\n", stats.collections,
+    std::printf("%" PRIu64 " cycles, longest pause %ld us\n", stats.collections,
                 static_cast<long>(stats.pauses.longest() / 1us));
 
     int count = 0;

@@ -1,5 +1,6 @@
 // A liveness policy and an observer of one's own.
 #include <atomic>
+#include <cinttypes>
 #include <cstdio>
 #include <vector>
 
@@ -59,7 +60,7 @@ struct Announcer {
     std::atomic<std::size_t> live_bytes = 0;
 
     void on(const tc::CollectionEvent& event) {
-        std::printf("collection %lu left %zu bytes live\n", event.number, event.live_bytes);
+        std::printf("collection %" PRIu64 " left %zu bytes live\n", event.number, event.live_bytes);
         live_bytes = event.live_bytes;
     }
 };

@@ -1,7 +1,7 @@
 // The toolkit, without its tools.
 #pragma once
 
-#if __cplusplus < 202002L
+#if !defined(__cpp_concepts) || __cpp_concepts < 201907L
 #error "tricolor needs C++20 or later: compile with -std=c++20"
 #endif
 

@@ -1,12 +1,13 @@
 // Every public name that has to do with a heap, used as a runtime would.
-#include <doctest/doctest.h>
-#include <sys/wait.h>
+
 #include <sstream>
 
 #include <tricolor/tools/heap_snapshot.hpp>
 #include <tricolor/tools/timeline.hpp>
 #include <tricolor/tools/why_alive.hpp>
 #include <tricolor/tricolor.hpp>
+
+#include "../support/harness.hpp"
 
 namespace {
 
@@ -277,15 +278,16 @@ TEST_CASE_FIXTURE(Runtime, "collections on request") {
     CHECK(ticket.number == 2);
 }
 
-TEST_CASE_FIXTURE(Runtime, "fork") {
+TEST_CASE_FIXTURE(Runtime, "fork" * doctest::skip(!test::has_fork)) {
     m.before_fork();
-    const pid_t child = fork();
-    child == 0 ? m.after_fork_in_child() : m.after_fork_in_parent();
+    const int child = test::fork_child([&] {
+        m.after_fork_in_child();
+        m.collect();
+        return heap.stats().collections == 1;
+    });
+    m.after_fork_in_parent();
     m.collect();
-    if (child == 0) _exit(0);
-    int status = 1;
-    waitpid(child, &status, 0);
-    CHECK(status == 0);
+    CHECK(test::has_succeeded(child));
 }
 
 TEST_CASE_FIXTURE(Runtime, "statistics and tools") {

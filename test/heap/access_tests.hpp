@@ -12,7 +12,7 @@ TEST_CASE_FIXTURE(Rig, "slots and handles leave immediates and outside addresses
     std::vector values{null, Model::immediate(42)};
     if (!tc::NarrowEncoding<Encoding>) values.push_back(Model::reference(&outside));
     if (std::is_integral_v<Value>) {
-        values.push_back(Model::reference(tc::detail::from_integer(-16UL)));
+        values.push_back(Model::reference(tc::detail::from_integer(UINTPTR_MAX - 15)));
     }
     for (const Value value : values) {
         const Root object(m, m.new_holder());

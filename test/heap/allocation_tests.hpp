@@ -33,8 +33,8 @@ TEST_CASE("objects of every size are zeroed and aligned, in memory that has been
     constexpr std::size_t region = Parts::region_bytes;
     const Root kept(rig.m, rig.m.array(64));
     for (std::size_t round = 0; round < 640; ++round) {
-        const std::array lengths{0UL,    1UL,         40UL,        232UL,     233UL,
-                                 5000UL, region - 24, region - 23, 3 * region};
+        const std::array<std::size_t, 9> lengths{0,    1,           40,          232,       233,
+                                                 5000, region - 24, region - 23, 3 * region};
         const Value object = rig.m.bytes(lengths.at(round % lengths.size()));
         const std::string_view contents(items<char>(object).data(), items<char>(object).size());
         REQUIRE(reinterpret_cast<std::uintptr_t>(as(object)) % Model::alignment == 0);
@@ -243,7 +243,7 @@ TEST_CASE("options that cannot be met are refused by name") {
     };
     CHECK_CONTAINS(complaint({.max_bytes = 100}),
                    "max_bytes is 100, but must be at least one region");
-    CHECK_CONTAINS(complaint({.max_bytes = ~0UL}), "at most what this heap can address");
+    CHECK_CONTAINS(complaint({.max_bytes = SIZE_MAX}), "at most what this heap can address");
     CHECK_CONTAINS(complaint({.max_bytes = mib, .min_bytes = 2 * mib}), "min_bytes is 2097152");
     CHECK_CONTAINS(complaint({.pause_workers = 0}), "pause_workers is 0");
     CHECK_CONTAINS(complaint({.concurrent_workers = concurrent ? 1000 : 1}),

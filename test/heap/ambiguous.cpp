@@ -1,5 +1,5 @@
 // With `ambiguous_roots`, any word that points into an object is a root.
-#include <alloca.h>
+
 #include <cstring>
 #include <random>
 
@@ -24,8 +24,9 @@ struct Spotless {
 
 private:
     [[gnu::noinline]] static void wipe_stack() {
-        constexpr std::size_t bytes = 256 << 10;
-        explicit_bzero(alloca(bytes), bytes);
+        std::array<volatile std::uintptr_t, (96 << 10) / sizeof(void*)>
+            words;  // musl's stacks are small
+        for (volatile std::uintptr_t& word : words) word = 0;
     }
 
     [[gnu::noinline]] void attach_for(const std::function<void(Thread&)>& action) {

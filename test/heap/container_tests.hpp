@@ -22,7 +22,7 @@ inline Value new_map(Thread& m) {
 TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks when they die") {
     Table table(m);
     const Root kept(m, m.array(5000));
-    for (std::uint64_t name = 1; name <= 5000; ++name) {
+    for (std::size_t name = 1; name <= 5000; ++name) {
         const Value symbol = intern(m, table, name);
         m.store(items(kept)[name - 1], symbol);
     }
@@ -33,7 +33,7 @@ TEST_CASE_FIXTURE(Rig, "a weak table keeps one object for each name, and shrinks
     m.collect();
     CHECK(table.count(m) == 100);
     CHECK(tc::detail::Access::capacity(table) < full / 4);
-    for (std::uint64_t name = 1; name <= 5000; ++name) {
+    for (std::size_t name = 1; name <= 5000; ++name) {
         const auto found =
             table.find(m, name / 3, [&](Value symbol) { return id_of(symbol) == name; });
         REQUIRE(found.value_or(null) == m.load(items(kept)[name - 1]));

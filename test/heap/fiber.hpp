@@ -1,12 +1,17 @@
 // A fiber on a stack of its own, as a parked root source.
 #pragma once
 
-#include <ucontext.h>
-
 #include <functional>
-#include <vector>
 
 #include "fixture.hpp"
+
+#ifdef _WIN32
+#include "../support/systems/windows_fiber.hpp"
+#elif defined(__GLIBC__) || defined(__APPLE__)
+#include "../support/systems/ucontext_fiber.hpp"
+#else
+#include "../support/systems/musl_fiber.hpp"
+#endif
 
 namespace test {
 
@@ -17,32 +22,31 @@ public:
           source_(
               m,
               [this](Heap::RootVisitor& visit) {
-                  if (Parts::ambiguous_roots) visit.ambiguous(&context_, sizeof context_);
+                  const std::span registers = native_.registers();
+                  if (Parts::ambiguous_roots) visit.ambiguous(registers.data(), registers.size());
               },
-              stack_) {
-        getcontext(&context_);
-        context_.uc_stack = {stack_.data(), 0, stack_.size()};
-        context_.uc_link = &resumer_;
-        makecontext(
-            &context_, [] { starting->body_(*starting); }, 0);
-    }
+              native_.stack()) {}
 
     void resume(Thread& m) {
         source_.enter(m);
         starting = this;
-        swapcontext(&resumer_, &context_);
+        native_.resume();
         source_.park(m);
     }
 
-    void yield() { swapcontext(&context_, &resumer_); }
+    void yield() { native_.yield(); }
 
 private:
+    static void run() {
+        Fiber& self = *starting;
+        self.body_(self);
+        self.yield();
+    }
+
     static inline thread_local Fiber* starting = nullptr;
 
     std::function<void(Fiber&)> body_;
-    std::vector<std::byte> stack_ = std::vector<std::byte>(256 << 10);
-    ucontext_t context_{};
-    ucontext_t resumer_{};
+    NativeFiber native_{run};
     Heap::ParkedRootSource source_;
 };
 

@@ -1,8 +1,6 @@
 // A process that forks through the hooks has a working heap on both sides.
 #pragma once
 
-#include <unistd.h>
-
 #include <memory>
 
 #include "fixture.hpp"
@@ -15,15 +13,14 @@ void check_both_sides(std::unique_ptr<AnyRig>& rig, const std::function<bool()>&
     rig->m.before_fork();
     // One that was starting could hold a lock of the allocator, and hang the child.
     CHECK(rig->os.threads == 0);
-    const pid_t child = fork();
-    if (child == 0) {
+    const int child = fork_child([&] {
         rig->m.after_fork_in_child();
         // Neither ThreadSanitizer nor QEMU supports new threads here.
         if (tc::detail::thread_sanitizer || emulated) rig->os.threads_left = 0;
         const bool passed = check();
         rig.reset();
-        _exit(passed ? 0 : 1);
-    }
+        return passed;
+    });
     rig->m.after_fork_in_parent();
     CHECK(check());
     rig->m.blocked([&] { CHECK(has_succeeded(child)); });

@@ -86,7 +86,7 @@ TEST_CASE("a young pause visits only the recent entries of a weak table") {
     Table table(m);
 
     const Root old(m, m.array(5000));
-    for (std::uint64_t name = 1; name <= 5000; ++name) {
+    for (std::size_t name = 1; name <= 5000; ++name) {
         const Value symbol = intern(m, table, name);
         m.store(items(old)[name - 1], symbol);
     }
@@ -96,7 +96,7 @@ TEST_CASE("a young pause visits only the recent entries of a weak table") {
     for (int pause = 0; pause < 5; ++pause) evacuate(rig);
     CHECK(table.count(m) == 5001);
     CHECK(intern(m, table, 6000) == young.get());
-    for (std::uint64_t name = 1; name <= 5000; ++name) {
+    for (std::size_t name = 1; name <= 5000; ++name) {
         REQUIRE(intern(m, table, name) == m.load(items(old)[name - 1]));
     }
     intern(m, table, 7000);

@@ -1,7 +1,10 @@
 // Far more threads, heaps or bytes than the other tests use.
 #pragma once
 
+#include <cstdlib>
+#ifdef __GLIBC__
 #include <malloc.h>
+#endif
 
 #include <deque>
 
@@ -14,10 +17,13 @@ inline constexpr bool is_full_size = shrink == 1;
 /// Runs `round` that often, and checks that the last rounds need no more memory than the first
 /// ones.
 inline void check_levels_off(std::size_t rounds, const std::function<void()>& round) {
+    if (!is_full_size) return round();
     std::size_t early = 0;
-    for (std::size_t i = 0; i < (is_full_size ? rounds : 1); ++i) {
+    for (std::size_t i = 0; i < rounds; ++i) {
         round();
+#ifdef __GLIBC__
         malloc_trim(0);
+#endif
         if (i <= rounds / 3) early = std::max(early, process_status("VmRSS"));
     }
     CHECK(process_status("VmRSS") <= early + early / 8 + 4 * mib);

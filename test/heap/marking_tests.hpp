@@ -28,8 +28,8 @@ TEST_CASE("every way to overwrite a slot keeps what it held for the running mark
     at_every_moment([&](Stepped& rig, const auto& wait) {
         Thread& m = rig.m;
         const Root path(m, m.list(40));
-        const Value far = m.array(6);
-        m.store(right(last_of(m, path.get())), far);
+        const Value distant = m.array(6);
+        m.store(right(last_of(m, path.get())), distant);
         const auto hidden = [&] { return items(m.load(right(last_of(m, path.get())))); };
         for (std::size_t i = 0; i < 5; ++i) {
             const Value list = m.list(20);
@@ -37,13 +37,13 @@ TEST_CASE("every way to overwrite a slot keeps what it held for the running mark
         }
 
         wait();
-        const Root near(m, m.array(5));  // never scanned by this marking
+        const Root nearby(m, m.array(5));  // never scanned by this marking
         for (std::size_t i = 0; i < 5; ++i) {
-            m.store(items(near)[i], m.load(hidden()[i]));
+            m.store(items(nearby)[i], m.load(hidden()[i]));
             overwrites.at(i)(m, hidden()[i], hidden()[5]);
         }
         m.finish_cycle();
-        for (Slot& slot : items(near)) CHECK(m.is_list(m.load(slot), 20));
+        for (Slot& slot : items(nearby)) CHECK(m.is_list(m.load(slot), 20));
     });
 }
 

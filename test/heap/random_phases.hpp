@@ -22,7 +22,7 @@ public:
         link->length = 1;
         m_.init(link->items()[0].key, head_.get());
         head_.set(Model::reference(link));
-        bytes += link->id;
+        bytes += static_cast<std::size_t>(link->id);
         return true;
     }
 
@@ -30,7 +30,7 @@ public:
     void thin(std::size_t interval) {
         bytes = 0;
         for (Value kept = head_.get(); kept != null; kept = m_.load(next(kept))) {
-            bytes += id_of(kept);
+            bytes += static_cast<std::size_t>(id_of(kept));
             Value after = m_.load(next(kept));
             for (std::size_t i = 1; i < interval && after != null; ++i)
                 after = m_.load(next(after));
@@ -78,7 +78,8 @@ inline void check_committed(const Rig& rig, const tc::HeapOptions& options, cons
 inline void check_filling(Rig& rig, const Footprint& live, std::uint64_t seed) {
     std::mt19937_64 random(seed);
     Ballast ballast(rig.m);
-    while (ballast.add(random() % 16 == 0 ? 60'000 + random() % 60'000 : random() % 1000)) {
+    while (ballast.add(static_cast<std::size_t>(random() % 16 == 0 ? 60'000 + random() % 60'000
+                                                                   : random() % 1000))) {
     }
     CHECK(ballast.bytes + live.bytes + live.waste >= rig.heap.stats().max_bytes / 100 * 85);
 }

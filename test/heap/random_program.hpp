@@ -2,8 +2,6 @@
 // stacks and mixed pauses.
 #pragma once
 
-#include <unistd.h>
-
 #include <tricolor/testing/random_program.hpp>
 
 #include "deep_stack.hpp"
@@ -60,7 +58,8 @@ private:
     void change_deep_stack(std::uint64_t random) {
         if (!deep_) return void(deep_.emplace(m_));
         CHECK(deep_->is_intact());
-        const std::size_t place = random % DeepStack::depth / DeepStack::gap * DeepStack::gap;
+        const std::size_t place =
+            static_cast<std::size_t>(random % DeepStack::depth) / DeepStack::gap * DeepStack::gap;
         place == 0 ? deep_.reset() : deep_->all[place].set(m_.node(place + 1));
     }
 
@@ -68,15 +67,16 @@ private:
         const auto ids = program_.ids();
         m_.before_fork();
         // Other threads call `malloc`, whose locks the sanitizers do not take for a fork.
-        const pid_t child = sanitized || emulated || is_scheduled ? -1 : fork();
-        if (child == 0) {
+        const bool forks = has_fork && !sanitized && !emulated && !is_scheduled;
+        const auto in_child = [&] {
             m_.after_fork_in_child();
             m_.collect();
             m_.churn(100'000);
-            _exit(program_.ids() == ids ? 0 : 1);
-        }
+            return program_.ids() == ids;
+        };
+        const int child = forks ? fork_child(in_child) : 0;
         m_.after_fork_in_parent();
-        if (child != -1) m_.blocked([&] { CHECK(has_succeeded(child)); });
+        if (forks) m_.blocked([&] { CHECK(has_succeeded(child)); });
     }
 
     Thread& m_;

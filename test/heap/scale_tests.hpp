@@ -2,8 +2,6 @@
 // smaller.
 #pragma once
 
-#include <pthread.h>
-
 #include <numeric>
 #include <random>
 
@@ -19,7 +17,7 @@ inline std::uint64_t tracing_work(Rig& rig) {
 }
 
 TEST_CASE("long lists and deep trees are marked on a 64 KiB stack") {
-    const auto body = [](void* /*unused*/) -> void* {
+    on_small_stack(64 << 10, [] {
         constexpr std::size_t length = 10'000'000 / shrink;
         Rig rig(with_workers(3 * length * node_bytes, 1, 0));
         for (const std::size_t side : {0U, 1U}) {
@@ -33,15 +31,7 @@ TEST_CASE("long lists and deep trees are marked on a 64 KiB stack") {
             CHECK(rig.live_after_collect() == 2 * length * node_bytes);
             CHECK(rig.m.is_list(spine.get(), length, side));
         }
-        return nullptr;
-    };
-    pthread_attr_t small_stack;
-    pthread_attr_init(&small_stack);
-    pthread_attr_setstacksize(
-        &small_stack, std::max<std::size_t>(64 << 10, static_cast<std::size_t>(PTHREAD_STACK_MIN)));
-    pthread_t thread{};
-    REQUIRE(pthread_create(&thread, &small_stack, body, nullptr) == 0);
-    pthread_join(thread, nullptr);
+    });
 }
 
 TEST_CASE("a huge array is scanned in slices outside the pauses, while another thread allocates" *
@@ -98,45 +88,6 @@ TEST_CASE("a chain of ephemerons takes linear work, in every order") {
     CHECK(id_of(rig.m.value(items<Ephemeron>(table)[places.back()])) == length + 1);
     first.set(null);
     CHECK(rig.live_after_collect() == table_bytes);
-}
-
-// QEMU resumes a `memset` at the wrong place after a fault.
-TEST_CASE("zeroing a huge object does not hold up a pause" * doctest::skip(emulated)) {
-    constexpr std::size_t length = std::max(1024 * mib / shrink, 32 * mib);
-    tc::HeapOptions options = with_workers(length + length / 4, 1, 0);
-    options.min_bytes = options.max_bytes;  // so that the second object lands where the first was
-    Rig rig(options);
-    Value dirty = rig.m.bytes(length);
-    char* const begin = items<char>(dirty).data();
-    char* const last = &items<char>(dirty).back();
-    *last = 1;
-    rig.m.collect();
-
-    // The zeroing faults on a page that is protected, and there it waits for a whole collection.
-    static std::atomic<int> stage;
-    static void* page;
-    stage = 0;
-    page = tc::detail::align_down(tc::detail::to_address(begin + length / 2),
-                                  tc::SystemOs::page_bytes());
-    struct sigaction wait_there {};
-    struct sigaction before {};
-    wait_there.sa_handler = [](int /*signal*/) {
-        stage = 1;
-        spin_until([] { return stage == 2; });
-    };
-    sigaction(SIGSEGV, &wait_there, &before);
-    mprotect(page, 1, PROT_READ);
-    rig.on_mutators(2, [&](Thread& m, unsigned index) {
-        if (index == 0) {
-            CHECK(items<char>(m.bytes(length)).back() == 0);
-            return;
-        }
-        m.blocked([] { spin_until([] { return stage == 1; }); });
-        m.collect();
-        mprotect(page, 1, PROT_READ | PROT_WRITE);
-        stage = 2;
-    });
-    sigaction(SIGSEGV, &before, nullptr);
 }
 
 }  // namespace test

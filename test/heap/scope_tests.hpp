@@ -22,7 +22,7 @@ TEST_CASE_FIXTURE(Stepped, "Roots may be destroyed in any order") {
                 ++id;
                 roots.emplace_back(id, std::make_unique<Root>(m, m.node(id)));
             } else {
-                std::swap(roots.back(), roots[random() % roots.size()]);
+                std::swap(roots.back(), roots[static_cast<std::size_t>(random() % roots.size())]);
                 roots.pop_back();
             }
         }
@@ -32,20 +32,6 @@ TEST_CASE_FIXTURE(Stepped, "Roots may be destroyed in any order") {
     }
 }
 
-TEST_CASE("a queue of Roots takes the memory of those that it holds" *
-          doctest::skip(sanitized || emulated)) {
-    CHECK(holds_in_child([] {
-        Stepped rig;
-        std::list<Root> queue;
-        const std::size_t before = process_status("VmData");
-        for (int i = 0; i < 500'000; ++i) {
-            queue.emplace_back(rig.m, null);
-            if (queue.size() > 300) queue.pop_front();
-        }
-        return process_status("VmData") < before + mib;
-    }));
-}
-
 // NOLINTBEGIN(cert-err52-cpp,modernize-avoid-setjmp-longjmp)
 [[gnu::noinline]] inline void jump_from(Thread& m, int depth, std::jmp_buf& target) {
     const Root skipped(m, m.node(1));
@@ -53,7 +39,7 @@ TEST_CASE("a queue of Roots takes the memory of those that it holds" *
     if (depth == 0) std::longjmp(target, 1);
 }
 
-[[gnu::noinline]] inline void catch_jump(const std::function<void(std::jmp_buf&)>& body) {
+[[gnu::noinline]] void catch_jump(const auto& body) {
     std::jmp_buf target;
     if (setjmp(target) == 0) body(target);
 }

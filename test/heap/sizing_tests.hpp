@@ -1,9 +1,6 @@
 // A heap that chooses its own size, within the limits of the program and of the system.
 #pragma once
 
-#include <sched.h>
-#include <sys/resource.h>
-
 #include <deque>
 #include <optional>
 
@@ -155,42 +152,10 @@ TEST_CASE("worker counts follow the processors") {
     CHECK(workers_on(64) == std::pair(16U, 8U));
 }
 
-TEST_CASE("with an affinity of one processor a heap starts no thread") {
-    on_threads(1, [](unsigned /*index*/) {
-        cpu_set_t one{};
-        CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
-        REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
-        Rig rig({.max_bytes = 4 * mib});
-        rig.m.churn(8 * mib);
-        rig.m.collect();
-        CHECK(rig.os.threads == 0);
-    });
-}
-
 TEST_CASE("the default limit follows the memory that the process may use") {
     OsControl os{.memory_limit = 64 * mib};
     const Heap heap({}, {}, TestOs(os));
     CHECK(heap.stats().max_bytes == 48 * mib);
-}
-
-// QEMU ignores the limit.
-TEST_CASE("under a limit on addresses the default fits, and too much is refused by name" *
-          doctest::skip(sanitized || emulated)) {
-    CHECK(holds_in_child([] {
-        const rlimit limit{process_status("VmSize") + 1024 * mib, RLIM_INFINITY};
-        setrlimit(RLIMIT_AS, &limit);
-        try {
-            const Rig too_large(with_workers(2048 * mib, 1, 0));
-            return false;
-        } catch (const tc::OutOfMemory& error) {
-            if (std::string(error.what()).find("ulimit") == std::string::npos) return false;
-        }
-        Rig rig{tc::HeapOptions{}};
-        const Root kept(rig.m, rig.m.list(100));
-        rig.m.churn(20 * mib);
-        const std::size_t most = rig.heap.stats().max_bytes;
-        return most > 128 * mib && most < 512 * mib && rig.m.is_list(kept.get(), 100);
-    }));
 }
 
 TEST_CASE("small objects that own much outside the heap start collections") {

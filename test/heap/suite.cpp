@@ -6,7 +6,7 @@
 #include "executor_tests.hpp"
 #include "experiment_tests.hpp"
 #include "fiber_tests.hpp"
-#include "fork_tests.hpp"
+
 #include "load_tests.hpp"
 #include "log_tests.hpp"
 #include "marking_tests.hpp"
@@ -20,6 +20,13 @@
 #include "sizing_tests.hpp"
 #include "thread_tests.hpp"
 #include "young_cycle_tests.hpp"
+
+#ifndef _WIN32
+#include "fork_tests.hpp"
+#endif
+#ifdef __linux__
+#include "linux_tests.hpp"
+#endif
 
 #ifdef VARIANT_PAUSED
 #include "generation_tests.hpp"

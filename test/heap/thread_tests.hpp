@@ -1,8 +1,6 @@
 // Threads that come, go and block, and heaps that are destroyed while busy.
 #pragma once
 
-#include <unistd.h>
-
 #include "fixture.hpp"
 
 namespace test {
@@ -40,36 +38,6 @@ TEST_CASE("short-lived threads shuffle references through many cycles") {
         });
     });
     CHECK(rig.m.are_nodes(all.get(rig.m)));
-}
-
-TEST_CASE_FIXTURE(Rig,
-                  "collections go on while threads sleep, read a pipe or join inside Blocked") {
-    std::array<int, 2> ends{};
-    REQUIRE(pipe(ends.data()) == 0);
-    std::atomic<int> ready = 0;
-    std::atomic<bool> collected = false;
-    on_mutators(3, [&](Thread& thread, unsigned index) {
-        const Root kept(thread, thread.list(100));
-        ++ready;
-        if (index == 0) {
-            char byte = 0;
-            thread.blocked([&] { CHECK(read(ends[0], &byte, 1) == 1); });
-        } else if (index == 1) {
-            thread.blocked([&] {
-                while (!collected) CHECK(usleep(2000) == 0);
-            });
-        } else {
-            thread.blocked([&] { spin_until([&] { return ready == 3; }); });
-            thread.churn(10 * mib);
-            thread.collect();
-            CHECK(heap.stats().live_bytes == 300 * node_bytes);
-            collected = true;
-            CHECK(write(ends[1], "x", 1) == 1);
-        }
-        CHECK(thread.is_list(kept.get(), 100));
-    });
-    close(ends[0]);
-    close(ends[1]);
 }
 
 TEST_CASE_FIXTURE(Rig, "back-to-back collections starve no thread that polls") {

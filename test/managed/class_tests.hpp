@@ -1,6 +1,7 @@
 // Making collected objects, pointing to them, and their destructors.
 #pragma once
 
+#include <cinttypes>
 #include <sstream>
 
 #include <tricolor/managed/tools.hpp>
@@ -287,7 +288,7 @@ TEST_CASE("random programs of classes lose no object, and run each destructor on
         INFO("replay with TRICOLOR_TEST_SEED=", first + runs);
         collections += race_classes(first + runs, 4000, on_threads);
     }
-    std::printf("tally: %lu runs, %lu collections\n", runs, collections);
+    std::printf("tally: %" PRIu64 " runs, %" PRIu64 " collections\n", runs, collections);
 }
 
 }  // namespace test

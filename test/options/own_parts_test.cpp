@@ -20,7 +20,7 @@ struct Model {
     std::vector<std::size_t> sizes;
 
     std::size_t size(const void* /*object*/, std::uint64_t header) const {
-        return sizes[header / 4];
+        return sizes[static_cast<std::size_t>(header / 4)];
     }
     template <class Visitor>
     void trace(void* object, std::uint64_t /*header*/, Visitor& visit) const {

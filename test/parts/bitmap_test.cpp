@@ -32,8 +32,8 @@ TEST_CASE_TEMPLATE("a bitmap agrees with a vector of bools", Fixture, Covered<8>
     Fixture f;
     std::vector<bool> shadow(f.bits);
     for (int round = 0; round < 3000; ++round) {
-        const std::size_t from = random() % f.bits;
-        const std::size_t to = std::min(f.bits, from + random() % 200);
+        const std::size_t from = static_cast<std::size_t>(random() % f.bits);
+        const std::size_t to = std::min(f.bits, from + static_cast<std::size_t>(random() % 200));
         const auto begin = shadow.begin() + static_cast<long>(from);
         const auto end = shadow.begin() + static_cast<long>(to);
         const auto found = [&](bool value) {

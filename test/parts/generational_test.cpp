@@ -101,10 +101,10 @@ TEST_CASE("the card table gives each set card once, at any density, and is then 
     using Cards = tricolor::detail::CardTable<Layout, tricolor::SystemOs>;
     constexpr std::size_t regions = 70;
     constexpr std::size_t all = regions * Cards::cards_per_region;
-    tricolor::Address const begin = tricolor::detail::from_integer(1UL << 32);
+    tricolor::Address const begin = tricolor::detail::from_integer(std::uintptr_t{1} << 30);
     Cards table(Layout({begin, begin + regions * Layout::region_bytes}), {});
     std::mt19937 random(1);
-    for (const std::size_t stores : {20UL, all / 2, all * 8}) {
+    for (const std::size_t stores : {std::size_t{20}, all / 2, all * 8}) {
         std::set<CardIndex> set{CardIndex{0}, CardIndex{63}, CardIndex{64}, CardIndex{all - 1}};
         for (std::size_t i = 0; i < stores; ++i) set.insert(CardIndex{random() % all});
         for (const CardIndex card : set)
@@ -136,7 +136,7 @@ TEST_CASE(
     using Cards = tricolor::detail::CardTable<Layout, test::TestOs>;
     using Sets = tricolor::detail::RememberedSets<Layout, test::TestOs>;
     using tricolor::RegionIndex;
-    tricolor::Address const begin = tricolor::detail::from_integer(1UL << 32);
+    tricolor::Address const begin = tricolor::detail::from_integer(std::uintptr_t{1} << 30);
     const Layout layout({begin, begin + 16 * Layout::region_bytes});
     test::OsControl os;
     const Cards table(layout, test::TestOs(os));

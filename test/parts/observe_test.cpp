@@ -46,7 +46,7 @@ TEST_CASE("log topics come from the options and the environment") {
     std::string lines;
     tc::LogOptions options{.topics = " Phases,, refs\r\n",
                            .sink = [&](std::string_view line) { lines += line; }};
-    setenv("TRICOLOR_LOG", "queues,gcc", 1);
+    test::set_variable("TRICOLOR_LOG", "queues,gcc");
 
     const Log both(options);
     CHECK(both.shows(Topic::gc));
@@ -66,7 +66,7 @@ TEST_CASE("log topics come from the options and the environment") {
         Log{options},
         "unknown log topic \"%s\"; the known ones are gc phases refs queues remset all json",
         std::invalid_argument);
-    unsetenv("TRICOLOR_LOG");
+    test::set_variable("TRICOLOR_LOG", "");
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ struct Ledger {
     std::atomic<std::uint64_t> made = 0;
 
     [[nodiscard]] bool is_gone(std::uint64_t id) const {
-        return disposals.at(id).load(std::memory_order_relaxed) != 0;
+        return disposals.at(static_cast<std::size_t>(id)).load(std::memory_order_relaxed) != 0;
     }
     [[nodiscard]] std::size_t alive() const {
         std::size_t count = 0;
@@ -84,9 +84,9 @@ struct BoxModel {
 
     std::size_t dispose(void* object, std::uint64_t /*header*/) const {
         const Box& box = *static_cast<Box*>(object);
-        tc::engine::require(
-            ledger->disposals.at(box.id).fetch_add(1, std::memory_order_relaxed) == 0,
-            "disposed of twice");
+        tc::engine::require(ledger->disposals.at(static_cast<std::size_t>(box.id))
+                                    .fetch_add(1, std::memory_order_relaxed) == 0,
+                            "disposed of twice");
         std::free(box.items);
         return box.count * sizeof(Wide);
     }

@@ -15,7 +15,7 @@ struct Model {
         case PAIR: return sizeof(pair);
         case HOLDER: return sizeof(holder);
         case STACK: return sizeof(stack);
-        default: return header >> SIZE_SHIFT;
+        default: return static_cast<std::size_t>(header >> SIZE_SHIFT);
         }
     }
 

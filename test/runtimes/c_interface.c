@@ -2,8 +2,13 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+#define NULL_DEVICE "NUL"
+#else
 #include <sys/wait.h>
 #include <unistd.h>
+#define NULL_DEVICE "/dev/null"
+#endif
 
 #include "c_objects.h"
 
@@ -48,7 +53,7 @@ static const char* errors_are_values(tc_heap* heap, tc_mutator* m) {
     EXPECT(m->roots - list == 100 && live_objects(heap, m) == 0);
     EXPECT(tc_write_heap_snapshot(m, "/no/folder") == TC_FAILED);
     EXPECT(strstr(tc_last_error(m)->message, "/no/folder"));
-    EXPECT(tc_write_timeline(m, "/dev/null") == TC_FAILED);
+    EXPECT(tc_write_timeline(m, NULL_DEVICE) == TC_FAILED);
     return NULL;
 }
 
@@ -164,7 +169,7 @@ static const char* handles_sources_and_tools(tc_heap* heap, tc_mutator* m) {
 
     FILE* text = tmpfile();
     EXPECT(tc_print_why_alive(m, tc_handle_get(m, global), text) == TC_OK && ftell(text) > 10);
-    EXPECT(fclose(text) == 0 && tc_write_heap_snapshot(m, "/dev/null") == TC_OK);
+    EXPECT(fclose(text) == 0 && tc_write_heap_snapshot(m, NULL_DEVICE) == TC_OK);
 
     tc_root_source_destroy(source);
     tc_handle_destroy(global);
@@ -214,14 +219,17 @@ static const char* forks(tc_heap* heap, tc_mutator* m) {
     tc_allow_any_thread(m);
     tc_push(m, make_pair(m, 0));
     tc_before_fork(m);
+#ifndef _WIN32
     const pid_t child = fork();
     if (child == 0) {
         tc_after_fork_in_child(m);
         _exit(live_objects(heap, m) == 1 ? 0 : 1);
     }
-    tc_after_fork_in_parent(m);
     int status = 1;
-    EXPECT(waitpid(child, &status, 0) == child && status == 0 && live_objects(heap, m) == 1);
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+#endif
+    tc_after_fork_in_parent(m);
+    EXPECT(live_objects(heap, m) == 1);
     return NULL;
 }
 

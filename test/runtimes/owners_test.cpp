@@ -1,4 +1,5 @@
 // Storage that objects own, coroutines, weak places, ordered finalizers and walks.
+#include <cinttypes>
 #include <tricolor/tools/object_walk.hpp>
 #include <tricolor/tools/why_alive.hpp>
 
@@ -300,7 +301,7 @@ TEST_CASE("random programs of boxes lose nothing, and keep nothing") {
         check_survivors(rig, board);
         collections += rig.heap.stats().collections;
     }
-    std::printf("tally: %lu runs, %lu collections\n", runs, collections);
+    std::printf("tally: %" PRIu64 " runs, %" PRIu64 " collections\n", runs, collections);
 }
 
 }  // namespace

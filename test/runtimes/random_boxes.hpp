@@ -44,12 +44,13 @@ public:
     }
 
 private:
-    std::size_t below(std::size_t bound) { return random_() % bound; }
+    std::size_t below(std::size_t bound) { return static_cast<std::size_t>(random_() % bound); }
     std::size_t any_count() { return 2 * (below(100) == 0 ? 1500 : 1 + below(4)); }
 
     /// Does nothing if another thread has the box.
     void with(Box* box, const auto& action) {
-        std::atomic<bool>& lock = board_.locks[box->id % board_.locks.size()];
+        std::atomic<bool>& lock =
+            board_.locks[static_cast<std::size_t>(box->id % board_.locks.size())];
         if (lock.exchange(true, std::memory_order_acquire)) return;
         action();
         lock.store(false, std::memory_order_release);

@@ -20,14 +20,26 @@ namespace test {
 /// What `action` prints when it aborts, in a child process. Call it with no other thread running.
 std::string abort_message(const std::function<void()>& action);
 
-/// Whether `check` returns true in a child process. Call it with no other thread running.
-bool holds_in_child(const std::function<bool()>& check);
+#ifdef _WIN32
+inline constexpr bool has_fork = false;
+#else
+inline constexpr bool has_fork = true;
+#endif
+
+/// Starts a child process, which succeeds if `check` returns true in it.
+int fork_child(const std::function<bool()>& check);
 
 /// Waits for a child process.
 bool has_succeeded(int child);
 
-/// A line of /proc/self/status, such as "VmRSS", in bytes.
+/// On Linux: a line of /proc/self/status, such as "VmRSS", in bytes.
 std::size_t process_status(const std::string& name);
+
+/// In the environment. An empty value removes it.
+void set_variable(const char* name, const char* value);
+
+/// Runs `body` on a thread whose stack has about so many bytes.
+void on_small_stack(std::size_t bytes, void (*body)());
 
 /// A new seed, or the one in TRICOLOR_TEST_SEED. Pass it to CAPTURE, so that a failure prints it.
 std::uint64_t seed();

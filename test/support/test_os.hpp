@@ -3,11 +3,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <cstring>
 #include <limits>
 
 #include <tricolor/base/os.hpp>
 
 namespace test {
+
+/// Has every layer act as macOS may: with 16 KiB pages, which hold anything once they are given
+/// back.
+inline bool has_dirty_pages() {
+    static const bool is_so = std::getenv("TRICOLOR_TEST_DIRTY_PAGES") != nullptr;
+    return is_so;
+}
 
 struct OsControl {
     static constexpr long unlimited = std::numeric_limits<long>::max();
@@ -26,7 +35,7 @@ struct OsControl {
     std::atomic<long> threads = 0;
 
     // What the machine is like, unless 0.
-    std::size_t page_bytes = 0;
+    std::size_t page_bytes = has_dirty_pages() ? 16 << 10 : 0;
     std::size_t memory_limit = 0;
 
     std::size_t huge_page_bytes = std::size_t{2} << 20;
@@ -69,7 +78,13 @@ public:
         auto* const begin = tricolor::detail::to_address(memory);
         const tricolor::AddressRange pages{tricolor::detail::align_down(begin, page_bytes()),
                                            tricolor::detail::align_up(begin + bytes, page_bytes())};
-        return SystemOs::decommit(pages.begin, pages.size());
+        if (!has_dirty_pages()) return SystemOs::decommit(pages.begin, pages.size());
+        tricolor::detail::allow_access(pages);
+        std::memset(pages.begin, 0xa5, pages.size());
+        return true;
+    }
+    static void discard(void* memory, std::size_t bytes) {
+        if (!has_dirty_pages()) SystemOs::discard(memory, bytes);
     }
     [[nodiscard]] std::size_t huge_page_bytes() const { return control_->huge_page_bytes; }
     [[nodiscard]] std::size_t page_bytes() const {

@@ -23,7 +23,7 @@ struct NamedModel : TaggedModel {
     const std::vector<std::string>* names;
 
     [[nodiscard]] std::string type_name(const void* object, std::uint64_t /*header*/) const {
-        return names->at(static_cast<const Object*>(object)->id);
+        return names->at(static_cast<std::size_t>(static_cast<const Object*>(object)->id));
     }
 };
 

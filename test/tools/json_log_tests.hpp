@@ -39,11 +39,11 @@ TEST_CASE("with the json topic each line is an object, and carries its collectio
 
 TEST_CASE("a thread's name, and a wrong topic, stay text in the JSON log") {
     std::vector<Json> lines;
-    setenv("TRICOLOR_LOG", "g\"c,json", 1);
+    test::set_variable("TRICOLOR_LOG", "g\"c,json");
     const tc::LogOptions options{
         "", [&](std::string_view line) { lines.push_back(Json::parse(line)); }};
     tc::StatisticsObserver observer({1, {}, options});
-    unsetenv("TRICOLOR_LOG");
+    test::set_variable("TRICOLOR_LOG", "");
     const std::string long_name(5000, '\1');
     for (const std::string_view name : {awkward_name, "\u00e9\U0001F600", long_name.c_str()}) {
         observer.on(tc::StuckThreadEvent{{name, 7}, std::chrono::seconds(1), true, 3});

@@ -69,8 +69,8 @@ TEST_CASE("a snapshot has the live objects, under their roots") {
                                                            {"Queued", sizeof(Holder)}});
     CHECK(read.edges["Top"] ==
           Edges{"element 16: Item", std::string("element 24: ") + awkward_name_as_text});
-    CHECK(read.edges["(scoped roots of thread " + std::to_string(gettid()) + " main)"] ==
-          Edges{"element 0: Top"});
+    CHECK(read.edges["(scoped roots of thread " + std::to_string(tc::SystemOs::thread_id()) +
+                     " main)"] == Edges{"element 0: Top"});
     CHECK(read.edges["(global roots)"] == Edges{"element 0: Top"});
     CHECK(read.edges["(pins)"] == Edges{"element 0: Pinned"});
     CHECK(read.edges["(queued finalizables)"] == Edges{"element 0: Queued"});

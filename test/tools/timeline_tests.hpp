@@ -86,7 +86,7 @@ TEST_CASE("a heap's timeline agrees with its statistics and its log") {
         const Heap::Blocked blocked(f.mutator);
         on_threads(1, [&](unsigned) {
             Heap::Mutator other(f.heap, awkward_name);
-            helper += std::to_string(gettid()) + " " + awkward_name_as_text;
+            helper += std::to_string(tc::SystemOs::thread_id()) + " " + awkward_name_as_text;
             other.start_collection();
             while (other.step(std::chrono::milliseconds(1))) {
             }
@@ -116,7 +116,8 @@ TEST_CASE("a heap's timeline agrees with its statistics and its log") {
     CHECK(read.count(helper, "assist") > 0);
     CHECK(read.tracks.at(helper).front().name == "attach");
     CHECK(read.tracks.at(helper).back().name == "detach");
-    CHECK(read.count("mutator " + std::to_string(gettid()) + " main", "attach") == 1);
+    CHECK(read.count("mutator " + std::to_string(tc::SystemOs::thread_id()) + " main", "attach") ==
+          1);
     CHECK(read.counters.at("heap used").size() == 2 * stats.collections);
     CHECK(read.counters.at("heap live").back() == stats.live_bytes);
 

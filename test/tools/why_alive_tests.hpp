@@ -33,7 +33,7 @@ TEST_CASE("why_alive gives the shortest path, as data and as text") {
     CHECK(path->steps[2].type_name == awkward_name);
     std::ostringstream text;
     text << *path;
-    CHECK(text.str() == "scoped roots of thread " + std::to_string(gettid()) +
+    CHECK(text.str() == "scoped roots of thread " + std::to_string(tc::SystemOs::thread_id()) +
                             " \"main\"\n"
                             "  root -> \"Top\", 88 bytes\n"
                             "  slot +24 -> \"Short\", 88 bytes\n"

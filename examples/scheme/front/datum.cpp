@@ -8,6 +8,7 @@
 #include <cwctype>
 
 #include "errors.hpp"
+#include "system.hpp"
 
 namespace scheme {
 namespace {
@@ -183,7 +184,7 @@ private:
         while (!is_delimiter(port_.peek_char())) {
             const char32_t c = port_.read_char();
             if (c < ' ') fail("unexpected " + write_character(c) + "; the source must be UTF-8");
-            text += port_.folds_case ? static_cast<char32_t>(std::towlower(c)) : c;
+            text += port_.folds_case ? in_case(c, std::towlower) : c;
         }
         return to_utf8(text);
     }
@@ -192,7 +193,7 @@ private:
         const char32_t first = port_.read_text();
         if (first == Port::end) fail("expected a character after #\\");
         if (is_delimiter(first) || is_delimiter(port_.peek_char())) return first;
-        const std::string name = token({static_cast<char32_t>(std::towlower(first))});
+        const std::string name = token({in_case(first, std::towlower)});
         for (const auto& [known, code] : character_names) {
             if (name == known) return code;
         }

@@ -1,10 +1,6 @@
 // Buffering and UTF-8 for ports.
 #include "port.hpp"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -13,20 +9,9 @@
 #include <system_error>
 
 #include "errors.hpp"
+#include "system.hpp"
 
 namespace scheme {
-namespace {
-
-int interruption = -1;  // a descriptor that becomes readable
-
-void await_input(int descriptor) {
-    if (interruption < 0) return;
-    std::array<pollfd, 2> requests{{{descriptor, POLLIN, 0}, {interruption, POLLIN, 0}}};
-    while (poll(requests.data(), requests.size(), -1) < 0 && errno == EINTR) continue;
-    if (requests[1].revents != 0) throw Stop();
-}
-
-}  // namespace
 
 std::string to_utf8(std::u32string_view text) {
     std::string bytes;
@@ -52,27 +37,15 @@ std::u32string from_utf8(std::string_view bytes) {
 }
 
 bool Port::is_ready() const {
-    if (!may_wait()) return true;
-    pollfd request{fileno(file_), POLLIN, 0};
-    return poll(&request, 1, 0) > 0;
-}
-
-void Port::make_reads_interruptible() {
-    if (interruption >= 0) return;
-    interruption = eventfd(0, EFD_CLOEXEC);
-    if (interruption < 0) throw std::system_error(errno, std::generic_category());
-}
-
-void Port::interrupt_reads() {
-    if (interruption >= 0) eventfd_write(interruption, 1);
+    return !may_wait() || has_input(file_);
 }
 
 bool Port::refill() {
     if (file_ == nullptr || is_at_end_) return false;
     if (file_ == stdin) std::fflush(stdout);  // a prompt shows before its answer is awaited
-    await_input(fileno(file_));
+
     std::array<char, 4096> chunk{};
-    const ssize_t count = ::read(fileno(file_), chunk.data(), chunk.size());
+    const std::ptrdiff_t count = read_some(file_, chunk);
     if (count < 0) fail("read");
     buffer_.erase(0, position_).append(chunk.data(), static_cast<std::size_t>(count));
     position_ = 0;

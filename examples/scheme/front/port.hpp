@@ -50,11 +50,6 @@ public:
     void flush();
     void close();
 
-    /// Call it before there is a second thread. Throws `std::system_error`.
-    static void make_reads_interruptible();
-    /// From now on, a read that has to ask the operating system throws `Stop`, on any thread.
-    static void interrupt_reads();
-
     bool folds_case = false;  ///< set by `#!fold-case`
 
 private:

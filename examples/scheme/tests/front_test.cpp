@@ -53,7 +53,7 @@ public:
     }
 
 private:
-    std::size_t below(std::size_t limit) { return random_() % limit; }
+    std::size_t below(std::size_t limit) { return static_cast<std::size_t>(random_() % limit); }
 
     char32_t character() {
         constexpr std::u32string_view awkward = U"()[]\"|;#\\'`,@.+-/019exif \u00a0\ufeff";

@@ -6,8 +6,9 @@ import tempfile
 import unittest
 
 HERE = pathlib.Path(__file__).resolve().parent
-SCHEME = [os.path.abspath(os.environ["SCHEME"])]
-CHECKED = [os.path.abspath(os.environ["SCHEME_CHECKED"])]
+RUNNER = os.environ.get("SCHEME_RUNNER", "").split()
+SCHEME = RUNNER + [os.path.abspath(os.environ["SCHEME"])]
+CHECKED = RUNNER + [os.path.abspath(os.environ["SCHEME_CHECKED"])]
 COMBINATIONS = [SCHEME + ["--collector", name] for name in os.environ["SCHEME_COLLECTORS"].split()]
 CHECKED_MOVING = [CHECKED + ["--collector", name] for name in ("g1", "shenandoah")]
 EVERY_HEAP = [*COMBINATIONS, CHECKED, *CHECKED_MOVING]

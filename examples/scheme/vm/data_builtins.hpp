@@ -5,6 +5,7 @@
 #include <cwctype>
 
 #include "context.hpp"
+#include "front/system.hpp"
 #include "graphs.hpp"
 
 namespace scheme::COLLECTOR_NAMESPACE {
@@ -114,12 +115,12 @@ inline void define_control(Context& to) {
 
 template <int (*Test)(std::wint_t)>
 Value classify(Context& /*vm*/, Arguments args) {
-    return boolean(Test(checked_character(args[0])) != 0);
+    return boolean(is_in_class(checked_character(args[0]), Test));
 }
 
 template <std::wint_t (*Convert)(std::wint_t)>
 Value convert_case(Context& /*vm*/, Arguments args) {
-    return character(Convert(checked_character(args[0])));
+    return character(in_case(checked_character(args[0]), Convert));
 }
 
 inline void define_characters(Context& to) {

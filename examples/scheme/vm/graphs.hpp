@@ -10,7 +10,9 @@ namespace scheme::COLLECTOR_NAMESPACE {
 
 struct IdentityHash {
     Heap::Mutator* mutator;
-    std::size_t operator()(Value value) const { return mutator->identity_hash(value); }
+    std::size_t operator()(Value value) const {
+        return static_cast<std::size_t>(mutator->identity_hash(value));
+    }
 };
 
 /// Its keys are not roots, so it must not outlive the next safepoint.

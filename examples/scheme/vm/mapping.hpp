@@ -1,37 +1,47 @@
 // Memory outside the heap that never moves.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <memory>
 #include <span>
 #include <string>
+
+#include <tricolor/base/os.hpp>
 
 #include "front/errors.hpp"
 
 namespace scheme {
 
-/// Zeroed pages, which take memory only once they are touched.
+/// Addresses, of which a part takes memory only once it is committed.
 class Mapping {
+    using Os = tricolor::SystemOs;
+
 public:
-    Mapping(std::size_t bytes, const std::string& complaint) : memory_(nullptr, {bytes}) {
-        constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-        void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-        if (memory == MAP_FAILED) throw Error(complaint);
-        memory_.reset(memory);
+    /// The unit of all sizes and offsets: a multiple of any system's page.
+    static constexpr std::size_t step = 64 << 10;
+
+    Mapping(std::size_t bytes, std::string complaint)
+        : memory_(Os::reserve(bytes / step * step, step), {bytes / step * step}),
+          complaint_(std::move(complaint)) {
+        if (!memory_) throw Error(complaint_);
     }
 
     [[nodiscard]] void* data() const { return memory_.get(); }
     [[nodiscard]] std::size_t size() const { return memory_.get_deleter().bytes; }
-    void discard_contents() { madvise(data(), size(), MADV_DONTNEED); }
+
+    void commit(void* begin, std::size_t bytes) const {
+        if (!Os::commit(begin, bytes)) throw Error(complaint_);
+    }
+    /// They stay usable.
+    static void discard(void* begin, std::size_t bytes) { Os::discard(begin, bytes); }
 
 private:
-    struct Unmap {
+    struct Release {
         std::size_t bytes;
-        void operator()(void* memory) const { munmap(memory, bytes); }
+        void operator()(void* memory) const { Os::release(memory, bytes); }
     };
 
-    std::unique_ptr<void, Unmap> memory_;
+    std::unique_ptr<void, Release> memory_;
+    std::string complaint_;
 };
 
 /// Grows in place, so that threads can use its elements while another adds more.
@@ -52,6 +62,8 @@ public:
         if (size_ == memory_.size() / sizeof(Element)) {
             throw Error("a program may have at most " + std::to_string(size_) + " " + what_);
         }
+        if (size_ * sizeof(Element) % Mapping::step == 0)
+            memory_.commit(data() + size_, Mapping::step);
         data()[size_++] = element;
     }
 

@@ -1,7 +1,7 @@
 // Reads forms from standard input, evaluates them and prints their values.
 #pragma once
 
-#include <unistd.h>
+#include "front/system.hpp"
 
 #include "machine.hpp"
 #include "port_builtins.hpp"
@@ -89,7 +89,7 @@ private:
     Context& vm_;
     SharedPort& input_;
     Heap::GlobalRoot reserve_;
-    bool is_terminal_ = isatty(STDIN_FILENO) != 0;
+    bool is_terminal_ = is_terminal(stdin);
 };
 
 }  // namespace scheme::COLLECTOR_NAMESPACE

@@ -27,7 +27,9 @@ public:
     explicit Stack(Mapping memory)
         : memory_(std::move(memory)),
           base_(static_cast<Value*>(memory_.data())),
-          end_(static_cast<Return*>(memory_.data()) + memory_.size() / sizeof(Return)) {
+          end_(reinterpret_cast<Return*>(bytes_at(base_) + memory_.size())),
+          values_end_(bytes_at(base_)),
+          returns_begin_(bytes_at(end_)) {
         clear();
     }
 
@@ -35,17 +37,21 @@ public:
     void clear() {
         top = frame = base_;
         returns = end_;
-        memory_.discard_contents();
+        Mapping::discard(base_, distance(base_, values_end_));
+        Mapping::discard(returns_begin_, distance(returns_begin_, end_));
+        values_end_ = bytes_at(base_);
+        returns_begin_ = bytes_at(end_);
+        reserve(0);
     }
 
     [[nodiscard]] std::span<Value> values() const { return {base_, top}; }
     [[nodiscard]] std::span<Value> last(std::size_t count) const { return {top - count, count}; }
 
     /// Makes sure of room for `slots` more values and one return address.
-    [[gnu::always_inline]] void reserve(std::size_t slots) const {
-        const auto room = static_cast<std::size_t>(reinterpret_cast<Value*>(returns) - top);
-        if (room < slots + 2 * sizeof(Return) / sizeof(Value)) [[unlikely]]
-            overflow();
+    [[gnu::always_inline]] void reserve(std::size_t slots) {
+        if (lacks_values(slots) || lacks_returns()) [[unlikely]] {
+            grow(slots);
+        }
     }
 
     void push_reserved(Value value) { *top++ = value; }
@@ -78,14 +84,41 @@ public:
     Return* returns = nullptr;
 
 private:
-    [[noreturn, gnu::noinline]] void overflow() const {
-        throw std::runtime_error("recursion is too deep: the stack has reached " +
-                                 std::to_string(memory_.size() >> 20) + " MiB (see --stack)");
+    static std::byte* bytes_at(void* address) { return static_cast<std::byte*>(address); }
+    static std::size_t distance(void* from, void* to) {
+        return static_cast<std::size_t>(bytes_at(to) - bytes_at(from));
+    }
+
+    [[nodiscard]] bool lacks_values(std::size_t slots) const {
+        return distance(top, values_end_) / sizeof(Value) < slots;
+    }
+    [[nodiscard]] bool lacks_returns() const {
+        return distance(returns_begin_, returns) < 2 * sizeof(Return);
+    }
+
+    [[gnu::noinline]] void grow(std::size_t slots) {
+        while (lacks_values(slots) || lacks_returns()) {
+            if (values_end_ == returns_begin_) {
+                throw std::runtime_error("recursion is too deep: the stack has reached " +
+                                         std::to_string(memory_.size() >> 20) +
+                                         " MiB (see --stack)");
+            }
+            if (lacks_returns()) {
+                memory_.commit(returns_begin_ - Mapping::step, Mapping::step);
+                returns_begin_ -= Mapping::step;
+            } else {
+                memory_.commit(values_end_, Mapping::step);
+                values_end_ += Mapping::step;
+            }
+        }
     }
 
     Mapping memory_;
     Value* base_;
     Return* end_;
+    // Nothing between these two is committed.
+    std::byte* values_end_;
+    std::byte* returns_begin_;
     std::int64_t marks_ = 0;
 };
 

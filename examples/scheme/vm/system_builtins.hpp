@@ -1,10 +1,9 @@
 // Builtins for files, the clock and the process.
 #pragma once
 
-#include <unistd.h>
-
 #include <chrono>
 
+#include "front/system.hpp"
 #include "port_builtins.hpp"
 
 namespace scheme::COLLECTOR_NAMESPACE {
@@ -16,12 +15,11 @@ Value list_of_strings(Context& vm, const Strings& strings) {
 }
 
 inline void define_system_builtins(Context& to) {
-    to.define("file-exists?", 1, 1, [](Context&, Arguments args) {
-        return boolean(access(args.utf8(0).c_str(), F_OK) == 0);
-    });
+    to.define("file-exists?", 1, 1,
+              [](Context&, Arguments args) { return boolean(file_exists(args.utf8(0).c_str())); });
     to.define("delete-file", 1, 1, [](Context&, Arguments args) {
         const std::string path = args.utf8(0);
-        if (unlink(path.c_str()) == 0) return unspecified;
+        if (delete_file(path.c_str())) return unspecified;
         const int cause = errno;
         file_error("delete", path, cause);
     });
@@ -36,11 +34,8 @@ inline void define_system_builtins(Context& to) {
     to.define("command-line", 0, 0, [](Context& vm, Arguments) {
         return list_of_strings(vm, vm.shared.options.command_line);
     });
-    to.define("%environment", 0, 0, [](Context& vm, Arguments) {
-        std::size_t count = 0;
-        while (environ[count] != nullptr) ++count;
-        return list_of_strings(vm, std::span(environ, count));
-    });
+    to.define("%environment", 0, 0,
+              [](Context& vm, Arguments) { return list_of_strings(vm, environment()); });
     to.define("%exit", 1, 1, [](Context& vm, Arguments args) -> Value {
         vm.shared.threads.stop(static_cast<int>(checked_index(args[0], 0, 256)));
         throw Stop();

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "front/errors.hpp"
-#include "front/port.hpp"
+#include "front/system.hpp"
 
 namespace scheme {
 
@@ -29,7 +29,7 @@ public:
     void start(Body body) {
         const std::lock_guard lock(mutex_);
         check_stop();
-        Port::make_reads_interruptible();
+        make_reads_interruptible();
         std::list<std::thread> added(1);
         added.front() = std::thread([this, self = added.begin(), run = std::move(body)]() mutable {
             run();
@@ -45,7 +45,7 @@ public:
         status_ = status;
         is_stopping_ = true;
         wake_all();
-        Port::interrupt_reads();
+        interrupt_reads();
     }
 
     [[gnu::always_inline]] void check_stop() const {
@@ -97,7 +97,9 @@ private:
         std::uint32_t wakings = 0;
     };
 
-    Bucket& bucket_of(std::uint64_t key) { return buckets_[key % buckets_.size()]; }
+    Bucket& bucket_of(std::uint64_t key) {
+        return buckets_[static_cast<std::size_t>(key % buckets_.size())];
+    }
     [[noreturn, gnu::noinline]] static void throw_stop() { throw Stop(); }
 
     /// Each thread joins the one that ended before it, so that ended threads do not pile up.

@@ -53,7 +53,7 @@ public:
     /// In holes, and for large objects.
     [[nodiscard]] std::uint64_t born_old_bytes() const { return born_old_.load(relaxed); }
 
-    // The rest is for the spaces, with the memory's lock held. `small` is the hole being filled.
+    // The rest is for the spaces, with the memory's lock held. `buffer` is the hole being filled.
 
     /// A pause wastes what threads have claimed and not used. That stays a small part of what each
     /// has lately used, and of the heap.
@@ -65,19 +65,19 @@ public:
     }
 
     /// Holes come before free regions, which large objects cannot do without.
-    Refill refill_holes(Claims<Config>& claims, AllocationBuffer& small, std::size_t bytes,
+    Refill refill_holes(Claims<Config>& claims, AllocationBuffer& buffer, std::size_t bytes,
                         TakeRegions take) {
-        if (claim_holes(claims, small, bytes, /*thoroughly=*/false)) return Refill::done;
+        if (claim_holes(claims, buffer, bytes, /*thoroughly=*/false)) return Refill::done;
         const RegionRun fresh = take(Destination::lines, bytes);
         if (fresh.outcome == Refill::done) lines_.add_region(fresh.range);
-        return claim_holes(claims, small, bytes, /*thoroughly=*/true) ? Refill::done
-                                                                      : fresh.outcome;
+        return claim_holes(claims, buffer, bytes, /*thoroughly=*/true) ? Refill::done
+                                                                       : fresh.outcome;
     }
 
-    bool claim_holes(Claims<Config>& claims, AllocationBuffer& small, std::size_t bytes,
+    bool claim_holes(Claims<Config>& claims, AllocationBuffer& buffer, std::size_t bytes,
                      bool thoroughly) {
         const std::size_t claimed =
-            lines_.claim(claims.holes, small, bytes, share_of(claims), thoroughly);
+            lines_.claim(claims.holes, buffer, bytes, share_of(claims), thoroughly);
         count(claims, claimed, /*is_in_tlab=*/false);
         return claimed != 0;
     }
@@ -89,8 +89,8 @@ public:
     }
 
 private:
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_share = 512;
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t max_share = 32 * kib;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t min_share = 512;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t max_share = 32 * kib;
 
     World<Config>& world_;
     Memory<Config>& memory_;

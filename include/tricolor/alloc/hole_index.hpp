@@ -76,8 +76,8 @@ private:
     }
 
     /// If it finds none, `longest` is that of the region.
-    [[gnu::flatten]] Address first_fit(RegionIndex region, std::size_t bytes,
-                                       std::size_t& longest) const {
+    [[TRICOLOR_FLATTEN]] Address first_fit(RegionIndex region, std::size_t bytes,
+                                           std::size_t& longest) const {
         for (AddressRange rest = layout_.range_of(region); !rest.empty();) {
             Address begin = lines.find_marked(rest);
             Address enough = begin + std::min(bytes, AddressRange{begin, rest.end}.size());

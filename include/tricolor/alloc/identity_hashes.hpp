@@ -141,7 +141,7 @@ private:
     }
 
     Layout layout_;
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     LazyTable<Tree, Os> trees_;
     LazyTable<Tree, Os> set_aside_;
     std::array<std::mutex, 16> locks_;

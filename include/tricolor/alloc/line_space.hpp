@@ -43,7 +43,7 @@ public:
 
     /// Gives `claims` about `wanted` bytes of holes, in one of which `bytes` fit. Returns how many,
     /// or 0. Only `thoroughly` does it find every such hole.
-    std::size_t claim(HoleClaims<line_bytes>& claims, AllocationBuffer& small, std::size_t bytes,
+    std::size_t claim(HoleClaims<line_bytes>& claims, AllocationBuffer& buffer, std::size_t bytes,
                       std::size_t wanted, bool thoroughly) {
         const bool is_small = bytes <= claims.max_small_bytes;
         while (Address run = holes_.find(align_up(bytes, line_bytes), thoroughly)) {
@@ -59,7 +59,7 @@ public:
                 claims.medium = {range.begin, range.end};
                 return take_lines(range, [](Address /*word_begin*/, std::uint64_t /*lines*/) {});
             }
-            small = {};  // or it could run on into the next region
+            buffer = {};  // or it could run on into the next region
             Cursor& cursor = claims.cursor = {align_down(run, Cursor::word_span), {}, 0};
             return take_lines(range, [&](Address word_begin, std::uint64_t lines) {
                 cursor.lines[offset_from(cursor.begin, word_begin) / Cursor::word_span] = lines;

@@ -25,8 +25,8 @@ public:
           line_objects(world.memory, world.setup.objects, world.setup.os),
           hashes(world.memory.layout, world.setup.os) {}
 
-    [[gnu::always_inline]] Address allocate(Claims<Config>& claims, std::size_t bytes,
-                                            AllocationOptions options) const {
+    [[TRICOLOR_INLINE]] Address allocate(Claims<Config>& claims, std::size_t bytes,
+                                         AllocationOptions options) const {
         Address block =
             options.immovable ? nullptr : claims.allocate_in_tlab(prefix + bytes, options);
         if (block == nullptr && (options.immovable || claims.takes_holes))
@@ -135,8 +135,8 @@ public:
     IdentityHashes<typename Config::Layout, typename Config::Os> hashes;
 
 private:
-    [[gnu::noinline]] Address allocate_in_hole(Claims<Config>& claims, std::size_t bytes,
-                                               AllocationOptions options) const {
+    [[TRICOLOR_NOINLINE]] Address allocate_in_hole(Claims<Config>& claims, std::size_t bytes,
+                                                   AllocationOptions options) const {
         Address block = claims.holes.allocate(claims.in_hole, bytes, options);
         if (block != nullptr) line_objects.add(block + prefix, options.immovable);
         claims.may_be_old = true;

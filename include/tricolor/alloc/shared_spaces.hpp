@@ -46,7 +46,7 @@ public:
         return charged - std::min(charged, lines.hole_bytes());
     }
 
-    [[no_unique_address]] AgesOf<Config> ages;
+    [[TRICOLOR_OVERLAPS]] AgesOf<Config> ages;
     LineSpace<Config> lines;
     LargeSpace<Config> large;
     Allocator<Config> allocator;

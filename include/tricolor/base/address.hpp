@@ -6,9 +6,7 @@
 #include <cstdint>
 #include <span>
 
-/// For a constant that is bound to a reference. g++ would export it as a unique symbol, and then
-/// `dlclose` never unloads the plug-in.
-#define TRICOLOR_DETAIL_HIDDEN [[gnu::visibility("hidden")]]
+#include <tricolor/base/compiler.hpp>
 
 namespace tricolor {
 
@@ -37,7 +35,9 @@ namespace engine {}
 /// Private to the toolkit.
 namespace detail {
 using namespace engine;  // NOLINT(google-build-using-namespace)
-}
+
+inline constexpr std::size_t no_limit = SIZE_MAX;
+}  // namespace detail
 
 namespace engine {
 
@@ -77,18 +77,18 @@ inline bool any_contains(std::span<const AddressRange> ranges, const void* addre
                        [address](AddressRange range) { return range.contains(address); });
 }
 
-// g++ takes a function that only prefetches for one without effect, and drops the calls to it. The
-// empty statement is an effect.
-
 /// Starts to bring any address into the cache.
-[[gnu::always_inline]] inline void fetch(const void* address) {
-    __builtin_prefetch(address);
-    asm volatile("");
+[[TRICOLOR_INLINE]] inline void fetch(const void* address) {
+    detail::prefetch<false>(address);
 }
 
-[[gnu::always_inline]] inline void fetch_for_writing(const void* address) {
-    __builtin_prefetch(address, 1);
-    asm volatile("");
+[[TRICOLOR_INLINE]] inline void fetch_for_writing(const void* address) {
+    detail::prefetch<true>(address);
+}
+
+/// `SIZE_MAX` if it is more than that.
+constexpr std::size_t saturated_size(std::uint64_t bytes) {
+    return static_cast<std::size_t>(std::min<std::uint64_t>(bytes, SIZE_MAX));
 }
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t unit) {

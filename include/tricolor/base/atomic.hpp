@@ -1,9 +1,8 @@
 // Atomic access to plain memory, and the orders that depend on the build.
 #pragma once
 
-#include <sched.h>
-
 #include <atomic>
+#include <thread>
 
 #include <tricolor/base/sanitizers.hpp>
 
@@ -29,20 +28,14 @@ class Backoff {
 public:
     void wait() {
         if (++rounds_ > spins) {
-            sched_yield();
+            std::this_thread::yield();
             return;
         }
-#ifdef __x86_64__
-        __builtin_ia32_pause();
-#elif defined(__aarch64__)
-        __asm__ __volatile__("yield");
-#endif
+        detail::relax_processor();
     }
 
     /// Whether the wait has gone on for so long that sleeping would be cheaper.
-    [[nodiscard]] bool is_long() const {
-        return rounds_ > spins + yields;
-    }
+    [[nodiscard]] bool is_long() const { return rounds_ > spins + yields; }
 
 private:
     static constexpr unsigned spins = 256;

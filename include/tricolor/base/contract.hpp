@@ -3,14 +3,17 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <new>
 #include <stdexcept>
 #include <string>
 
+#include <tricolor/base/compiler.hpp>
+
 namespace tricolor::engine {
 
 /// Stops the program. For broken contracts, after which going on could lose objects.
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* cause) noexcept {
+[[noreturn, TRICOLOR_COLD, TRICOLOR_NOINLINE]] inline void fail(const char* cause) noexcept {
     // In pieces, because `fprintf` takes more stack than a small thread has.
     for (const char* piece : {"tricolor: ", cause, "\n"}) std::fputs(piece, stderr);
     std::abort();
@@ -22,32 +25,56 @@ inline void require(bool condition, const char* cause) noexcept {
     }
 }
 
-template <class Error>
-[[noreturn, gnu::cold]] void raise(const Error& error) {
 #ifdef __cpp_exceptions
-    throw error;
-#else
-    fail(error.what());
-#endif
-}
 
-[[noreturn, gnu::cold]] inline void reject_option(const std::string& cause) {
-    raise(std::invalid_argument(cause));
+inline constexpr bool has_exceptions = true;
+
+template <class Error>
+[[noreturn, TRICOLOR_COLD]] void raise(const Error& error) {
+    throw error;
 }
 
 /// Runs `action`, and returns false if it throws an `Error`.
 template <class Error, class Action>
-bool completes(Action&& action) {
-#ifdef __cpp_exceptions
-    try {
-        action();
-    } catch (const Error&) {
-        return false;
-    }
-#else
+bool completes(Action&& action) try {
     action();
-#endif
     return true;
+} catch (const Error&) {
+    return false;
+}
+
+/// Runs `action`, and returns what it throws.
+std::exception_ptr exception_of(const auto& action) try {
+    action();
+    return nullptr;
+} catch (...) {
+    return std::current_exception();
+}
+
+#else
+
+inline constexpr bool has_exceptions = false;
+
+template <class Error>
+[[noreturn, TRICOLOR_COLD]] void raise(const Error& error) {
+    fail(error.what());
+}
+
+template <class Error, class Action>
+bool completes(Action&& action) {
+    action();
+    return true;
+}
+
+std::exception_ptr exception_of(const auto& action) {
+    action();
+    return nullptr;
+}
+
+#endif
+
+[[noreturn, TRICOLOR_COLD]] inline void reject_option(const std::string& cause) {
+    raise(std::invalid_argument(cause));
 }
 
 /// False if `operator new` was refused memory inside it.

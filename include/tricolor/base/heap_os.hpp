@@ -94,7 +94,7 @@ private:
         return true;
     }
 
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     boost::intrusive::slist<SideTable> tables_;
     std::atomic<std::size_t> covered_ = 16 * mib;
 };

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <tricolor/base/heap_os.hpp>
+#include <tricolor/base/os.hpp>
 #include <tricolor/base/out_of_memory.hpp>
-#include <tricolor/base/system_limits.hpp>
 
 namespace tricolor::engine {
 
@@ -57,6 +57,14 @@ public:
         }
     }
 
+    /// Before pages that were not resident are used.
+    void reuse([[maybe_unused]] AddressRange range) const {
+        if constexpr (requires { os_.reuse(nullptr, 0); }) {
+            Address begin = align_down(range.begin, os_.page_bytes());
+            os_.reuse(begin, offset_from(begin, align_up(range.end, os_.page_bytes())));
+        }
+    }
+
     void prefer_huge_pages(bool prefer) const { os_.prefer_huge_pages(begin_, bytes_, prefer); }
 
     /// Makes the first `bytes` resident now. They must be committed and still zero.
@@ -68,7 +76,7 @@ public:
     }
 
 private:
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     std::size_t bytes_;
     Address begin_ = nullptr;
 };

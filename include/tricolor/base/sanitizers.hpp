@@ -70,8 +70,9 @@ inline AddressRange side_frame(void* /*stack*/, Address /*pointer*/) {
 #endif
 
 /// Reads an aligned word that may be poisoned, of any type, or being written by another thread.
-__attribute__((no_sanitize("address", "thread"))) inline std::uint64_t peek(const void* address) {
-    using AnyWord [[gnu::may_alias]] = std::uint64_t;
+template <class Word>
+TRICOLOR_UNSANITIZED Word peek(const void* address) {
+    using AnyWord [[TRICOLOR_ALIASES]] = Word;
     return *static_cast<const volatile AnyWord*>(address);
 }
 

@@ -19,7 +19,16 @@ extern "C" {
 #define TC_ORDER(order) memory_order_##order
 #endif
 
+#ifdef _MSC_VER
+#include <intrin.h>
+#define TC_RARELY(condition) (condition)
+#define TC_ASSUME(condition) __assume(condition)
+#define TC_PREFETCH(address) _mm_prefetch((const char*)(address), _MM_HINT_T0)
+#else
 #define TC_RARELY(condition) __builtin_expect((condition) != 0, 0)
+#define TC_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#define TC_PREFETCH(address) __builtin_prefetch((void*)(address), 1)
+#endif
 
 /// The bits of the model's `Value`.
 typedef uintptr_t tc_value;
@@ -120,9 +129,9 @@ static inline void* tc_allocate_quickly(tc_mutator* m, uint64_t header, size_t b
                   bytes > (size_t)(buffer->limit - object) ||
                   atomic_load_explicit(m->attention, TC_ORDER(relaxed))))
         return NULL;
-    if (!object) __builtin_unreachable();
+    TC_ASSUME(object != NULL);
     buffer->top = object + (bytes % 16 ? (bytes + m->alignment_mask) & ~m->alignment_mask : bytes);
-    __builtin_prefetch((void*)((uintptr_t)object + TC_PREFETCH_BYTES), 1);
+    TC_PREFETCH((uintptr_t)object + TC_PREFETCH_BYTES);
     *(uint64_t*)(void*)object = header | ((options & TC_OPEN) ? m->open_stamp : 0);
     return object;
 }
@@ -201,7 +210,7 @@ static inline void tc_open(tc_mutator* m, const void* owner) {
 static inline tc_value* tc_push(tc_mutator* m, tc_value value) {
     tc_value* root = m->roots;
     if (TC_RARELY(root == m->roots_limit)) return NULL;
-    if (!root) __builtin_unreachable();
+    TC_ASSUME(root != NULL);
     m->roots = root + 1;
     *root = value;
     return root;

@@ -152,10 +152,9 @@ public:
 
 private:
     /// The closing pause gives up after this long, and marking goes on beside the mutators.
-    TRICOLOR_DETAIL_HIDDEN static constexpr Duration closing_budget =
-        std::chrono::microseconds(500);
+    [[TRICOLOR_HIDDEN]] static constexpr Duration closing_budget = std::chrono::microseconds(500);
     /// Of any cycle, in its pauses and in waking threads.
-    TRICOLOR_DETAIL_HIDDEN static constexpr Duration fixed_cost = std::chrono::microseconds(100);
+    [[TRICOLOR_HIDDEN]] static constexpr Duration fixed_cost = std::chrono::microseconds(100);
     /// Mutators that keep logging new objects must not put off the closing pause for ever.
     static constexpr unsigned max_flushes = 4;
     static constexpr unsigned max_closings = 8;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/observe/stats.hpp>
 #include <tricolor/plan/plan.hpp>
 

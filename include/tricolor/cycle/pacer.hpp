@@ -33,7 +33,7 @@ public:
 
     /// Whether the marking is behind its schedule: the expected work by `deadline` of the runway,
     /// and by its end the most work that there can be.
-    [[nodiscard]] bool marking_is_behind(std::uint64_t allocated, std::size_t scanned) const {
+    [[nodiscard]] bool marking_is_behind(std::uint64_t allocated, std::uint64_t scanned) const {
         const double spent = share_spent(allocated);
         const double grace = this->grace();
         const double due = spent <= deadline
@@ -63,7 +63,7 @@ public:
     }
 
     [[nodiscard]] std::size_t allocated_in_cycle(Occupancy now) const {
-        return now.allocated - start_.allocated;
+        return saturated_size(now.allocated - start_.allocated);
     }
 
     void on_help(Duration time) { helped_.fetch_add(time.count(), relaxed); }
@@ -72,7 +72,7 @@ public:
     void on_failure(std::size_t available) { found_unusable_.store(available, relaxed); }
 
     /// In the pause after which memory can be reclaimed.
-    void on_marked(Duration now, std::size_t scanned) {
+    void on_marked(Duration now, std::uint64_t scanned) {
         running_->work = static_cast<double>(scanned);
         marking_time_ = unaided_time(now);
     }
@@ -105,7 +105,7 @@ private:
     static constexpr double background_grace = 0.25;
     static constexpr double deadline = 0.85;
     static constexpr double max_unusable = 0.9;
-    TRICOLOR_DETAIL_HIDDEN static constexpr double min_marking_share = 0.3;
+    [[TRICOLOR_HIDDEN]] static constexpr double min_marking_share = 0.3;
     [[nodiscard]] double share_spent(std::uint64_t allocated) const {
         return static_cast<double>(allocated - start_.allocated) / budget_;
     }

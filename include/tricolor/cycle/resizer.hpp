@@ -52,11 +52,11 @@ private:
 
     [[nodiscard]] std::size_t vacant_bytes() const {
         const std::size_t entry_bytes = 2 * world_.setup.objects.slot_bytes + 8;
-        std::size_t entries = world_.marking.marker.vacant_ephemerons();
+        std::uint64_t entries = world_.marking.marker.vacant_ephemerons();
         for (unsigned worker = 0; worker < world_.setup.workers; ++worker) {
             entries += world_.marking.references.stats(worker)[ReferenceKind::ephemeron].cleared;
         }
-        return entries * entry_bytes;
+        return saturated_size(entries * entry_bytes);
     }
 
     World<Config>& world_;

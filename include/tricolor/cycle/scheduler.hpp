@@ -193,7 +193,7 @@ public:
     }
 
 private:
-    TRICOLOR_DETAIL_HIDDEN static constexpr Duration assist_turn = std::chrono::microseconds(250);
+    [[TRICOLOR_HIDDEN]] static constexpr Duration assist_turn = std::chrono::microseconds(250);
 
     /// Accounts for the time that a mutator spends in its scope.
     class Assist : Stationary {

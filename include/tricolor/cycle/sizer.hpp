@@ -149,7 +149,7 @@ private:
     std::size_t wanted_ = floor_;
     std::size_t kept_ = floor_;  // committed
     bool is_short_of_pages_ = false;
-    [[no_unique_address]] typename Config::Sizing sizing_;
+    [[TRICOLOR_OVERLAPS]] typename Config::Sizing sizing_;
     std::uint64_t allocated_ = 0;
 
     // Under the memory's lock.

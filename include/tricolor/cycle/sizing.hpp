@@ -1,6 +1,7 @@
 // How large a heap is to be: the concept that a sizing policy meets, and the default.
 #pragma once
 
+#include <cmath>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor {
@@ -45,8 +46,8 @@ public:
         const std::size_t least = last.live_bytes / 2;
         const std::size_t most =
             std::max(most_room(last.live_bytes), least + last.revived_bytes) - last.revived_bytes;
-        return std::clamp(static_cast<std::size_t>(__builtin_sqrt(pressure_ * exchange_rate)),
-                          least, most);
+        return std::clamp(static_cast<std::size_t>(std::sqrt(pressure_ * exchange_rate)), least,
+                          most);
     }
 
     /// With side tables and growth past its target, a heap stays within three times its live size.

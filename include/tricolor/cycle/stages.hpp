@@ -134,12 +134,13 @@ private:
 
     WorkDone scan_some_shared_roots(unsigned worker) {
         bool found = false;
-        const std::size_t roots = world_.marking.marker.grey_roots(worker, [&](RootTracer& tracer) {
-            found = world_.mutators.roots.scan_some_shared_roots(tracer) ||
-                    world_.marking.references.scan_some_queued(
-                        [&](void* object) { return ++tracer.roots, tracer.locate(object); });
-        });
-        return found ? WorkDone(roots) : std::nullopt;
+        const std::uint64_t roots =
+            world_.marking.marker.grey_roots(worker, [&](RootTracer& tracer) {
+                found = world_.mutators.roots.scan_some_shared_roots(tracer) ||
+                        world_.marking.references.scan_some_queued(
+                            [&](void* object) { return ++tracer.roots, tracer.locate(object); });
+            });
+        return found ? WorkDone(saturated_size(roots)) : std::nullopt;
     }
 
     WorkDone do_some(Stage stage, unsigned worker) {

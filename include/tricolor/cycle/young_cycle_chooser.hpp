@@ -60,8 +60,8 @@ private:
 
     static constexpr double worthwhile = 0.85;  // the barrier's cost is not measured
     static constexpr unsigned longest_series = 32;
-    TRICOLOR_DETAIL_HIDDEN static constexpr unsigned shortest_rest = 2;
-    TRICOLOR_DETAIL_HIDDEN static constexpr unsigned longest_rest = 16;
+    [[TRICOLOR_HIDDEN]] static constexpr unsigned shortest_rest = 2;
+    [[TRICOLOR_HIDDEN]] static constexpr unsigned longest_rest = 16;
 
     Price whole_;
     Price series_;

@@ -23,15 +23,15 @@ public:
     using Value = typename Config::Value;
 
     /// Dependency-ordered, unless `order` asks for more.
-    [[nodiscard, gnu::always_inline]] Value load(
+    [[nodiscard, TRICOLOR_INLINE]] Value load(
         const Slot<Encoding>& slot, std::memory_order order = std::memory_order_relaxed) const {
         check_field(&slot);
         return read_cell(codec_, cell_of(slot), for_load(order));
     }
 
     /// A release, unless `order` asks for sequential consistency.
-    [[gnu::always_inline]] void store(Slot<Encoding>& slot, Value value,
-                                      std::memory_order order = std::memory_order_release) {
+    [[TRICOLOR_INLINE]] void store(Slot<Encoding>& slot, Value value,
+                                   std::memory_order order = std::memory_order_release) {
         auto& cell = cell_of(slot);
         const auto stored = encode(&slot, value);
         if (is_logging()) [[unlikely]] {
@@ -123,8 +123,8 @@ protected:
     }
 
     /// The load barrier. Every value that leaves a cell for a mutator passes through it.
-    [[nodiscard, gnu::always_inline]] Value read_cell(const auto& codec, const auto& cell,
-                                                      std::memory_order order = dependent) const {
+    [[nodiscard, TRICOLOR_INLINE]] Value read_cell(const auto& codec, const auto& cell,
+                                                   std::memory_order order = dependent) const {
         const Value value = codec.decode(cell.load(order));
         if (thread_.barrier.may_be_stale(Encoding::address_of(value))) [[unlikely]] {
             return heal(codec, cell, value);
@@ -141,7 +141,7 @@ protected:
         }
     }
 
-    [[gnu::always_inline]] void after_store(const void* field, Value value) {
+    [[TRICOLOR_INLINE]] void after_store(const void* field, Value value) {
         if constexpr (Config::incremental_update) keep_alive(value);
         thread_.barrier.after_store(field, address_of<Encoding>(value));
     }
@@ -196,7 +196,7 @@ protected:
 
     typename Config::Core& core_;
     Hold hold_;
-    [[no_unique_address]] Codec<Encoding> codec_;
+    [[TRICOLOR_OVERLAPS]] Codec<Encoding> codec_;
     typename Config::Thread thread_;
 
 private:
@@ -210,7 +210,7 @@ private:
 
     /// It gives way to any other write, since those never store a stale reference.
     template <class AnyCodec, class Stored>
-    [[gnu::noinline]] Value heal(AnyCodec codec, const Cell<Stored>& cell, Value seen) const {
+    [[TRICOLOR_NOINLINE]] Value heal(AnyCodec codec, const Cell<Stored>& cell, Value seen) const {
         Address current = thread_.barrier.current(address_of<Encoding>(seen));
         if (current == address_of<Encoding>(seen)) return seen;
         const Value healed = Encoding::with_address(seen, current);
@@ -225,12 +225,12 @@ private:
     }
 
     /// Whatever another thread has stored there since was reachable or new, and so needs no entry.
-    [[gnu::always_inline]] void store_logged(Slot<Encoding>& slot, Value value) {
+    [[TRICOLOR_INLINE]] void store_logged(Slot<Encoding>& slot, Value value) {
         cell_of(slot).store(encode(&slot, value), release);
         after_store(&slot, value);
     }
 
-    [[gnu::noinline]] void log_all(std::span<const Slot<Encoding>> slots) {
+    [[TRICOLOR_NOINLINE]] void log_all(std::span<const Slot<Encoding>> slots) {
         std::array<Address, 64> objects;
         for (std::size_t count = 0; !slots.empty(); slots = slots.subspan(count)) {
             count = std::min(slots.size(), objects.size());
@@ -242,11 +242,13 @@ private:
         }
     }
 
-    [[gnu::noinline]] void after_old_init(const void* field, Value value) {
+    [[TRICOLOR_NOINLINE]] void after_old_init(const void* field, Value value) {
         after_store(field, value);
     }
 
-    [[gnu::noinline]] void log(Value value) { thread_.barrier.log(address_of<Encoding>(value)); }
+    [[TRICOLOR_NOINLINE]] void log(Value value) {
+        thread_.barrier.log(address_of<Encoding>(value));
+    }
 };
 
 }  // namespace tricolor::detail

@@ -40,7 +40,7 @@ public:
     }
 
     void for_each_address(
-        [[maybe_unused]] std::span<const std::uint64_t> words, [[maybe_unused]] AddressRange heap,
+        [[maybe_unused]] std::span<const std::uintptr_t> words, [[maybe_unused]] AddressRange heap,
         [[maybe_unused]] FunctionRef<void(std::size_t, Address)> visit) const override {
         if constexpr (Config::ambiguous_roots) {
             for (std::size_t i = 0; i < words.size(); ++i) {
@@ -99,7 +99,7 @@ private:
     [[nodiscard]] Objects<Model> objects() const { return Objects<Model>(model_); }
 
     /// A compiler may keep a reference as an address, as a value, or as a slot stores it.
-    static void for_each_reading(std::uint64_t word, [[maybe_unused]] AddressRange heap,
+    static void for_each_reading(std::uintptr_t word, [[maybe_unused]] AddressRange heap,
                                  const auto& offer) {
         const auto offer_other = [&](Address address) {
             if (address != from_integer(word)) offer(address);
@@ -107,7 +107,15 @@ private:
         offer(from_integer(word));
         // A loop may keep nothing of an array but its end.
         if (word % Config::alignment == 0) offer(from_integer(word - 1));
-        for (const Value value : parts_of<Value>(word)) offer_other(address_of<Encoding>(value));
+        if constexpr (sizeof(Value) <= sizeof word) {
+            for (const Value value : parts_of<Value>(word))
+                offer_other(address_of<Encoding>(value));
+        } else {
+            static_assert(
+                requires { Encoding::address_mask; },
+                "with ambiguous roots, a value that is wider than a pointer lies in two registers; "
+                "its encoding needs `address_mask`, to say that the lower is an address");
+        }
         if constexpr (NarrowEncoding<Encoding>) {
             for (const auto stored : parts_of<typename Encoding::Stored>(word))
                 offer_other(Codec<Encoding>(heap).referent(stored));
@@ -115,7 +123,7 @@ private:
     }
 
     template <class Part>
-    static auto parts_of(std::uint64_t word) {
+    static auto parts_of(std::uintptr_t word) {
         return std::bit_cast<std::array<Part, sizeof word / sizeof(Part)>>(word);
     }
 

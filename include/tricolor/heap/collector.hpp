@@ -127,7 +127,7 @@ public:
     }
 
     World<Config> world;
-    [[no_unique_address]] SlotChecks<Config> slot_checks;
+    [[TRICOLOR_OVERLAPS]] SlotChecks<Config> slot_checks;
     const std::unique_ptr<Plan<Config>> plan;
     Scheduler<Config> scheduler;
 
@@ -198,8 +198,8 @@ private:
     }
 
     /// For a request that what the thread has already claimed cannot meet.
-    [[gnu::noinline]] Address claim(Thread& self, std::size_t requested, AllocationOptions options,
-                                    OnFailure on_failure) {
+    [[TRICOLOR_NOINLINE]] Address claim(Thread& self, std::size_t requested,
+                                        AllocationOptions options, OnFailure on_failure) {
         const std::size_t bytes = align_up(requested, Config::alignment);
         Address object = nullptr;
         Refill outcome = Refill::no_room;
@@ -219,7 +219,7 @@ private:
     }
 
     /// Returns whether the limit is higher than `before`. Another thread may have raised it.
-    [[gnu::cold]] bool raise_soft_limit(std::size_t requested, std::size_t before) {
+    [[TRICOLOR_COLD]] bool raise_soft_limit(std::size_t requested, std::size_t before) {
         if (world.memory.budget.limit() > before) return true;
         if (!world.setup.options.on_soft_limit || before == world.setup.options.max_bytes)
             return false;
@@ -250,8 +250,8 @@ private:
     }
 
     /// Loops because a pause can retire a buffer that was got while this thread was blocked.
-    [[gnu::noinline]] Refill refill_and_allocate(Thread& self, std::size_t bytes,
-                                                 AllocationOptions options, Address& object) {
+    [[TRICOLOR_NOINLINE]] Refill refill_and_allocate(Thread& self, std::size_t bytes,
+                                                     AllocationOptions options, Address& object) {
         while (object == nullptr) {
             const Refill outcome = obtain(self, bytes, [&] {
                 return plan->spaces.refill(
@@ -265,8 +265,8 @@ private:
         return Refill::done;
     }
 
-    [[gnu::noinline]] Refill allocate_large(Thread& self, std::size_t bytes,
-                                            AllocationOptions options, Address& object) {
+    [[TRICOLOR_NOINLINE]] Refill allocate_large(Thread& self, std::size_t bytes,
+                                                AllocationOptions options, Address& object) {
         AddressRange dirty;
         unsigned attempts = 0;
         const Refill outcome = obtain(self, bytes, [&] {
@@ -295,8 +295,8 @@ private:
         return Refill::done;
     }
 
-    [[gnu::cold]] Address refuse(OutOfMemory::Cause cause, std::size_t requested,
-                                 OnFailure on_failure) const {
+    [[TRICOLOR_COLD]] Address refuse(OutOfMemory::Cause cause, std::size_t requested,
+                                     OnFailure on_failure) const {
         if (on_failure == OnFailure::return_null) return nullptr;
         this->raise_out_of_memory(error(cause, requested));
     }

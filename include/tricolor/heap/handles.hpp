@@ -20,20 +20,20 @@ class Root {
     using Value = typename Config::Value;
 
 public:
-    [[gnu::always_inline]] Root(Mutator<Config>& mutator, Value value)
+    [[TRICOLOR_INLINE]] Root(Mutator<Config>& mutator, Value value)
         : entry_(Access::thread(mutator).scoped, value) {
         Access::check_value(mutator, value);
     }
-    [[gnu::always_inline]] ~Root() = default;
+    [[TRICOLOR_INLINE]] ~Root() = default;
 
-    [[nodiscard, gnu::always_inline]] Value get() const {
+    [[nodiscard, TRICOLOR_INLINE]] Value get() const {
         if constexpr (decltype(Config::Thread::barrier)::tests_loads) {
             return entry_.template current_value<typename Config::Encoding>();
         }
         return entry_.value();
     }
 
-    [[gnu::always_inline]] void set(Value value) { entry_.set(value); }
+    [[TRICOLOR_INLINE]] void set(Value value) { entry_.set(value); }
 
 private:
     ScopedRoot<Value> entry_;

@@ -40,8 +40,8 @@ public:
 
     /// Whatever the inlined path cannot do. The header is not written yet. Out of line, so that
     /// each allocation in the program has one plain call.
-    [[gnu::noinline]] Address allocate(Thread& self, std::size_t requested,
-                                       AllocationOptions options, OnFailure on_failure) {
+    [[TRICOLOR_NOINLINE]] Address allocate(Thread& self, std::size_t requested,
+                                           AllocationOptions options, OnFailure on_failure) {
         return allocate_slowly(self, requested, options, on_failure);
     }
 

@@ -42,17 +42,17 @@ public:
     /// A `T*` to a zeroed object of `bytes`, header included, whose default constructor and member
     /// initializers have run. A safepoint. Throws `OutOfMemory`.
     template <class T>
-    [[nodiscard, gnu::always_inline]] Allocated<T> allocate(std::uint64_t header,
-                                                            std::size_t bytes = sizeof(T),
-                                                            AllocationOptions options = {}) {
+    [[nodiscard, TRICOLOR_INLINE]] Allocated<T> allocate(std::uint64_t header,
+                                                         std::size_t bytes = sizeof(T),
+                                                         AllocationOptions options = {}) {
         return initialize<T>(create<T, OnFailure::raise>(header, bytes, options), bytes);
     }
 
     /// The same, but returns null where that would throw.
     template <class T>
-    [[nodiscard, gnu::always_inline]] Allocated<T> try_allocate(std::uint64_t header,
-                                                                std::size_t bytes = sizeof(T),
-                                                                AllocationOptions options = {}) {
+    [[nodiscard, TRICOLOR_INLINE]] Allocated<T> try_allocate(std::uint64_t header,
+                                                             std::size_t bytes = sizeof(T),
+                                                             AllocationOptions options = {}) {
         Address object = create<T, OnFailure::return_null>(header, bytes, options);
         return initialize<T>(object, bytes);
     }
@@ -189,7 +189,7 @@ private:
     }
 
     template <class T>
-    [[gnu::always_inline]] Allocated<T> initialize(Address object, std::size_t bytes) {
+    [[TRICOLOR_INLINE]] Allocated<T> initialize(Address object, std::size_t bytes) {
         if constexpr (!HasNothingToInitialize<T> && std::is_default_constructible_v<T>) {
             return object != nullptr ? run_constructor<T>(object, bytes) : nullptr;
         } else if constexpr (std::is_pointer_v<Allocated<T>>) {
@@ -231,8 +231,8 @@ private:
     }
 
     template <class T, OnFailure IfFull>
-    [[gnu::always_inline]] Address create(std::uint64_t header, std::size_t bytes,
-                                          AllocationOptions options) {
+    [[TRICOLOR_INLINE]] Address create(std::uint64_t header, std::size_t bytes,
+                                       AllocationOptions options) {
         check_object_type<T, Objects::alignment>();
         // These fold away for constant arguments.
         require((header & Header::reserved_bits) == 0, "the two low bits of a header must be zero");

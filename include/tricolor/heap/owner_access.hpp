@@ -12,7 +12,7 @@ class OwnerAccess : public WeakAccess<Config> {
 public:
     /// Until the next safepoint, its places may be read and written as plain variables, and its
     /// storage resized. Where objects never move, reading alone does not need this.
-    [[gnu::always_inline]] void open(const void* owner) {
+    [[TRICOLOR_INLINE]] void open(const void* owner) {
         static_assert(HasOwners<typename Config::Model>,
                       "open needs `static constexpr bool has_owners = true` in the model");
         if (OwnerStamp::of(to_address(owner)).bits() != this->thread_.open_stamp) [[unlikely]] {
@@ -103,7 +103,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] void open_slowly(Address owner) {
+    [[TRICOLOR_NOINLINE]] void open_slowly(Address owner) {
         this->thread_.require_running();
         if (Config::checked && this->core_.layout.contains(owner)) check_object(owner);
         open_owner(this->core_.collector().world, this->thread_, owner);

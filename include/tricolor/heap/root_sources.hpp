@@ -83,7 +83,8 @@ private:
 template <class Config>
 class ParkedRootSource {
 public:
-    /// With `ambiguous_roots`, `stack` is the fiber's own, if any. All of it must be readable.
+    /// With `ambiguous_roots`, `stack` is the fiber's own, if any. All of it must be readable, but
+    /// for the part that Windows has not yet committed.
     template <class Callback>
     ParkedRootSource(Mutator<Config>& mutator, Callback visit_all,
                      std::span<const std::byte> stack = {})
@@ -151,7 +152,7 @@ private:
         other_roots_.trace(*shared_.core.objects, tracer);
         if (is_entered_ || stack_.empty() || !tracer.ambiguous) return;
         Address bottom = detail::to_address(stack_.data());
-        tracer.ambiguous({bottom, bottom + stack_.size()});
+        tracer.ambiguous(readable_part({bottom, bottom + stack_.size()}));
     }
 
     std::span<const std::byte> stack_;

@@ -37,7 +37,7 @@ public:
     void remove_and_heal(MutatorThread<Config>& thread) {
         if (!remove()) return;
         relocate_roots(
-            [this](RootTracer& tracer) { source.scan(tracer, 0); },
+            core.layout.heap(), [this](RootTracer& tracer) { source.scan(tracer, 0); },
             [&](void* object) -> void* { return thread.barrier.current(to_address(object)); });
     }
 

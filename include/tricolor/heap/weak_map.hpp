@@ -44,7 +44,7 @@ public:
         const std::uint32_t hash = hash_of(mutator, key);
         WeakMap* table = place_of(mutator, map, hash).table;
         if (table != nullptr) {
-            if (Entry* entry = table->find(mutator, key, hash))
+            if (Entry* entry = table->probe(mutator, key, hash))
                 return mutator.store(entry->pair, key, value);
         }
         const detail::Root<Config> kept_map(mutator, map);
@@ -153,10 +153,10 @@ private:
         if (part_in(mutator, object_of(map)->top_) == nullptr) return nullptr;
         const std::uint32_t hash = hash_of(mutator, key);
         WeakMap* table = place_of(mutator, map, hash).table;
-        return table != nullptr ? table->find(mutator, key, hash) : nullptr;
+        return table != nullptr ? table->probe(mutator, key, hash) : nullptr;
     }
 
-    Entry* find(auto& mutator, Value key, std::uint32_t hash) {
+    Entry* probe(auto& mutator, Value key, std::uint32_t hash) {
         for (std::size_t place = hash;; ++place) {
             Entry& entry = entries()[place & (capacity_ - 1)];
             if (entry.state == State::unused) return nullptr;

@@ -66,7 +66,7 @@ private:
     /// recent entries, so that a young pause need not go through the old ones; and for a mixed
     /// pause, those of its entries in each candidate.
     struct alignas(engine::cache_line_bytes) Shard {
-        TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_capacity = 8;
+        [[TRICOLOR_HIDDEN]] static constexpr std::size_t min_capacity = 8;
 
         template <class Matches>
         std::optional<Value> find(Mutator& mutator, Tag tag, Matches& matches) const {

@@ -57,9 +57,8 @@ public:
                                           one->object.bytes);
                       }
                   }),
-          home_(homes.move_in(
-              mutator, needs_attention,
-              checked ? tricolor::detail::stack_of(pthread_self()) : AddressRange{})) {
+          home_(homes.move_in(mutator, needs_attention,
+                              checked ? SystemOs::stack_bounds() : AddressRange{})) {
         heap = {to_integer(core.addresses().begin), core.addresses().size()};
         this_thread = this;
     }
@@ -78,7 +77,7 @@ public:
     [[nodiscard]] Bits home() const { return to_integer(&home_); }
 
     /// Runs a few, so that no call takes long. Returns whether more may be due.
-    [[gnu::noinline]] bool run_some_destructors() {
+    [[TRICOLOR_NOINLINE]] bool run_some_destructors() {
         if (!may_destroy()) return false;
         std::array<void*, 64> room{};  // where the scan of the stack finds them
         needs_attention.store(false, relaxed);
@@ -135,17 +134,17 @@ inline Context& context() {
 }
 
 /// Later frames will lie where deeper calls have left their pointers, and need not overwrite them.
-[[gnu::noinline]] inline void wipe_stack() {
+[[TRICOLOR_NOINLINE]] inline void wipe_stack() {
     std::array<volatile std::uintptr_t, 512> words;
     for (volatile std::uintptr_t& word : words) word = 0;
 }
 
-[[gnu::noinline]] inline void attend_slowly() {
+[[TRICOLOR_NOINLINE]] inline void attend_slowly() {
     if (context().run_some_destructors()) wipe_stack();
 }
 
 /// Where it is safe for destructors to run.
-[[gnu::always_inline]] inline void attend() {
+[[TRICOLOR_INLINE]] inline void attend() {
     if (this_thread->needs_attention.load(relaxed)) [[unlikely]] {
         attend_slowly();
     }
@@ -153,13 +152,13 @@ inline Context& context() {
 
 class FrameScope {
 public:
-    [[gnu::always_inline]] FrameScope(ThreadState& thread, Range object, const void* collected)
+    [[TRICOLOR_INLINE]] FrameScope(ThreadState& thread, Range object, const void* collected)
         : thread_(thread), frame_{object, collected, thread.frame} {
         thread.frame = &frame_;
     }
     FrameScope(const FrameScope&) = delete;
     FrameScope& operator=(const FrameScope&) = delete;
-    [[gnu::always_inline]] ~FrameScope() { thread_.frame = frame_.outer; }
+    [[TRICOLOR_INLINE]] ~FrameScope() { thread_.frame = frame_.outer; }
 
 private:
     ThreadState& thread_;

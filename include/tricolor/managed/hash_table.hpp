@@ -224,7 +224,7 @@ private:
     }
 
     /// It goes by the entries that are left, so a table shrinks after its keys have died.
-    [[gnu::noinline]] void rehash(std::size_t entries) {
+    [[TRICOLOR_NOINLINE]] void rehash(std::size_t entries) {
         (void)context();
         const std::size_t capacity = std::bit_ceil(2 * std::min(entries, SIZE_MAX / 256) + 2);
         auto* next = construct<Table>(capacity * sizeof(typename Table::Bucket), capacity);

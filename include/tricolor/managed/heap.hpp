@@ -48,7 +48,7 @@ public:
 
     /// One whole collection. On return, the destructors of what it has found dead have run, but for
     /// those of other attached threads, and unless this one holds a `Mutex` or is in a destructor.
-    [[gnu::always_inline]] void collect() {
+    [[TRICOLOR_INLINE]] void collect() {
         wipe_stack();
         collect_now();
     }
@@ -76,7 +76,7 @@ private:
         return context();
     }
 
-    [[gnu::noinline]] void collect_now() {
+    [[TRICOLOR_NOINLINE]] void collect_now() {
         attached().mutator.collect();
         attached().run_destructors();
     }

@@ -41,6 +41,7 @@ inline constexpr Bits address_mask = (Bits{1} << address_bits) - 1;
 /// pointer to the first byte after the header is a reference as it is.
 struct Encoding {
     using Value = Bits;
+    static constexpr Bits address_mask = detail::address_mask;
 
     static void* pointer_in(Bits bits) {
         return engine::from_integer(static_cast<std::uintptr_t>(bits & address_mask));
@@ -121,9 +122,13 @@ private:
 /// As the compiler spells it, which takes no RTTI.
 template <class T>
 constexpr auto name_of_type() {
-    std::string_view name = __PRETTY_FUNCTION__;
-    name.remove_prefix(name.find("T = ") + 4);
-    name.remove_suffix(1);
+    const auto [before, after] = tricolor::detail::around_type_name;
+    std::string_view name = TRICOLOR_SIGNATURE;
+    name.remove_prefix(name.find(before) + std::string_view(before).size());
+    name.remove_suffix(name.size() - name.rfind(after));
+    for (const std::string_view key : {"struct ", "class "}) {
+        if (name.starts_with(key)) name.remove_prefix(key.size());
+    }
     return name;
 }
 

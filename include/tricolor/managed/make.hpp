@@ -3,20 +3,13 @@
 
 #include <tricolor/managed/member.hpp>
 
-// Unoptimised, its locals would stay in the caller's frame, and keep objects alive from there.
-#ifdef __OPTIMIZE__
-#define TRICOLOR_DETAIL_MAKE [[gnu::always_inline]] inline
-#else
-#define TRICOLOR_DETAIL_MAKE
-#endif
-
 namespace tricolor::managed {
 
 /// The base, once and in public, of each class that `make` makes. That needs a
 /// `void trace(gc::Visitor&) const` which visits all its `Member`s.
 class alignas(8) Collected {
 public:
-    [[gnu::always_inline]] Collected() {
+    [[TRICOLOR_INLINE]] Collected() {
         const detail::Frame* frame = detail::this_thread->frame;
         detail::require(
             frame != nullptr && (frame->collected == this ||
@@ -92,7 +85,7 @@ const void* place_of_collected(T* unconstructed) {
 }
 
 /// Dead objects keep their memory until their destructors have run.
-[[gnu::noinline]] inline void* allocate_after_destructors(Context& self, Bits header) {
+[[TRICOLOR_NOINLINE]] inline void* allocate_after_destructors(Context& self, Bits header) {
     while (self.run_destructors()) {
         wipe_stack();
         if (void* object = self.mutator.try_allocate<Header>(header, Layout::bytes_in(header)))
@@ -101,7 +94,7 @@ const void* place_of_collected(T* unconstructed) {
     return self.mutator.allocate<Header>(header, Layout::bytes_in(header));
 }
 
-[[gnu::noinline]] inline void register_destructor(Context& self, void* object) {
+[[TRICOLOR_NOINLINE]] inline void register_destructor(Context& self, void* object) {
     if (engine::try_allocating(
             [&] { self.mutator.register_finalizer(Encoding::with_address(0, object)); }))
         return;
@@ -110,9 +103,11 @@ const void* place_of_collected(T* unconstructed) {
     engine::raise(OutOfMemory(sizeof(Bits)));
 }
 
-/// On an attached thread. It runs destructors only if the heap is full.
+/// On an attached thread. It runs destructors only if the heap is full. If an unoptimised build
+/// inlined it, its locals would keep objects alive from the caller's frame.
 template <class T, class... Arguments>
-TRICOLOR_DETAIL_MAKE T* construct(std::size_t trailing_bytes, Arguments&&... arguments) {
+[[TRICOLOR_INLINE_IF_OPTIMIZED]] inline T* construct(std::size_t trailing_bytes,
+                                                     Arguments&&... arguments) {
     constexpr bool has_destructor = !std::is_trivially_destructible_v<T>;
     constexpr std::size_t fixed_bytes =
         std::max(alignof(T), sizeof(Header)) + sizeof(T) + (has_destructor ? sizeof(Bits) : 0);
@@ -149,7 +144,7 @@ TRICOLOR_DETAIL_MAKE T* construct(std::size_t trailing_bytes, Arguments&&... arg
 
 /// May collect, and may run destructors. Throws `OutOfMemory`, or what the constructor throws.
 template <class T, class... Arguments>
-TRICOLOR_DETAIL_MAKE T* make(Trailing trailing, Arguments&&... arguments) {
+[[TRICOLOR_INLINE_IF_OPTIMIZED]] inline T* make(Trailing trailing, Arguments&&... arguments) {
     constexpr bool is_collected = std::is_convertible_v<T*, Collected*>;
     static_assert(is_collected,
                   "gc::make needs a class that derives from gc::Collected, once and in public");
@@ -165,8 +160,8 @@ TRICOLOR_DETAIL_MAKE T* make(Trailing trailing, Arguments&&... arguments) {
 }
 
 template <class T, class... Arguments>
-requires(!(std::is_same_v<std::remove_cvref_t<Arguments>, Trailing> ||
-           ...)) TRICOLOR_DETAIL_MAKE T* make(Arguments&&... arguments) {
+requires(!(std::is_same_v<std::remove_cvref_t<Arguments>, Trailing> || ...))
+    [[TRICOLOR_INLINE_IF_OPTIMIZED]] inline T* make(Arguments&&... arguments) {
     return managed::make<T>(Trailing{0}, std::forward<Arguments>(arguments)...);
 }
 

@@ -12,7 +12,7 @@ namespace detail {
 /// a reference as it is. Whoever has a pointer to such an object has seen this set.
 inline constinit std::atomic<bool> has_inner_bases = false;
 
-[[gnu::noinline]] inline Bits locate(const void* pointer) {
+[[TRICOLOR_NOINLINE]] inline Bits locate(const void* pointer) {
     if (pointer == nullptr) return 0;
     const void* object = context().mutator.start_of(pointer);
     require(object != nullptr,
@@ -21,7 +21,7 @@ inline constinit std::atomic<bool> has_inner_bases = false;
 }
 
 template <class T>
-[[gnu::always_inline]] inline Bits reference_to(T* pointer) {
+[[TRICOLOR_INLINE]] inline Bits reference_to(T* pointer) {
     require_collected<T>();
     static_assert(sizeof(T) != 0, "the class must be complete where a pointer to it is stored");
     if constexpr (std::is_base_of_v<Collected, T> && !checked) {
@@ -41,23 +41,23 @@ concept PointsTo = std::is_class_v<Pointer> && std::convertible_to<const Pointer
 template <class T, bool IsWeak>
 class BasicMember {
 public:
-    [[gnu::always_inline]] BasicMember() { initialize(0); }
-    [[gnu::always_inline]] BasicMember(std::nullptr_t) { initialize(0); }
-    [[gnu::always_inline]] BasicMember(T* pointer) { initialize(reference_to(pointer)); }
-    [[gnu::always_inline]] BasicMember(const BasicMember& other) { initialize(other.bits()); }
+    [[TRICOLOR_INLINE]] BasicMember() { initialize(0); }
+    [[TRICOLOR_INLINE]] BasicMember(std::nullptr_t) { initialize(0); }
+    [[TRICOLOR_INLINE]] BasicMember(T* pointer) { initialize(reference_to(pointer)); }
+    [[TRICOLOR_INLINE]] BasicMember(const BasicMember& other) { initialize(other.bits()); }
     BasicMember(const PointsTo<T> auto& other) : BasicMember(static_cast<T*>(other)) {}
     ~BasicMember() = default;
 
-    [[gnu::always_inline]] BasicMember& operator=(std::same_as<std::nullptr_t> auto) {
+    [[TRICOLOR_INLINE]] BasicMember& operator=(std::same_as<std::nullptr_t> auto) {
         assign(0);
         return *this;
     }
-    [[gnu::always_inline]] BasicMember& operator=(T* pointer) {
+    [[TRICOLOR_INLINE]] BasicMember& operator=(T* pointer) {
         assign(reference_to(pointer));
         return *this;
     }
     // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it is one word
-    [[gnu::always_inline]] BasicMember& operator=(const BasicMember& other) {
+    [[TRICOLOR_INLINE]] BasicMember& operator=(const BasicMember& other) {
         assign(other.bits());
         return *this;
     }
@@ -77,7 +77,7 @@ public:
 private:
     friend Internals;
 
-    [[nodiscard, gnu::always_inline]] Bits bits() const {
+    [[nodiscard, TRICOLOR_INLINE]] Bits bits() const {
         if constexpr (IsWeak) {
             if (this_thread->heap.contains(this))
                 return static_cast<Context*>(this_thread)->mutator.load(field_);
@@ -89,7 +89,7 @@ private:
         return held;
     }
 
-    [[gnu::always_inline]] void initialize(Bits held) {
+    [[TRICOLOR_INLINE]] void initialize(Bits held) {
         require_collected<T>();
         const ThreadState& thread = *this_thread;
         if (IsWeak && thread.captures != nullptr && thread.captures->words.contains(this))
@@ -104,12 +104,12 @@ private:
         initialize_with_barrier(held);
     }
 
-    [[gnu::noinline]] void initialize_with_barrier(Bits held) {
+    [[TRICOLOR_NOINLINE]] void initialize_with_barrier(Bits held) {
         cell_of(field_).store(0, relaxed);
         if (held != 0) assign(held);
     }
 
-    [[gnu::always_inline]] void assign(Bits held) {
+    [[TRICOLOR_INLINE]] void assign(Bits held) {
         ThreadState& thread = *this_thread;
         if (thread.heap.contains(this)) [[likely]] {
             static_cast<Context&>(thread).mutator.store(field_, held);

@@ -262,7 +262,7 @@ private:
             move_to(std::max({size() + more, 2 * capacity(), std::size_t{2}}));
     }
 
-    [[gnu::noinline]] void move_to(std::size_t count) {
+    [[TRICOLOR_NOINLINE]] void move_to(std::size_t count) {
         using Made = std::conditional_t<std::is_trivially_destructible_v<T>, Elements,
                                         detail::OwnedElements<T>>;
         (void)detail::context();

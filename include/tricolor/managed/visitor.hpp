@@ -142,7 +142,7 @@ private:
         *top_++ = entry;
     }
 
-    [[gnu::noinline]] void grow() {
+    [[TRICOLOR_NOINLINE]] void grow() {
         const auto count = static_cast<std::size_t>(top_ - entries_);
         Entries more(new std::uintptr_t[2 * count]);
         top_ = std::copy_n(entries_, count, more.get());
@@ -171,8 +171,8 @@ struct Internals {
 
     /// Runs `trace(Visitor&)`, and then gives `visit` each field and each `Strided` that it has
     /// named.
-    [[gnu::always_inline]] static void for_each_field(const auto& trace, auto&& visit,
-                                                      const void* sought = nullptr) {
+    [[TRICOLOR_INLINE]] static void for_each_field(const auto& trace, auto&& visit,
+                                                   const void* sought = nullptr) {
         Visitor visitor;
         visitor.sought_ = sought;
         trace(visitor);

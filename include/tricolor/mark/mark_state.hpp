@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/mark/mark_loop.hpp>
 #include <tricolor/mark/mark_task.hpp>
 #include <tricolor/mark/marking_record.hpp>
@@ -47,7 +48,7 @@ public:
     }
 
     /// Makes room on a full stack, and returns the new top.
-    [[gnu::noinline]] MarkTask* spill(Worker& worker) {
+    [[TRICOLOR_NOINLINE]] MarkTask* spill(Worker& worker) {
         worker.publish(queues, worker.depth() / 2, LeaveToRescan{this, worker.id});
         return worker.top;
     }
@@ -91,7 +92,7 @@ public:
     }
 
     /// Counts an object for the worker that marked it.
-    [[gnu::noinline]] void count(unsigned worker, Address object, std::size_t bytes) {
+    [[TRICOLOR_NOINLINE]] void count(unsigned worker, Address object, std::size_t bytes) {
         workers[worker].marked_bytes += bytes;
         record->count(worker, {object, object + bytes});
     }
@@ -115,7 +116,7 @@ private:
         MarkState* state;
         unsigned worker;
 
-        [[gnu::cold]] void operator()(MarkTask task) const {
+        [[TRICOLOR_COLD]] void operator()(MarkTask task) const {
             state->has_overflowed.store(true, relaxed);
             Address object = task.is_slice()
                                  ? state->layout.heap().begin + task.slice().object_offset

@@ -58,8 +58,8 @@ private:
 
 class MarkTask {
 public:
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t max_heap_bytes =
-        std::size_t{8} << (64 - 2 - Slice::node_bits);
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t max_heap_bytes =
+        saturated_size(std::uint64_t{8} << (64 - 2 - Slice::node_bits));
 
     MarkTask() = default;
 
@@ -70,8 +70,9 @@ public:
     /// The same, for an object whose mark is in a worker's batch.
     static MarkTask batched(Address object) { return MarkTask(to_integer(object) | tags); }
     static MarkTask of(Slice slice) {
-        return MarkTask((((slice.object_offset / 8) << Slice::node_bits | slice.node) << 2) |
-                        slice_tag);
+        return MarkTask(
+            ((std::uint64_t{slice.object_offset / 8} << Slice::node_bits | slice.node) << 2) |
+            slice_tag);
     }
 
     [[nodiscard]] bool is_newly_marked() const { return (bits_ & tags) == 0; }
@@ -82,10 +83,10 @@ public:
     }
 
     /// Of a task that is no slice.
-    [[nodiscard]] Address object() const { return from_integer(bits_ & ~tags); }
+    [[nodiscard]] Address object() const { return from_integer(word() & ~std::uintptr_t{tags}); }
     [[nodiscard]] Slice slice() const {
-        return {(bits_ >> (Slice::node_bits + 2)) * 8,
-                (bits_ >> 2) % (std::size_t{1} << Slice::node_bits)};
+        return {static_cast<std::size_t>(bits_ >> (Slice::node_bits + 2)) * 8,
+                (word() >> 2) % (std::size_t{1} << Slice::node_bits)};
     }
 
     /// Whether this task's object is so close to that one's that it is as good as in the cache.
@@ -95,8 +96,8 @@ public:
 
     /// Harmless for a slice, whose bits are no address.
     void prefetch() const {
-        fetch(from_integer(bits_));
-        fetch(from_integer(bits_ + first_fields));
+        fetch(from_integer(word()));
+        fetch(from_integer(word() + first_fields));
     }
 
 private:
@@ -104,11 +105,12 @@ private:
     static constexpr std::uint64_t found_tag = 2;
     static constexpr std::uint64_t tags = slice_tag | found_tag;
     static constexpr std::uint64_t reach = 768;
-    static constexpr std::uint64_t first_fields = 40;  // which may lie in the next cache line
+    static constexpr std::size_t first_fields = 40;  // which may lie in the next cache line
 
     explicit MarkTask(std::uint64_t bits) : bits_(bits) {}
+    [[nodiscard]] std::uintptr_t word() const { return static_cast<std::uintptr_t>(bits_); }
 
-    std::uint64_t bits_;
+    alignas(8) std::uint64_t bits_;
 };
 
 }  // namespace tricolor::engine

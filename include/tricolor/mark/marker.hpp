@@ -116,7 +116,7 @@ public:
     [[nodiscard]] bool has_work() const { return has_unqueued_work() || !state_.queues.empty(); }
 
     /// The units of work done so far: one for each object, and for each few fields.
-    [[nodiscard]] std::size_t progress() const { return progress_.load(relaxed); }
+    [[nodiscard]] std::uint64_t progress() const { return progress_.load(relaxed); }
 
     // These two are for when no worker is busy.
     [[nodiscard]] std::size_t marked_bytes() const { return sum_of(&Worker::marked_bytes); }
@@ -189,7 +189,7 @@ private:
 
     struct MarkInstead {
         Marker* marker;
-        [[gnu::cold]] void operator()(Entries entries) const {
+        [[TRICOLOR_COLD]] void operator()(Entries entries) const {
             marker->grey_as_guest([&](RootTracer& tracer) {
                 for (void* entry : entries) tracer.locate(entry);
             });
@@ -252,7 +252,7 @@ private:
     Satb satb_;
     const typename Config::Starts& starts_;
     alignas(cache_line_bytes) SoloMode solo_mode_;
-    alignas(cache_line_bytes) std::atomic<std::size_t> progress_ = 0;
+    alignas(cache_line_bytes) std::atomic<std::uint64_t> progress_ = 0;
     std::mutex guest_mutex_;
 };
 

@@ -7,9 +7,9 @@ namespace tricolor::detail {
 
 /// Scans one part, queues the next, and returns the units of work.
 template <Sharing S, class Config>
-[[gnu::noinline]] std::size_t scan_places(MarkState<Config>& state,
-                                          typename MarkState<Config>::Worker& worker,
-                                          auto forwarding, Address owner, std::size_t part) {
+[[TRICOLOR_NOINLINE]] std::size_t scan_places(MarkState<Config>& state,
+                                              typename MarkState<Config>::Worker& worker,
+                                              auto forwarding, Address owner, std::size_t part) {
     const auto snapshot = state.record->snapshot.view();
     const auto grey = [&](void* held) -> void* {
         Address object = forwarding.resolve(to_address(held));

@@ -107,7 +107,8 @@ public:
 private:
     /// If the filter leaves no more than `few` entries, the thread goes on with the same buffer.
     template <class Keep, class Refused>
-    [[gnu::noinline]] void hand_over(Queue& queue, std::size_t few, Keep& keep, Refused& refused) {
+    [[TRICOLOR_NOINLINE]] void hand_over(Queue& queue, std::size_t few, Keep& keep,
+                                         Refused& refused) {
         std::size_t kept = 0;
         for (void* entry : Entries(queue.entries_.data(), queue.size_)) {
             queue.entries_[kept] = entry;

@@ -56,7 +56,7 @@ public:
     }
 
     /// Works off the stack for one quantum.
-    [[gnu::noinline, gnu::flatten]] static void run(State& state, Worker& worker) {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] static void run(State& state, Worker& worker) {
         if constexpr (Worker::keeps_order) {
             // A rescan must make progress even if the queues refuse every task.
             if (!state.has_overflowed.load(relaxed))
@@ -65,8 +65,8 @@ public:
         Scanner(state, worker).drain();
     }
 
-    [[gnu::noinline, gnu::flatten]] static Address scan_old(State& state, Worker& worker,
-                                                            std::span<const FieldWindow> windows) {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] static Address scan_old(
+        State& state, Worker& worker, std::span<const FieldWindow> windows) {
         Scanner scanner(state, worker);
         Edges edges;
         detail::OldPass<Scanner> pass{scanner, edges};
@@ -86,7 +86,7 @@ private:
     static const Loop& loop_of(const State& state) { return static_cast<const Loop&>(*state.loop); }
 
     /// Takes any address, null too.
-    [[gnu::always_inline]] void grey(Address object) {
+    [[TRICOLOR_INLINE]] void grey(Address object) {
         if (object == nullptr || joins_batch(object) || !snapshot_.template mark<S>(object)) return;
         if (state_.frontier.defer(object, worker_.unscanned)) {
             fetch(object);
@@ -171,7 +171,7 @@ private:
     }
 
     /// Returns false if the object lies outside the batch.
-    [[gnu::always_inline]] bool joins_batch(Address object) {
+    [[TRICOLOR_INLINE]] bool joins_batch(Address object) {
         if (!batches || !batch_.covers(object)) return false;
         if (batch_.add(object)) push(MarkTask::batched(object));
         return true;
@@ -197,8 +197,8 @@ private:
         }
     }
 
-    [[gnu::noinline]] static void commit(State& state, Worker& worker, Address begin,
-                                         std::uint64_t marks) {
+    [[TRICOLOR_NOINLINE]] static void commit(State& state, Worker& worker, Address begin,
+                                             std::uint64_t marks) {
         const std::uint64_t won =
             Batch::commit(state, worker, loop_of(state).objects, begin, marks);
         // They may have been scanned before their marks could be seen.
@@ -249,8 +249,8 @@ private:
         top_ = worker_.top;
     }
 
-    [[gnu::noinline]] static void begin_slices(State& state, Worker& worker, Address object,
-                                               std::size_t visits) {
+    [[TRICOLOR_NOINLINE]] static void begin_slices(State& state, Worker& worker, Address object,
+                                                   std::size_t visits) {
         Scanner scanner(state, worker);
         const Slice whole{state.layout.offset_of(object)};
         if (visits > max_sliced_visits || state.has_overflowed.load(relaxed)) {
@@ -261,7 +261,7 @@ private:
         scanner.push(MarkTask::of(whole));
     }
 
-    [[gnu::noinline]] static void scan_slice(State& state, Worker& worker, Slice slice) {
+    [[TRICOLOR_NOINLINE]] static void scan_slice(State& state, Worker& worker, Slice slice) {
         Scanner scanner(state, worker);
         Address object = state.layout.heap().begin + slice.object_offset;
         if (slice.is_of_places())
@@ -274,14 +274,14 @@ private:
         worker.scanned += scanner.work_;
     }
 
-    [[gnu::noinline]] static void wake_ephemerons(State& state, Worker& worker, Address key) {
+    [[TRICOLOR_NOINLINE]] static void wake_ephemerons(State& state, Worker& worker, Address key) {
         Scanner scanner(state, worker);
         scanner.references_.wake_ephemerons(key,
                                             [&](void* value) { scanner.grey(to_address(value)); });
     }
 
-    [[gnu::noinline, gnu::flatten]] void scan_window(Address object, AddressRange window,
-                                                     bool follows_runs) {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] void scan_window(Address object, AddressRange window,
+                                                             bool follows_runs) {
         Edges edges;
         detail::SlicePass<Scanner> pass{{}, *this, object, edges, window, follows_runs};
         objects_.trace(object, load_header(object), pass);
@@ -299,8 +299,8 @@ private:
         }
     }
 
-    [[gnu::noinline, gnu::flatten]] void next_batch(Address object, Address previous,
-                                                    Edges& edges) {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] void next_batch(Address object, Address previous,
+                                                            Edges& edges) {
         if (top_ != worker_.bottom() && is_batched(top_[-1])) scan_batched(edges, SIZE_MAX);
         move_batch(object, previous);
     }
@@ -389,7 +389,7 @@ private:
     decltype(std::declval<typename Record::Liveness&>().counter(0U)) counter_;
     decltype(Loop::objects) objects_;
     Codec<Encoding> codec_;
-    [[no_unique_address]] decltype(Loop::forwarding) forwarding_;
+    [[TRICOLOR_OVERLAPS]] decltype(Loop::forwarding) forwarding_;
     MarkTask* top_;
     Batch batch_;
     detail::RunPrefetcher<Batch::span> run_;

@@ -73,7 +73,7 @@ public:
     }
 
 private:
-    Bits bits_;
+    alignas(sizeof(Bits)) Bits bits_;
 };
 
 /// Holds a value outside the heap: that of a handle, or a `WeakCell`.

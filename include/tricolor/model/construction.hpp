@@ -12,12 +12,7 @@ namespace tricolor::detail {
 
 // `T` may end in a flexible array. And unlike the standard's trait, the built-in one also holds for
 // a default constructor that is trivial but deleted or private.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wpedantic"
-#ifdef __clang__
-#pragma GCC diagnostic ignored "-Wunknown-warning-option"
-#pragma GCC diagnostic ignored "-Wdeprecated-builtins"
-#endif
+TRICOLOR_BEGIN_LENIENCE
 
 /// Two subobjects of one type cannot share an address, so this is larger than a `T` that starts
 /// with a `Header`, and no larger than any other.
@@ -29,13 +24,16 @@ struct AfterHeaderBase : HeaderBase {
 template <class T>
 concept HasNothingToInitialize = std::is_void_v<T> || __has_trivial_constructor(T);
 
-#pragma GCC diagnostic pop
+TRICOLOR_END_LENIENCE
 
 template <class T>
 concept IsClass = (std::is_class_v<T> || std::is_union_v<T>)&&sizeof(T) != 0;
 
+/// In Microsoft's layout the two do share an address, and then nothing tells.
+inline constexpr bool can_find_header = sizeof(AfterHeaderBase<Header>) > sizeof(Header);
+
 template <class T>
-concept StartsWithHeader = IsClass<T> && !std::is_polymorphic_v<T> &&
+concept StartsWithHeader = can_find_header && IsClass<T> && !std::is_polymorphic_v<T> &&
                            sizeof(AfterHeaderBase<T>) > sizeof(T);
 
 /// `void`, a scalar, and a class with no room for fields all stand for bytes of unstated layout.
@@ -45,10 +43,10 @@ constexpr void check_object_type() {
         static_assert(!std::is_polymorphic_v<T>,
                       "a heap object cannot have virtual functions, because the pointer to its "
                       "vtable would lie where the tricolor::Header must; dispatch on the header");
-        static_assert(
-            std::is_polymorphic_v<T> || StartsWithHeader<T> || sizeof(T) <= sizeof(Header),
-            "a heap object must start with a tricolor::Header, before any other member "
-            "or base, and can have no virtual base");
+        static_assert(std::is_polymorphic_v<T> || !can_find_header || StartsWithHeader<T> ||
+                          sizeof(T) <= sizeof(Header),
+                      "a heap object must start with a tricolor::Header, before any other member "
+                      "or base, and can have no virtual base");
         static_assert(std::is_polymorphic_v<T> || std::is_trivially_destructible_v<T>,
                       "no destructor is run on a heap object; use register_finalizer");
     }
@@ -58,14 +56,8 @@ constexpr void check_object_type() {
 }
 
 /// Volatile, or g++ drops the store when a constructor runs on the object next.
-[[gnu::always_inline]] inline void write_header(void* object, std::uint64_t header) {
+[[TRICOLOR_INLINE]] inline void write_header(void* object, std::uint64_t header) {
     *static_cast<volatile std::uint64_t*>(object) = header;
-}
-
-/// Keeps the compiler from taking the members that a constructor skipped for indeterminate: they
-/// are zero.
-[[gnu::always_inline]] inline void keep_contents(const void* object) {
-    __asm__ __volatile__("" : : "r"(object) : "memory");
 }
 
 /// An initializer such as `header{}` or `Base()` zeroes the header. After a placement `new` that

@@ -78,7 +78,7 @@ private:
     static constexpr bool is_narrow = NarrowEncoding<Encoding>;
     static constexpr std::size_t base_gap = 16;  // keeps offset zero free for null
 
-    [[no_unique_address]] std::conditional_t<is_narrow, void*, NoBase> base_{};
+    [[TRICOLOR_OVERLAPS]] std::conditional_t<is_narrow, void*, NoBase> base_{};
 };
 
 /// The codec of a `RootCell`, which holds a whole value whatever slots store.

@@ -19,10 +19,11 @@ struct PlainPointers {
 };
 
 /// A word whose low `TagBits` are a tag. It is a reference if the tag is one of `ReferenceTags`.
-/// `Word` is an integer, an enum or a class of the size of a pointer.
+/// `Word` is an integer, an enum or a class, of 64 bits or the size of a pointer.
 template <class Word, unsigned TagBits, unsigned... ReferenceTags>
 struct LowBitTags {
-    static_assert(sizeof(Word) == sizeof(void*), "a tagged word must be as wide as a pointer");
+    static_assert(sizeof(Word) == sizeof(void*) || sizeof(Word) == 8,
+                  "a tagged word must be as wide as a pointer");
     static_assert(TagBits >= 1 && TagBits <= 4, "alignment leaves room for at most 4 tag bits");
     static_assert(sizeof...(ReferenceTags) > 0, "name at least one tag that marks a reference");
     static_assert(((ReferenceTags < (1U << TagBits)) && ...), "a tag does not fit in TagBits");
@@ -32,18 +33,23 @@ struct LowBitTags {
     static constexpr std::uintptr_t address_mask = UINTPTR_MAX;
 
     static void* address_of(Value value) {
-        const auto bits = std::bit_cast<std::uintptr_t>(value);
+        const std::uintptr_t bits = low_bits(value);
         const bool is_reference = (((bits & tag_mask) == ReferenceTags) || ...);
         return is_reference ? engine::from_integer(bits & ~tag_mask) : nullptr;
     }
 
     static Value with_address(Value value, void* address) {
-        const std::uintptr_t tag = std::bit_cast<std::uintptr_t>(value) & tag_mask;
-        return std::bit_cast<Value>(engine::to_integer(address) | tag);
+        const std::uintptr_t tag = low_bits(value) & tag_mask;
+        return std::bit_cast<Value>(Bits{engine::to_integer(address) | tag});
     }
 
 private:
+    using Bits = typename engine::Cell<Word>::Bits;
     static constexpr std::uintptr_t tag_mask = min_alignment - 1;
+
+    static std::uintptr_t low_bits(Value value) {
+        return static_cast<std::uintptr_t>(std::bit_cast<Bits>(value));
+    }
 };
 
 /// A double, or in the bits of a NaN a 32-bit integer, a constant or a pointer with a 2-bit tag.
@@ -66,7 +72,7 @@ public:
     /// The address must fit in 48 bits, and the tag in 2.
     static NanBox from_pointer(void* address, unsigned tag = 0) {
         engine::require(tag < 4, "a NanBox has pointer tags from 0 to 3");
-        engine::require(engine::to_integer(address) <= payload_mask,
+        engine::require(std::uint64_t{engine::to_integer(address)} >> payload_bits == 0,
                         "a NanBox holds addresses of up to 48 bits");
         return boxed(pointer_kind | tag, engine::to_integer(address));
     }
@@ -79,7 +85,9 @@ public:
     [[nodiscard]] double as_double() const { return std::bit_cast<double>(bits_); }
     [[nodiscard]] std::int32_t as_integer() const { return static_cast<std::int32_t>(bits_); }
     [[nodiscard]] std::uint32_t as_constant() const { return static_cast<std::uint32_t>(bits_); }
-    [[nodiscard]] void* as_pointer() const { return engine::from_integer(bits_ & payload_mask); }
+    [[nodiscard]] void* as_pointer() const {
+        return engine::from_integer(static_cast<std::uintptr_t>(bits_ & payload_mask));
+    }
     [[nodiscard]] unsigned pointer_tag() const { return kind() - pointer_kind; }
 
     friend bool operator==(NanBox, NanBox) = default;
@@ -123,7 +131,8 @@ struct CompressedPointers : PlainPointers<T> {
 
     using Stored = std::uint32_t;
     static constexpr std::size_t min_alignment = Alignment;
-    static constexpr std::size_t max_heap_bytes = (Alignment << 32) - 2 * Alignment;
+    static constexpr std::size_t max_heap_bytes =
+        engine::saturated_size((std::uint64_t{Alignment} << 32) - 2 * Alignment);
 
     static T* decode(Stored stored, void* base) {
         if (stored == 0) return nullptr;

@@ -30,7 +30,7 @@ public:
     virtual void trace_roots(std::span<RootEntry> values, RootTracer& tracer) const = 0;
 
     /// For ambiguous roots: each address in `heap` that one of the `words` may stand for.
-    virtual void for_each_address(std::span<const std::uint64_t> words, AddressRange heap,
+    virtual void for_each_address(std::span<const std::uintptr_t> words, AddressRange heap,
                                   FunctionRef<void(std::size_t index, Address)> visit) const = 0;
     /// For `checked`: each reference of any strength. `field` is empty for `visit.immovable`.
     virtual void for_each_reference(

@@ -27,7 +27,7 @@ public:
     }
 
 private:
-    std::uint64_t word_;
+    alignas(8) std::uint64_t word_;
 };
 
 namespace engine {

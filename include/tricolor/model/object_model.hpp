@@ -138,7 +138,7 @@ private:
         /// An object that refers to another's fields has two words, and the other has a header.
         bool is_surely_inside(const void* field) const {
             const auto offset = static_cast<std::size_t>(to_address(field) - object);
-            return offset < 3 * sizeof(Header) || __builtin_constant_p(offset) != 0;
+            return offset < 3 * sizeof(Header) || TRICOLOR_IS_CONSTANT(offset);
         }
 
         void require_inside(const void* field) {

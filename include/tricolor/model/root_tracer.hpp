@@ -30,8 +30,8 @@ struct RootTracer {
 /// For `count` values that lie `stride` bytes apart. If they `AreCells`, other threads may read
 /// them meanwhile.
 template <class Encoding, bool AreCells = false>
-[[gnu::noinline]] void trace_values(RootTracer& tracer, void* first, std::size_t count,
-                                    std::size_t stride) {
+[[TRICOLOR_NOINLINE]] void trace_values(RootTracer& tracer, void* first, std::size_t count,
+                                        std::size_t stride) {
     if (!tracer.locate) return;
     tracer.roots += count;
     bool has_rewritten = false;
@@ -54,7 +54,7 @@ template <class Encoding, bool AreCells = false>
 }
 
 /// Room for one value of any encoding.
-struct alignas(ValueBits) RootEntry {
+struct alignas(sizeof(ValueBits)) RootEntry {
     std::array<std::byte, sizeof(ValueBits)> bytes;
 };
 

@@ -51,7 +51,7 @@ class WeakSlot : detail::Uncopyable<WeakSlot<Encoding, S, C>> {
         std::conditional_t<S == Strength::soft, engine::Cell<std::uint32_t>, detail::Nothing>;
 
     engine::StoredCell<Encoding> cell_;
-    [[no_unique_address]] LastUse last_use_;
+    [[TRICOLOR_OVERLAPS]] LastUse last_use_;
 };
 
 /// Keeps its value alive for as long as something else keeps its key alive.

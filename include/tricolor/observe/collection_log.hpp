@@ -12,7 +12,7 @@ class CollectionLog {
 public:
     explicit CollectionLog(const ObserverSetup& setup) : log_(setup.log), epoch_(setup.now) {}
 
-    [[gnu::noinline]] void write(const StuckThreadEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write(const StuckThreadEvent& event) const {
         if (log_.shows(Topic::json)) return JsonLog{log_, epoch_}.write(event);
         if (event.holds_up_mutators || log_.shows(Topic::gc)) log_.write(describe(event));
     }
@@ -29,21 +29,21 @@ public:
     }
 
 private:
-    TRICOLOR_DETAIL_HIDDEN static constexpr Duration noteworthy_wait = std::chrono::milliseconds(1);
+    [[TRICOLOR_HIDDEN]] static constexpr Duration noteworthy_wait = std::chrono::milliseconds(1);
 
     static double millis(Duration time) {
         return std::chrono::duration<double, std::milli>(time).count();
     }
     static double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / mib; }
 
-    [[nodiscard, gnu::noinline]] LogLine start_line(const CollectionEvent& event) const {
+    [[nodiscard, TRICOLOR_NOINLINE]] LogLine start_line(const CollectionEvent& event) const {
         LogLine line;
         line.add("[gc %" PRIu64 " %.3fs] ", event.number, millis(event.begin - epoch_) / 1000);
         return line;
     }
 
-    [[gnu::noinline]] void write_summary(const CollectionEvent& event,
-                                         const Interruptions& held) const {
+    [[TRICOLOR_NOINLINE]] void write_summary(const CollectionEvent& event,
+                                             const Interruptions& held) const {
         LogLine line = start_line(event);
         line.add("%s (%s) %.1fM -> %.1fM of %.1fM, ", name_of(event.kind), name_of(event.cause),
                  mebibytes(event.used_bytes_before), mebibytes(event.used_bytes_after),
@@ -104,7 +104,7 @@ private:
         if (held.stalls != Duration{}) line.add(", %.2f ms out of room", millis(held.stalls));
     }
 
-    [[gnu::noinline]] void write_cards(const CollectionEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write_cards(const CollectionEvent& event) const {
         const EvacuationSummary& done = event.evacuation;
         log_.write(start_line(event).add(
             "  remembered sets: %.2fM, %zu candidates left, %" PRIu64 " cards refined",
@@ -119,8 +119,8 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_phases(const CollectionEvent& event,
-                                        const PhaseTimes& times) const {
+    [[TRICOLOR_NOINLINE]] void write_phases(const CollectionEvent& event,
+                                            const PhaseTimes& times) const {
         log_.write(start_line(event).add("  %-22s %9s %9s %9s %9s %7s %10s", "phase (ms)", "sum",
                                          "min", "avg", "max", "workers", "items"));
         for (const Phase phase : all_of<Phase>()) {
@@ -134,8 +134,8 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_activity(const CollectionEvent& event, const PhaseTimes& times,
-                                          Phase phase, Activity activity) const {
+    [[TRICOLOR_NOINLINE]] void write_activity(const CollectionEvent& event, const PhaseTimes& times,
+                                              Phase phase, Activity activity) const {
         const PhaseTimes::Summary all = times.summary(phase, activity);
         if (all.workers == 0) return;
         log_.write(start_line(event).add(
@@ -149,7 +149,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_references(const CollectionEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write_references(const CollectionEvent& event) const {
         log_.write(start_line(event).add("  %-12s %10s %10s %10s", "references", "discovered",
                                          "cleared", "enqueued"));
         for (const ReferenceKind kind : all_of<ReferenceKind>()) {
@@ -161,7 +161,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_queues(const CollectionEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write_queues(const CollectionEvent& event) const {
         LogLine head = start_line(event).add("  %-12s", "queues");
         for (const char* column : {"pushes", "pops", "attempts", "steals", "spills", "refusals",
                                    "max deque", "max spill"}) {

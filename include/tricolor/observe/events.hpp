@@ -97,55 +97,55 @@ enum class ReferenceKind { soft, weak, ephemeron, root, final, phantom };
 namespace detail {
 
 template <class Enum>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array<const char*, 0> names{};
+[[TRICOLOR_HIDDEN]] inline constexpr std::array<const char*, 0> names{};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<Phase>{
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<Phase>{
     "idle",     "starting", "marking",  "closing",   "references",
     "sweeping", "copying",  "updating", "recycling", "evacuation pause"};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<Activity>{"refinement",
-                                                                   "time to safepoint",
-                                                                   "choosing",
-                                                                   "hot card cache",
-                                                                   "remset update",
-                                                                   "thread roots",
-                                                                   "shared roots",
-                                                                   "code roots",
-                                                                   "promoting in place",
-                                                                   "remset scan",
-                                                                   "object copy",
-                                                                   "termination",
-                                                                   "tracing",
-                                                                   "handshake",
-                                                                   "balancing",
-                                                                   "soft",
-                                                                   "weak",
-                                                                   "ephemerons",
-                                                                   "weak roots",
-                                                                   "weak tables",
-                                                                   "finalizers",
-                                                                   "reviving",
-                                                                   "phantom",
-                                                                   "enqueueing",
-                                                                   "field update",
-                                                                   "card clearing",
-                                                                   "freeing",
-                                                                   "compacting",
-                                                                   "sweeping"};
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<Activity>{"refinement",
+                                                                "time to safepoint",
+                                                                "choosing",
+                                                                "hot card cache",
+                                                                "remset update",
+                                                                "thread roots",
+                                                                "shared roots",
+                                                                "code roots",
+                                                                "promoting in place",
+                                                                "remset scan",
+                                                                "object copy",
+                                                                "termination",
+                                                                "tracing",
+                                                                "handshake",
+                                                                "balancing",
+                                                                "soft",
+                                                                "weak",
+                                                                "ephemerons",
+                                                                "weak roots",
+                                                                "weak tables",
+                                                                "finalizers",
+                                                                "reviving",
+                                                                "phantom",
+                                                                "enqueueing",
+                                                                "field update",
+                                                                "card clearing",
+                                                                "freeing",
+                                                                "compacting",
+                                                                "sweeping"};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<CollectionKind>{"concurrent", "degenerate",
-                                                                         "full", "young", "mixed"};
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<CollectionKind>{"concurrent", "degenerate",
+                                                                      "full", "young", "mixed"};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<CollectionCause>{
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<CollectionCause>{
     "allocation rate", "allocation failure", "last resort", "requested", "eden full",
     "marking start",   "external bytes",     "idle",        "periodic"};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<PauseKind>{
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<PauseKind>{
     "starting",  "marking", "closing",    "publishing", "arming",
     "finishing", "full",    "evacuation", "inspection"};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<ReferenceKind>{
-    "soft", "weak", "ephemeron", "root", "final", "phantom"};
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<ReferenceKind>{"soft", "weak",  "ephemeron",
+                                                                     "root", "final", "phantom"};
 
 template <class Enum>
 concept Named = !names<Enum>.empty();

@@ -14,11 +14,11 @@ class JsonLine {
 public:
     explicit JsonLine(const char* type) { line_.add(R"({"type":"%s")", type); }
 
-    [[gnu::noinline]] JsonLine& add(const char* key, std::uint64_t number) {
+    [[TRICOLOR_NOINLINE]] JsonLine& add(const char* key, std::uint64_t number) {
         return line_.add(R"(,"%s":%)" PRIu64, key, number), *this;
     }
     /// Bytes that are not UTF-8 become U+FFFD. A long text is cut, so that the line never is.
-    [[gnu::noinline]] JsonLine& add(const char* key, std::string_view text) {
+    [[TRICOLOR_NOINLINE]] JsonLine& add(const char* key, std::string_view text) {
         namespace utf = boost::locale::utf;
         line_.add(R"(,"%s":")", key);
         const std::size_t most = line_.text().size() + max_text_bytes;

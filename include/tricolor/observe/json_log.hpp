@@ -13,7 +13,7 @@ struct JsonLog {
     const Log& log;
     Duration epoch;
 
-    [[gnu::noinline]] void write(const StuckThreadEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write(const StuckThreadEvent& event) const {
         log.write(JsonLine("stuck_thread")
                       .add("collection", event.collection)
                       .add("thread_id", static_cast<std::uint64_t>(event.thread.id))
@@ -34,20 +34,20 @@ struct JsonLog {
 private:
     using Count = std::pair<const char*, std::uint64_t>;
 
-    [[gnu::noinline]] static JsonLine row(const char* type, const CollectionEvent& event) {
+    [[TRICOLOR_NOINLINE]] static JsonLine row(const char* type, const CollectionEvent& event) {
         return JsonLine(type).add("collection", event.number);
     }
     static std::uint64_t nanoseconds(Duration time) {
         return static_cast<std::uint64_t>(time.count());
     }
 
-    [[gnu::noinline]] void finish(JsonLine line, std::initializer_list<Count> counts) const {
+    [[TRICOLOR_NOINLINE]] void finish(JsonLine line, std::initializer_list<Count> counts) const {
         for (const Count& count : counts) line.add(count.first, count.second);
         log.write(line.close());
     }
 
-    [[gnu::noinline]] void write_summary(const CollectionEvent& event,
-                                         const Interruptions& held) const {
+    [[TRICOLOR_NOINLINE]] void write_summary(const CollectionEvent& event,
+                                             const Interruptions& held) const {
         const EvacuationSummary& done = event.evacuation;
         Duration paused{};
         for (const PauseKind kind : all_of<PauseKind>()) paused += held.pauses[kind].total;
@@ -75,8 +75,8 @@ private:
                 {"stall_ns", nanoseconds(held.stalls)}});
     }
 
-    [[gnu::noinline]] void write_phases(const CollectionEvent& event,
-                                        const PhaseTimes& times) const {
+    [[TRICOLOR_NOINLINE]] void write_phases(const CollectionEvent& event,
+                                            const PhaseTimes& times) const {
         for (const Phase phase : all_of<Phase>()) {
             if (times.elapsed(phase) != Duration{}) {
                 finish(row("phase", event).add("phase", name_of(phase)),
@@ -97,7 +97,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_references(const CollectionEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write_references(const CollectionEvent& event) const {
         for (const ReferenceKind kind : all_of<ReferenceKind>()) {
             ReferenceCounts total;
             for (const ReferenceStats& worker : event.references) total += worker[kind];
@@ -108,7 +108,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_queues(const CollectionEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write_queues(const CollectionEvent& event) const {
         for (std::size_t worker = 0; worker < event.queues.size(); ++worker) {
             const QueueStats& own = event.queues[worker];
             finish(row("queue", event), {{"worker", worker},
@@ -123,7 +123,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] void write_cards(const CollectionEvent& event) const {
+    [[TRICOLOR_NOINLINE]] void write_cards(const CollectionEvent& event) const {
         const EvacuationSummary& done = event.evacuation;
         finish(row("remembered_sets", event), {{"bytes", done.remembered_set_bytes},
                                                {"candidates", done.candidates},

@@ -1,8 +1,6 @@
 // Which topics are logged, and where the lines go.
 #pragma once
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -56,11 +54,14 @@ private:
         while (!list.empty()) {
             const std::string_view word = list.substr(0, list.find_first_of(", \t\r\n"));
             list.remove_prefix(std::min(list.size(), word.size() + 1));
-            const auto* found = std::find_if(known.begin(), known.end(), [&](const Known& topic) {
-                return topic.name.size() == word.size() &&
-                       strncasecmp(topic.name.data(), word.data(), word.size()) == 0;
+            const Known* const last = known.data() + known.size();
+            const Known* found = std::find_if(known.data(), last, [&](const Known& topic) {
+                return std::equal(word.begin(), word.end(), topic.name.begin(), topic.name.end(),
+                                  [](char given, char lower) {
+                                      return given == lower || given == lower - 'a' + 'A';
+                                  });
             });
-            if (found != known.end()) {
+            if (found != last) {
                 topics_ |= found->bits;
             } else if (!word.empty()) {
                 LogLine error;

@@ -15,7 +15,7 @@ namespace tricolor::detail {
 /// Built on the stack, because a collection must not need memory. Long lines are cut.
 class LogLine {
 public:
-    [[gnu::format(printf, 2, 3)]] LogLine& add(const char* format, ...) {
+    [[TRICOLOR_PRINTS(2)]] LogLine& add(const char* format, ...) {
         std::va_list arguments;
         va_start(arguments, format);
         const int written = std::vsnprintf(&text_[size_], text_.size() - size_, format, arguments);
@@ -25,7 +25,7 @@ public:
     }
 
     /// Control characters are replaced, so that a user's text cannot break the line.
-    [[gnu::noinline]] LogLine& add_quoted(std::string_view text) {
+    [[TRICOLOR_NOINLINE]] LogLine& add_quoted(std::string_view text) {
         add("\"");
         for (const char c : text) add("%c", static_cast<unsigned char>(c) < ' ' ? '?' : c);
         return add("\"");

@@ -91,7 +91,7 @@ private:
         }
     }
 
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     Observer observer_;
 };
 

@@ -39,7 +39,7 @@ private:
 
     static std::size_t bucket_of(std::uint64_t nanoseconds) {
         const auto shift = static_cast<std::size_t>(std::bit_width(nanoseconds / (2 * steps)));
-        return shift * steps + (nanoseconds >> shift);
+        return shift * steps + static_cast<std::size_t>(nanoseconds >> shift);
     }
 
     static Duration last_in(std::size_t bucket) {

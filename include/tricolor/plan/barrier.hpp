@@ -93,7 +93,7 @@ public:
     void synchronize() { (LocalOf<Pieces>::synchronize(), ...); }
     void flush() { (LocalOf<Pieces>::flush(), ...); }
 
-    [[nodiscard, gnu::always_inline]] bool is_logging() const {
+    [[nodiscard, TRICOLOR_INLINE]] bool is_logging() const {
         return (LocalOf<Pieces>::is_logging() || ...);
     }
     void log([[maybe_unused]] Address object) {
@@ -104,8 +104,8 @@ public:
         ((LocalOf<Pieces>::is_logging() ? LocalOf<Pieces>::log_all(objects) : void()), ...);
     }
 
-    [[gnu::always_inline]] void after_store([[maybe_unused]] const void* field,
-                                            [[maybe_unused]] Address object) {
+    [[TRICOLOR_INLINE]] void after_store([[maybe_unused]] const void* field,
+                                         [[maybe_unused]] Address object) {
         (LocalOf<Pieces>::after_store(field, object), ...);
     }
     void after_open([[maybe_unused]] Address owner) { (LocalOf<Pieces>::after_open(owner), ...); }
@@ -117,7 +117,7 @@ public:
         return (LocalOf<Pieces>::remembers(object) || ...);
     }
 
-    [[nodiscard, gnu::always_inline]] bool may_be_stale([[maybe_unused]] const void* object) const {
+    [[nodiscard, TRICOLOR_INLINE]] bool may_be_stale([[maybe_unused]] const void* object) const {
         return (LocalOf<Pieces>::may_be_stale(object) || ...);
     }
     [[nodiscard]] Address current(Address object) const {

@@ -75,7 +75,7 @@ private:
         std::sort_heap(list_.begin() + taken_, list_.end(), goes_first);
     }
 
-    [[no_unique_address]] typename Config::RegionChoice choice_;
+    [[TRICOLOR_OVERLAPS]] typename Config::RegionChoice choice_;
     TableList<EvacuationCandidate, typename Config::Os> list_;
     std::size_t taken_ = 0;
 };

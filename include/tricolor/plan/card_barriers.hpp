@@ -16,7 +16,7 @@ struct CardBarrier {
     struct Filter {
         using Cards = CardTable<typename Config::Layout, typename Config::Os>;
 
-        [[nodiscard, gnu::always_inline]] bool needs_card(const void* field, Address object) const {
+        [[nodiscard, TRICOLOR_INLINE]] bool needs_card(const void* field, Address object) const {
             if ((to_integer(field) ^ to_integer(object)) < SameAgeBytes ||
                 tracking.of(object) == Tracking::none)
                 return false;
@@ -46,7 +46,7 @@ struct CardBarrier {
 
     template <class Config>
     struct Local : BarrierHooks<Local<Config>>, Filter<Config> {
-        [[gnu::always_inline]] void after_store(const void* field, Address object) {
+        [[TRICOLOR_INLINE]] void after_store(const void* field, Address object) {
             if (this->needs_card(field, object))
                 this->cards.set(this->card_of(field), Filter<Config>::Cards::dirty);
         }
@@ -72,7 +72,7 @@ struct StickyMarksBarrier {
         void follow(const Filter& shared) { shared_ = &shared; }
         void synchronize() { own_ = *shared_; }
 
-        [[gnu::always_inline]] void after_store(const void* field, Address object) {
+        [[TRICOLOR_INLINE]] void after_store(const void* field, Address object) {
             if (own_.needs_card(field, object))
                 own_.cards.set(own_.card_of(field), Filter::Cards::dirty);
         }

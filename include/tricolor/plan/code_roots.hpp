@@ -181,9 +181,9 @@ public:
         const auto note_ambiguous = [&](AddressRange words) {
             starts_.for_each_near(words, [&](Address start, Address /*address*/) { note(start); });
         };
-        const std::uint64_t roots =
-            relocate_roots([&](auto& visit) { entry.source_.scan(visit, 0); },
-                           [&](void* object) { return note(locate(object)); }, note_ambiguous);
+        const std::uint64_t roots = relocate_roots(
+            layout_.heap(), [&](auto& visit) { entry.source_.scan(visit, 0); },
+            [&](void* object) { return note(locate(object)); }, note_ambiguous);
         // Ordering a vector's iterators takes a unique symbol, which would pin a plug-in.
         std::sort(regions.data(), regions.data() + regions.size());
         regions.erase(std::unique(regions.begin(), regions.end()), regions.end());

@@ -203,7 +203,8 @@ private:
             return !update_or_clear(world_.setup.objects, cell, locate);
         };
         auto& roots = world_.mutators.roots;
-        relocate_roots([&](RootTracer& tracer) { roots.trace_threads(tracer); }, locate);
+        relocate_roots(
+            layout_.heap(), [&](RootTracer& tracer) { roots.trace_threads(tracer); }, locate);
         update_sources();
         for (auto* blocks : {&roots.globals, &roots.weak_globals})
             blocks->for_each([&](RootCell& cell) { update(cell); });

@@ -33,7 +33,7 @@ public:
             });
             while (heap.marking.references.scan_some_queued(keep_alive)) {
             }
-            return heap.mutators.roots.relocate_all(keep_alive);
+            return heap.mutators.roots.relocate_all(heap.memory.layout.heap(), keep_alive);
         });
         enter(Phase::copying);
         drain_in(Phase::copying);

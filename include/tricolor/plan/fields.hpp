@@ -8,9 +8,9 @@ namespace tricolor::engine {
 /// For a large object that is gone through a region at a time, once after each marking. If that
 /// would be quadratic, because it visits its fields one by one, one worker takes all of it.
 template <class Handler>
-[[gnu::noinline, gnu::flatten]] void trace_large(const auto& world, const auto& objects,
-                                                 Address object, AddressRange segment,
-                                                 Handler& handler) {
+[[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] void trace_large(const auto& world, const auto& objects,
+                                                         Address object, AddressRange segment,
+                                                         Handler& handler) {
     const auto is_taken = as_atomic(world.memory.regions.around(object).is_traced_whole);
     if (is_taken.load(relaxed)) return;
     const std::size_t visits = trace_window(objects, object, segment, handler);

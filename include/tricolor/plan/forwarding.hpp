@@ -21,7 +21,7 @@ public:
         : layout_(layout), fates_(fates) {}
 
     /// Takes any address, null too.
-    [[nodiscard, gnu::always_inline]] bool contains(const void* address) const {
+    [[nodiscard, TRICOLOR_INLINE]] bool contains(const void* address) const {
         return layout_.contains(address) && fate_of(address) != Fate::kept;
     }
     [[nodiscard]] Fate fate_of(const void* address) const {

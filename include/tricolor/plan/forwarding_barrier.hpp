@@ -27,7 +27,7 @@ struct ForwardingBarrier {
         /// The acquire pairs with the driver's release, for a thread that no handshake has reached.
         void synchronize() { is_armed_ = from_space_->is_armed.load(acquire); }
 
-        [[nodiscard, gnu::always_inline]] bool may_be_stale(const void* object) const {
+        [[nodiscard, TRICOLOR_INLINE]] bool may_be_stale(const void* object) const {
             return is_armed_ && forwarding_.contains(object);
         }
         [[nodiscard]] Address current(Address object) const { return evacuate_(*this, object); }

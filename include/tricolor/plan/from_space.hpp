@@ -77,8 +77,8 @@ public:
 
     /// The address that a live object of these regions has from now on. `refill_bytes` is how much
     /// the buffer takes when it is used up.
-    [[gnu::noinline]] Address evacuate(Address object, CopyBuffer& buffer,
-                                       std::size_t refill_bytes) {
+    [[TRICOLOR_NOINLINE]] Address evacuate(Address object, CopyBuffer& buffer,
+                                           std::size_t refill_bytes) {
         return evacuate(world_.setup.objects, object, buffer, refill_bytes);
     }
 
@@ -107,8 +107,8 @@ public:
 
     /// Returns the region's live bytes.
     template <class Model>
-    [[gnu::noinline, gnu::flatten]] std::size_t evacuate_all(RegionIndex region,
-                                                             CopyBuffer& buffer) {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] std::size_t evacuate_all(RegionIndex region,
+                                                                     CopyBuffer& buffer) {
         const Objects<Model> objects(world_.setup.objects);
         // Survivors lie far apart, so each waits a while for its memory.
         PrefetchRing<Address, 8> fetching;
@@ -169,7 +169,7 @@ private:
         }
     }
 
-    [[gnu::noinline]] __attribute__((no_sanitize("thread"))) static void copy_unseen(
+    [[TRICOLOR_NOINLINE]] TRICOLOR_UNSANITIZED static void copy_unseen(
         volatile std::byte* to, const volatile std::byte* from, std::size_t bytes) {
         for (std::size_t i = sizeof(Header); i < bytes; ++i) to[i] = from[i];
     }
@@ -183,7 +183,8 @@ private:
                                 HeaderState::forwarded_to(copy));
     }
 
-    [[gnu::noinline]] bool offer_with_records(Address object, HeaderState& state, Address copy) {
+    [[TRICOLOR_NOINLINE]] bool offer_with_records(Address object, HeaderState& state,
+                                                  Address copy) {
         const bool has_won = spaces_.hashes.move_if(object, copy, [&] {
             return state.try_change(Forwarding<Config>::forwarding_word(object),
                                     HeaderState::forwarded_to(copy));
@@ -192,7 +193,8 @@ private:
         return has_won;
     }
 
-    [[gnu::noinline]] bool refill(CopyBuffer& buffer, std::size_t bytes, std::size_t refill_bytes) {
+    [[TRICOLOR_NOINLINE]] bool refill(CopyBuffer& buffer, std::size_t bytes,
+                                      std::size_t refill_bytes) {
         auto& budget = world_.memory.budget;
         const std::lock_guard lock(world_.memory.mutex);
         const auto take = [&] {
@@ -210,7 +212,7 @@ private:
         return true;
     }
 
-    [[gnu::noinline]] Address stay(Address object, std::size_t bytes) {
+    [[TRICOLOR_NOINLINE]] Address stay(Address object, std::size_t bytes) {
         if (try_to_stay(object)) staying_bytes_.fetch_add(bytes, relaxed);
         return Forwarding<Config>::state_of(object).destination(object);
     }

@@ -157,8 +157,8 @@ public:
 
     World<Config>& world;
     SpacesOf<Config> spaces;
-    [[no_unique_address]] YoungCyclesOf<Config> young_cycles;
-    [[no_unique_address]] std::conditional_t<Config::checked, Verifier<Config>, NoVerifier>
+    [[TRICOLOR_OVERLAPS]] YoungCyclesOf<Config> young_cycles;
+    [[TRICOLOR_OVERLAPS]] std::conditional_t<Config::checked, Verifier<Config>, NoVerifier>
         verifier;
 
 private:

@@ -95,13 +95,13 @@ public:
 private:
     [[nodiscard]] std::size_t room() const { return empty() ? 0 : Capacity - chunks_.back().size; }
 
-    [[gnu::noinline]] bool grow() {
+    [[TRICOLOR_NOINLINE]] bool grow() {
         void* memory = os_.allocate(sizeof(Chunk));
         if (memory != nullptr) link(new (memory) Chunk);
         return memory != nullptr;
     }
 
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     boost::intrusive::slist<Chunk, boost::intrusive::cache_last<true>> chunks_;
 };
 

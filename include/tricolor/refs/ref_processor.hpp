@@ -204,8 +204,8 @@ private:
         times_.add(WorkEvent{Phase::references, step, worker, begin, os_.now(), items});
     }
 
-    [[no_unique_address]] engine::Codec<Encoding> codec_;
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] engine::Codec<Encoding> codec_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     PhaseTimes times_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/refs/ephemeron_table.hpp>
 #include <tricolor/refs/finalizer_table.hpp>
 #include <tricolor/refs/ref_processor_part.hpp>
@@ -15,7 +16,7 @@ class ReferenceEngine : public RefProcessorBase {
     static_assert(ChunkEntries >= 1, "ChunkEntries must be at least 1");
 
 public:
-    [[gnu::noinline]] ReferenceEngine(AddressRange heap, unsigned workers, const Os& os)
+    [[TRICOLOR_NOINLINE]] ReferenceEngine(AddressRange heap, unsigned workers, const Os& os)
         : ephemerons_(heap, workers, os),
           finalizers_(workers, os),
           clock_(ticks(os.now())),
@@ -24,7 +25,7 @@ public:
           cleared_(os),
           counts_(workers) {}
     // NOLINTNEXTLINE(modernize-use-equals-default): or the library could not hold it
-    [[gnu::noinline]] ~ReferenceEngine() override {}
+    [[TRICOLOR_NOINLINE]] ~ReferenceEngine() override {}
 
     void begin_discovery(SoftRule rule) override {
         discovering_ = true;
@@ -38,11 +39,11 @@ public:
     /// While this is true, the caller passes each object that it scans to `wake_ephemerons`.
     [[nodiscard]] bool has_waiting_ephemerons() const { return ephemerons_.has_waiters(); }
 
-    [[gnu::noinline]] void begin_queued_scan() override {
+    [[TRICOLOR_NOINLINE]] void begin_queued_scan() override {
         cleared_.begin_scan();
         finalizers_.ready.begin_scan();
     }
-    [[gnu::noinline]] bool scan_some_queued(KeepAlive keep_alive) override {
+    [[TRICOLOR_NOINLINE]] bool scan_some_queued(KeepAlive keep_alive) override {
         return cleared_.scan_one([&](Reference& entry) {
             entry.holder = keep_alive(entry.holder);
         }) || finalizers_.ready.scan_one([&](ValueBits& entry) { relocate(entry, keep_alive); });
@@ -53,8 +54,8 @@ public:
     [[nodiscard]] std::size_t queued() override {
         return (cleared_.chunks() + finalizers_.ready.chunks()) * ChunkEntries;
     }
-    [[gnu::noinline]] void for_each_queued(FunctionRef<void(ValueBits)> finalizable,
-                                           FunctionRef<void(void*)> cleared) override {
+    [[TRICOLOR_NOINLINE]] void for_each_queued(FunctionRef<void(ValueBits)> finalizable,
+                                               FunctionRef<void(void*)> cleared) override {
         finalizers_.ready.for_each(finalizable);
         cleared_.for_each([&](const Reference& entry) { cleared(entry.holder); });
     }
@@ -63,7 +64,7 @@ public:
         return has_listed() || finalizers_.has_registrations();
     }
 
-    [[gnu::noinline]] std::optional<Activity> next_step(
+    [[TRICOLOR_NOINLINE]] std::optional<Activity> next_step(
         FunctionRef<bool(Activity)> begin_own) override {
         while (steps_taken_ < steps.size()) {
             const Activity step = steps[steps_taken_++];
@@ -74,12 +75,12 @@ public:
         return std::nullopt;
     }
 
-    [[gnu::noinline]] std::size_t balance(Activity step, unsigned workers) override {
+    [[TRICOLOR_NOINLINE]] std::size_t balance(Activity step, unsigned workers) override {
         return over_lists(step, [&](auto& lists) { return lists.balance(workers); });
     }
 
-    [[gnu::noinline]] std::size_t work(Activity step, unsigned worker, Survivor survivor,
-                                       KeepAlive keep_alive) override {
+    [[TRICOLOR_NOINLINE]] std::size_t work(Activity step, unsigned worker, Survivor survivor,
+                                           KeepAlive keep_alive) override {
         ReferenceStats& counts = counts_[worker].by_kind;
         switch (step) {
         case Activity::soft: return clear_slots(Strength::soft, worker, survivor);
@@ -111,22 +112,22 @@ public:
         return !discovering_ && !has_waiting_ephemerons() && !has_listed();
     }
 
-    [[gnu::noinline]] void queue_all_finalizers() override { finalizers_.enqueue_all(); }
+    [[TRICOLOR_NOINLINE]] void queue_all_finalizers() override { finalizers_.enqueue_all(); }
     /// A holder of a slot with `OnClear::notify`, once for each clearing.
     std::optional<void*> next_cleared() {
         const auto entry = cleared_.pop();
         return entry ? std::optional(entry->holder) : std::nullopt;
     }
 
-    [[gnu::noinline]] void begin_registered_scan() override { finalizers_.gather_candidates(); }
-    [[gnu::noinline]] bool scan_some_registered(unsigned worker,
-                                                FunctionRef<void(ValueBits&)> visit) override {
+    [[TRICOLOR_NOINLINE]] void begin_registered_scan() override { finalizers_.gather_candidates(); }
+    [[TRICOLOR_NOINLINE]] bool scan_some_registered(unsigned worker,
+                                                    FunctionRef<void(ValueBits&)> visit) override {
         return finalizers_.visit_some(worker, visit);
     }
 
     /// In whole chunks.
-    [[gnu::noinline]] void promote_to(RefProcessorBase& processor,
-                                      FunctionRef<bool(void*)> is_old) override {
+    [[TRICOLOR_NOINLINE]] void promote_to(RefProcessorBase& processor,
+                                          FunctionRef<bool(void*)> is_old) override {
         auto& old = static_cast<ReferenceEngine&>(processor);
         cleared_.move_whole_chunks(old.cleared_,
                                    [&](const Reference& entry) { return is_old(entry.holder); });
@@ -195,7 +196,7 @@ protected:
 
 private:
     /// What is revived can lead to more, so the first three come twice.
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::array steps{
+    [[TRICOLOR_HIDDEN]] static constexpr std::array steps{
         Activity::soft,        Activity::weak,       Activity::ephemerons, Activity::weak_roots,
         Activity::weak_tables, Activity::finalizers, Activity::reviving,   Activity::tracing,
         Activity::soft,        Activity::weak,       Activity::ephemerons, Activity::phantom,

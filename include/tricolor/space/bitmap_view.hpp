@@ -64,7 +64,7 @@ public:
 
     /// Returns true to the one caller that changed the bit.
     template <Sharing S = Sharing::racing>
-    [[gnu::always_inline]] bool mark(const void* address) const {
+    [[TRICOLOR_INLINE]] bool mark(const void* address) const {
         const std::size_t bit = bit_of(address);
         const Word mask = mask_of(bit);
         const auto cell = word(bit / word_bits);

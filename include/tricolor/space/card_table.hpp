@@ -40,13 +40,13 @@ public:
         }
 
         /// Racing calls may lose one state to the other, but never leave the card clean.
-        [[gnu::always_inline]] void set(CardIndex card, Card state) const {
+        [[TRICOLOR_INLINE]] void set(CardIndex card, Card state) const {
             if ((*this)[card].load(relaxed) != clean) return;
             (*this)[card].store(state, relaxed);
             list(card);
         }
 
-        [[gnu::always_inline]] void list(CardIndex card) const {
+        [[TRICOLOR_INLINE]] void list(CardIndex card) const {
             const auto number = static_cast<std::size_t>(card);
             const auto line = std::atomic_ref(lines[number / cards_per_line]);
             if (line.load(relaxed) != 0) return;

@@ -16,10 +16,10 @@ struct HoleClaims {
     /// A larger object would skip too many holes, so it gets a run that it fits in.
     static constexpr std::size_t max_small_bytes = 256;
 
-    /// Null if it has no room. `small` is the hole that is being filled.
-    Address allocate(AllocationBuffer& small, std::size_t bytes, AllocationOptions options) {
+    /// Null if it has no room. `buffer` is the hole that is being filled.
+    Address allocate(AllocationBuffer& buffer, std::size_t bytes, AllocationOptions options) {
         if (bytes <= max_small_bytes) {
-            return cursor.advance(small, bytes) ? small.take(bytes) : nullptr;
+            return cursor.advance(buffer, bytes) ? buffer.take(bytes) : nullptr;
         }
         if (!medium.fits(bytes)) return nullptr;
         Address object = medium.take(bytes);

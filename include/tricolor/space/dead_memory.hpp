@@ -12,7 +12,7 @@ namespace tricolor::engine {
 inline constexpr std::uint64_t poison_word = 0xdfdfdfdfdfdfdfdf;
 
 inline bool is_poisoned(void* object) {
-    return peek(object) == poison_word;
+    return peek<std::uint64_t>(object) == poison_word;
 }
 
 /// Without `checked`, only AddressSanitizer is told.

@@ -26,7 +26,7 @@ public:
 
     /// Where an object that is forwarded or staying is from now on.
     [[nodiscard]] Address destination(Address object) const {
-        return tag() == forwarded ? from_integer(bits()) : object;
+        return tag() == forwarded ? from_integer(static_cast<std::uintptr_t>(bits())) : object;
     }
 
     /// On failure this becomes the state that won. Sequentially consistent, because it is the
@@ -74,8 +74,8 @@ void walk(const Objects& objects, AddressRange range, Visit&& visit) {
     while (!range.empty()) {
         HeaderState state = HeaderState::of(range.begin);
         if (Prefix != 0 && !state.is_filler()) state = HeaderState::of(range.begin += Prefix);
-        const std::size_t bytes =
-            state.is_filler() ? state.bits() : objects.size(range.begin, state.bits());
+        const std::size_t bytes = state.is_filler() ? static_cast<std::size_t>(state.bits())
+                                                    : objects.size(range.begin, state.bits());
         visit(AddressRange{range.begin, range.begin + bytes}, state);
         range.begin += bytes;
     }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include <tricolor/base/valgrind.hpp>
+#include <tricolor/base/stack_words.hpp>
 #include <tricolor/model/erased_model.hpp>
 #include <tricolor/space/snapshot.hpp>
 
@@ -57,7 +57,7 @@ public:
     void add_small(Address object) { starts_.mark(object); }
 
     /// For the one thread that allocates in the eight granules around it, whose bits are one byte.
-    [[gnu::always_inline]] void add_in_own_line(Address object) {
+    [[TRICOLOR_INLINE]] void add_in_own_line(Address object) {
         static_assert(std::endian::native == std::endian::little);
         const std::size_t bit = layout_.offset_of(object) / Alignment;
         const auto byte =
@@ -80,7 +80,7 @@ public:
     }
 
     /// Each address in the heap that one of the `words` may stand for.
-    void for_each_address(std::span<const std::uint64_t> words,
+    void for_each_address(std::span<const std::uintptr_t> words,
                           FunctionRef<void(std::size_t index, Address)> visit) const {
         objects_.for_each_address(words, layout_.heap(), visit);
     }
@@ -89,7 +89,7 @@ public:
     /// reads no object, and so is safe while objects are being built or moved.
     void for_each_near(AddressRange words, FunctionRef<void(Address start, Address)> visit) const {
         if (!FindsRoots) refuse_ambiguous_range();
-        detail::peek_words(words, [&](Address /*at*/, std::span<const std::uint64_t> copies) {
+        detail::peek_words(words, [&](Address /*at*/, std::span<const std::uintptr_t> copies) {
             for_each_address(copies, [&](std::size_t /*index*/, Address address) {
                 if (Address start = start_before(address)) visit(start, address);
             });

@@ -53,7 +53,7 @@ public:
     void resize(std::size_t bytes) {
         const std::size_t wanted = align_up(std::min(bytes, limit()), RegionBytes);
         capacity_.store(std::max(wanted, this->used_bytes()), relaxed);
-        this->set_ceiling(capacity() * committed_per_byte_ + slack_);
+        this->set_ceiling(saturated_size(std::uint64_t{capacity()} * committed_per_byte_ + slack_));
     }
 
     void raise_limit(std::size_t bytes) {

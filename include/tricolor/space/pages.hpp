@@ -113,7 +113,7 @@ protected:
     [[nodiscard]] std::size_t max_bytes() const { return max_bytes_; }
 
 private:
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t granule = 4 * kib;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t granule = 4 * kib;
     using Bitmap = MarkBitmapT<granule, Os>;
 
     static void add(std::atomic<std::size_t>& total, std::size_t bytes) {
@@ -179,6 +179,7 @@ private:
         if (committed_bytes() + added > ceiling_) {
             evict(std::min(added, committed_bytes() + added - ceiling_), /*with_tables=*/false);
         }
+        memory_.reuse(range);
         add(committed_bytes_, bytes_missing(committed_, range));
         committed_.template set_range<Sharing::alone>(range);
         if (bytes_missing(charged_, range) != 0) note_spare(range);
@@ -242,7 +243,7 @@ private:
     std::size_t page_;
     std::size_t max_bytes_;
     std::size_t ceiling_ = max_bytes_;
-    [[no_unique_address]] DeadMemory<Checked, Os> dead_;
+    [[TRICOLOR_OVERLAPS]] DeadMemory<Checked, Os> dead_;
     Bitmap charged_;
     Bitmap committed_;
     Address usable_end_ = memory_.begin();

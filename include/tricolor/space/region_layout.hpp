@@ -21,7 +21,7 @@ class RegionLayout {
                   "region_bytes must be a power of two from 4 KiB to 1 GiB");
 
 public:
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t region_bytes = RegionBytes;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t region_bytes = RegionBytes;
 
     /// Both ends of `heap` are multiples of the region size.
     explicit RegionLayout(AddressRange heap) : begin_(heap.begin), bytes_(heap.size()) {}

@@ -99,7 +99,7 @@ public:
         budget_.dead().reuse(dirty);
         layout_.for_each_segment(
             range, [&](RegionIndex region, AddressRange /*segment*/) { occupy(region, kind); });
-        const bool goes_on = rotates_ && layout_.offset_of(range.end) < 4 * budget_.capacity();
+        const bool goes_on = rotates_ && layout_.offset_of(range.end) / 4 < budget_.capacity();
         next_in_rotation_ = goes_on ? begin + whole : nullptr;
         return {range, dirty, Refill::done};
     }

@@ -33,7 +33,7 @@ public:
               snapshot_(&snapshot) {}
 
         /// Whether `address` is that of an object whose fate the marking decides.
-        [[nodiscard, gnu::always_inline]] bool in_snapshot(Address address) const {
+        [[nodiscard, TRICOLOR_INLINE]] bool in_snapshot(Address address) const {
             if (!layout_.contains(address)) return false;
             // A thread that got the address of a new object also sees the limit and the hole that
             // were recorded before it was allocated, because these loads depend on the address.
@@ -93,14 +93,14 @@ public:
         }
 
         /// Anything outside the heap counts as live.
-        [[nodiscard, gnu::always_inline]] bool is_live(Address address,
-                                                       std::memory_order order = relaxed) const {
+        [[nodiscard, TRICOLOR_INLINE]] bool is_live(Address address,
+                                                    std::memory_order order = relaxed) const {
             return !in_snapshot(address) || marks_.is_marked(address, order);
         }
 
         /// Returns true to the one caller that must have the object counted and scanned.
         template <Sharing S>
-        [[nodiscard, gnu::always_inline]] bool mark(Address address) const {
+        [[nodiscard, TRICOLOR_INLINE]] bool mark(Address address) const {
             return in_snapshot(address) && marks_.template mark<S>(address);
         }
 

@@ -18,7 +18,7 @@ enum class Tracking : std::uint8_t {
 template <class Layout>
 struct TrackingView {
     /// A region is tracked before its objects are published, and the load depends on the address.
-    [[nodiscard, gnu::always_inline]] Tracking of(const void* object) const {
+    [[nodiscard, TRICOLOR_INLINE]] Tracking of(const void* object) const {
         if (!layout.contains(object)) return Tracking::none;
         return as_atomic(table[to_position(layout.region_of(object))]).load(relaxed);
     }

@@ -17,7 +17,7 @@ void check_each_task_is_taken_once(Queues& queues, unsigned workers, testing::Re
     // Each task leads to four more. One that is refused is done on the spot.
     const std::function<void(unsigned, std::uint64_t)> run = [&](unsigned worker,
                                                                  std::uint64_t task) {
-        const bool is_first = task < tasks && taken[task]++ == 0;
+        const bool is_first = task < tasks && taken[static_cast<std::size_t>(task)]++ == 0;
         if (!report.expect(is_first, "a task was given out twice, or never pushed")) return;
         const std::uint64_t first = roots + 4 * task;
         for (std::uint64_t next = first; next < std::min(tasks, first + 4); ++next) {

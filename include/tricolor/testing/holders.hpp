@@ -102,7 +102,7 @@ public:
     /// A safepoint. `key` is not null.
     Reading use(std::uint64_t choice, Value key, Value value) {
         const Id id = S::id_of(key);
-        Id& name = names_.at(choice / 8 % names_.size());
+        Id& name = names_.at(static_cast<std::size_t>(choice / 8 % names_.size()));
         switch (choice % 8) {
         case 0: return root_.set(m_, key), rooted_ = id, Reading{};
         case 1: return {root_.get(m_), rooted_, rooted_};

@@ -72,14 +72,15 @@ struct ObjectsIn {
         switch (Kind{header & 0xff}) {
         case Kind::node: return sizeof(Node);
         case Kind::holder: return sizeof(Holder);
-        case Kind::ballast: return static_cast<const Object*>(object)->id;
+        case Kind::ballast: return static_cast<std::size_t>(static_cast<const Object*>(object)->id);
         case Kind::fields:
         case Kind::slots: return Array<Slot>::bytes_for(length());
         case Kind::weak_slots: return Array<WeakSlot<Encoding>>::bytes_for(length());
         case Kind::ephemerons: return Array<Ephemeron<Encoding>>::bytes_for(length());
         case Kind::bytes: return Array<char>::bytes_for(length());
         case Kind::entries: return Array<Entry>::bytes_for(length());
-        case Kind::instance: return static_cast<const Instance*>(object)->shape->id;
+        case Kind::instance:
+            return static_cast<std::size_t>(static_cast<const Instance*>(object)->shape->id);
 
         case Kind::weak_map: return WeakMap<Encoding>::size(object);
         }

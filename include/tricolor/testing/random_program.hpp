@@ -64,7 +64,7 @@ public:
 private:
     static constexpr bool concurrent = S::Parts::concurrent_marking && S::Barrier::keeps_snapshot;
 
-    std::size_t below(std::size_t bound) { return random_() % bound; }
+    std::size_t below(std::size_t bound) { return static_cast<std::size_t>(random_() % bound); }
     Value& any_register() { return registers_.at(below(registers_.size())); }
 
     void allocate() {
@@ -279,7 +279,8 @@ Footprint collect_to_fixpoint(Heap& heap, TestMutator<Heap>& m, Shadow<Heap>& sh
         }
         for (const Value object : finalized) {
             if (S::id_of(object) % 4 != 0) continue;
-            const std::size_t place = S::id_of(object) % S::strong_slots(root).size();
+            const std::size_t place =
+                static_cast<std::size_t>(S::id_of(object) % S::strong_slots(root).size());
             m.store(S::strong_slots(root)[place], object);
             shadow[S::id_of(root)].strong[place] = S::id_of(object);
         }

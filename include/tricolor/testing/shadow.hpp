@@ -45,8 +45,8 @@ public:
 
     /// An id that was never given out, as a dead object may have, is a failure.
     ShadowObject& operator[](Id id) {
-        return objects_[report.expect(id < objects_.size(), "an object's bytes have changed") ? id
-                                                                                              : 0];
+        const bool is_known = report.expect(id < objects_.size(), "an object's bytes have changed");
+        return objects_[is_known ? static_cast<std::size_t>(id) : 0];
     }
     [[nodiscard]] bool keeps_soft() const { return keeps_soft_; }
 

@@ -8,6 +8,9 @@
 
 namespace tricolor::engine {
 
+/// The most that a heap spans. `relocate_roots` needs as many again, and some to spare around both.
+[[TRICOLOR_HIDDEN]] inline constexpr std::size_t max_addresses = (SIZE_MAX / 8 + 1) * 3;
+
 /// Goes over some roots, as often as it is called.
 using RootScan = FunctionRef<void(RootTracer&)>;
 
@@ -18,15 +21,15 @@ inline void require_written_back(bool is_so) {
 }
 
 /// For a tracer: whether `variable` is a temporary of the callback that was called from `frame`.
-[[gnu::always_inline]] inline bool is_temporary(const void* variable, Address frame) {
-    return AddressRange{to_address(__builtin_frame_address(0)), frame}.contains(variable) ||
+[[TRICOLOR_INLINE]] inline bool is_temporary(const void* variable, Address frame) {
+    return AddressRange{to_address(TRICOLOR_FRAME()), frame}.contains(variable) ||
            !side_frame(side_stack(), to_address(variable)).empty();
 }
 
 /// Gives `visit` the bases of derived pointers, and what each variable holds that `scan` comes to
 /// more than once; or every root, if there is no memory to find those.
 inline void for_each_repeated_root(RootScan scan, FunctionRef<void(Address)> visit) {
-    Address frame = to_address(__builtin_frame_address(0));
+    Address frame = to_address(TRICOLOR_FRAME());
     std::vector<std::uintptr_t> variables;
     bool are_listed = true;
     RootTracer tracer;
@@ -56,22 +59,26 @@ inline void for_each_repeated_root(RootScan scan, FunctionRef<void(Address)> vis
 /// address that it has already returned. Returns the number of roots.
 ///
 /// A base may be visited before its derived pointers, so a first pass turns those into offsets.
-/// The top bit marks an offset, because sources may overlap.
-inline std::uint64_t relocate_roots(RootScan scan, KeepAlive locate,
+/// Sources may overlap, so an offset is kept in the half of all addresses that is far from `heap`.
+inline std::uint64_t relocate_roots(AddressRange heap, RootScan scan, KeepAlive locate,
                                     FunctionRef<void(AddressRange)> visit_ambiguous = {}) {
-    constexpr std::uintptr_t is_offset = ~(~std::uintptr_t{0} >> 1);
-    const auto to_offset = [](void* base, Address& pointer) {
-        if (base == nullptr || (to_integer(pointer) & is_offset) != 0) return;
-        pointer = from_integer(offset_from(base, pointer) | is_offset);
+    constexpr std::uintptr_t half = ~(UINTPTR_MAX >> 1);
+    const std::uintptr_t zero_offset = to_integer(heap.begin) + half;
+    const auto is_offset = [&](Address pointer) {
+        return to_integer(pointer) - zero_offset + (half - heap.size()) / 2 < half;
+    };
+    const auto to_offset = [&](void* base, Address& pointer) {
+        if (!heap.contains(base) || is_offset(pointer)) return;
+        pointer = from_integer(zero_offset + offset_from(base, pointer));
     };
     RootTracer first{.derived = to_offset};
     scan(first);
 
-    const auto from_offset = [](void* base, Address& pointer) {
-        if (base == nullptr || (to_integer(pointer) & is_offset) == 0) return;
-        pointer = from_integer((to_integer(base) + to_integer(pointer)) & ~is_offset);
+    const auto from_offset = [&](void* base, Address& pointer) {
+        if (!heap.contains(base) || !is_offset(pointer)) return;
+        pointer = from_integer(to_integer(base) + to_integer(pointer) - zero_offset);
     };
-    Address frame = to_address(__builtin_frame_address(0));
+    Address frame = to_address(TRICOLOR_FRAME());
     bool changed_temporary = false;
     const auto note = [&](const void* variable) {
         changed_temporary |= is_temporary(variable, frame);

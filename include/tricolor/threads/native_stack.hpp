@@ -1,14 +1,13 @@
 // The words on one thread's native stack, and in its registers, that may refer into the heap.
 #pragma once
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
-#include <tricolor/base/stack_bounds.hpp>
-#include <tricolor/base/valgrind.hpp>
+#include <tricolor/base/out_of_memory.hpp>
+
+#include <tricolor/base/stack_words.hpp>
 
 namespace tricolor::detail {
 
@@ -33,17 +32,19 @@ class NativeStack : Stationary {
 public:
     /// On the thread itself. What is `ignored` is the collector's own, and may lie on the stack.
     NativeStack(const Starts& starts, AddressRange ignored, const Os& os)
-        : starts_(starts), ignored_(ignored), current_{stack_of(pthread_self())}, os_(os) {
+        : starts_(starts), ignored_(ignored), current_{os.stack_bounds()}, os_(os) {
         if (!grow()) raise(OutOfMemory(first_capacity * sizeof(Word)));
     }
     ~NativeStack() { os_.deallocate(words_); }
 
     // For the thread, while it runs.
 
-    [[gnu::noinline]] void capture() {
-        __builtin_unwind_init();  // puts the callers' registers into this frame
+    [[TRICOLOR_NOINLINE]] void capture() {
+        Registers registers;
+        registers.spill();
         copy_frames();
-        captured_ = count_;  // after the call, so that the frame is still there during it
+        keep_contents(&registers);  // after the call, so that the frame is still there during it
+        captured_ = count_;
     }
 
     void switch_to(AddressRange fiber, SuspendedStack& suspended) {
@@ -69,14 +70,15 @@ public:
     }
 
 private:
-    using Word = std::uint64_t;
+    using Word = std::uintptr_t;
 
     static constexpr std::size_t first_capacity = 1024;
 
-    [[gnu::noinline]] void copy_frames() {
-        current_.top = to_address(__builtin_frame_address(0));
+    [[TRICOLOR_NOINLINE]] void copy_frames() {
+        current_.top = to_address(TRICOLOR_FRAME());
         if (current_.outer == nullptr && !current_.bounds.contains(current_.top)) {
-            current_.bounds = stack_of(pthread_self());
+            const AddressRange grown = os_.stack_bounds();
+            if (grown.end == current_.bounds.end) current_.bounds = grown;
         }
         require(current_.bounds.contains(current_.top),
                 "a mutator reached a safepoint on a stack that is neither its thread's nor that of "
@@ -127,7 +129,7 @@ private:
     const Starts& starts_;
     AddressRange ignored_;
     SuspendedStack current_;  // its floor is how many words are those of the outer stacks
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     Word* words_ = nullptr;
     std::size_t capacity_ = 0;
     std::size_t count_ = 0;

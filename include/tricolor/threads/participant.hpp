@@ -1,14 +1,12 @@
 // A thread as the safepoint protocol sees it.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <string>
 
 #include <boost/intrusive/list_hook.hpp>
 
-#include <tricolor/base/stack_bounds.hpp>
+#include <tricolor/base/stack_room.hpp>
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor::detail {
@@ -37,14 +35,14 @@ public:
     void require_running() const { require(!is_blocked(), "a mutator was used inside Blocked"); }
 
     /// Opaque, or a compiler could keep the answer while a fiber moves to another thread.
-    [[nodiscard, gnu::noinline]] bool is_calling_thread() const {
-        __asm__ __volatile__("");
-        return pthread_equal(owner, pthread_self()) != 0;
+    [[nodiscard, TRICOLOR_NOINLINE]] bool is_calling_thread() const {
+        have_effect();
+        return owner == calling_thread();
     }
 
     /// Threads take turns with it, so the end of its owner says nothing.
     std::atomic<bool> is_roaming = false;
-    const pthread_t owner = pthread_self();
+    const ThreadId owner = calling_thread();
     /// Run by the owner, while it still runs.
     void (*before_blocking)(Participant&) = nullptr;
 

@@ -195,7 +195,7 @@ private:
     }
 
     detail::Lifetime& heap_;
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     std::mutex mutex_;
     Block* newest_ = nullptr;
     Block* with_room_ = nullptr;

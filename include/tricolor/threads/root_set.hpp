@@ -48,7 +48,7 @@ public:
     detail::RootStack scoped;
     std::vector<Address> running;  ///< owners that stay open
     std::atomic<bool> roots_unscanned = false;
-    [[no_unique_address]] Stack stack;
+    [[TRICOLOR_OVERLAPS]] Stack stack;
 };
 
 template <class Config>
@@ -156,17 +156,18 @@ public:
     // In a pause, without taking part in a scan.
 
     /// Has every strong root refer to what `keep` returns for it. Returns their number.
-    std::uint64_t relocate_all(KeepAlive keep) {
+    std::uint64_t relocate_all(AddressRange heap, KeepAlive keep) {
         const auto check_ambiguous = [](AddressRange /*words*/) {
             if (!Starts::finds_roots) refuse_ambiguous_range();
         };
-        std::uint64_t roots =
-            relocate_roots([this](RootTracer& tracer) { trace_threads(tracer); }, keep);
+        std::uint64_t roots = relocate_roots(
+            heap, [this](RootTracer& tracer) { trace_threads(tracer); }, keep);
         for (Sources* list : {&sources, &stable_sources}) {
             list->for_each_part(
                 [&](const auto& source, std::size_t part) {
-                    roots += relocate_roots([&](RootTracer& tracer) { source.scan(tracer, part); },
-                                            keep, check_ambiguous);
+                    roots += relocate_roots(
+                        heap, [&](RootTracer& tracer) { source.scan(tracer, part); }, keep,
+                        check_ambiguous);
                 },
                 std::unique_lock(list->mutex()));
         }

@@ -47,7 +47,7 @@ public:
 
     /// `root` is whatever owns the entry. Its distance stands for it, because with its address
     /// given away g++ would keep it in memory.
-    [[gnu::always_inline]] RootEntry* push(void* root) {
+    [[TRICOLOR_INLINE]] RootEntry* push(void* root) {
         RootEntry* entry = top;
         if (entry == limit_) [[unlikely]] {
             entry = grow(to_address(root) - to_address(this));
@@ -57,7 +57,7 @@ public:
         return entry;
     }
 
-    [[gnu::always_inline]] static void pop(RootEntry* entry) {
+    [[TRICOLOR_INLINE]] static void pop(RootEntry* entry) {
         RootEntry*& owners_top = Chunk::of(entry).owner->top;
         if (owners_top != entry + 1) [[unlikely]] {
             return pop_out_of_order(entry);
@@ -98,7 +98,7 @@ public:
         }
     }
 
-    [[gnu::always_inline]] static void before_change(Chunk& chunk) {
+    [[TRICOLOR_INLINE]] static void before_change(Chunk& chunk) {
         if (chunk.frozen != nullptr) [[unlikely]] {
             thaw(chunk);
         }
@@ -140,7 +140,7 @@ private:
     /// A pause scans so many in a few tens of microseconds.
     static constexpr unsigned warm_chunks = 32;
 
-    [[gnu::noinline]] static void thaw(Chunk& chunk) noexcept {
+    [[TRICOLOR_NOINLINE]] static void thaw(Chunk& chunk) noexcept {
         std::exchange(chunk.frozen, nullptr)->thaw();
         static_cast<RootStack*>(chunk.fiber)->warm_.push_front(chunk);
     }
@@ -151,7 +151,7 @@ private:
         return chunk;
     }
 
-    [[gnu::noinline]] RootEntry* grow(std::ptrdiff_t root) {
+    [[TRICOLOR_NOINLINE]] RootEntry* grow(std::ptrdiff_t root) {
         trim();
         if (top != limit_) return top++;
         const bool is_fresh = spare_ == nullptr;
@@ -182,7 +182,7 @@ private:
         if (mix_bits(++watched_) % 2 == 0) newest_->release(top++);
     }
 
-    [[gnu::noinline]] static void pop_out_of_order(RootEntry* entry) noexcept {
+    [[TRICOLOR_NOINLINE]] static void pop_out_of_order(RootEntry* entry) noexcept {
         Chunk& chunk = Chunk::of(entry);
         chunk.is_orphan() ? chunk.drop_holder()
                           : static_cast<RootStack*>(chunk.owner)->release(chunk, entry);
@@ -260,34 +260,34 @@ private:
 template <class Value>
 class ScopedRoot : Stationary {
 public:
-    [[gnu::always_inline]] ScopedRoot(RootStack& stack, Value value)
+    [[TRICOLOR_INLINE]] ScopedRoot(RootStack& stack, Value value)
         : value_(new (stack.push(this)) Value(value)) {}
-    [[gnu::always_inline]] ~ScopedRoot() { RootStack::pop(entry()); }
+    [[TRICOLOR_INLINE]] ~ScopedRoot() { RootStack::pop(entry()); }
 
     /// For a heap that does not move objects beside its mutators, or for the newest roots.
-    [[nodiscard, gnu::always_inline]] Value value() const { return *value_; }
+    [[nodiscard, TRICOLOR_INLINE]] Value value() const { return *value_; }
 
     template <class Encoding>
-    [[nodiscard, gnu::always_inline]] Value current_value() const {
+    [[nodiscard, TRICOLOR_INLINE]] Value current_value() const {
         if (RootChunk::of(entry()).frozen != nullptr) [[unlikely]] {
             return load_frozen<Encoding>(entry());
         }
         return *value_;
     }
 
-    [[gnu::always_inline]] void set(Value value) {
+    [[TRICOLOR_INLINE]] void set(Value value) {
         RootStack::before_change(RootChunk::of(entry()));
         *value_ = value;
     }
 
-    [[nodiscard, gnu::always_inline]] RootEntry* entry() const {
+    [[nodiscard, TRICOLOR_INLINE]] RootEntry* entry() const {
         return reinterpret_cast<RootEntry*>(value_);
     }
 
 private:
     /// A worker may be healing it.
     template <class Encoding>
-    [[gnu::noinline]] static Value load_frozen(RootEntry* entry) {
+    [[TRICOLOR_NOINLINE]] static Value load_frozen(RootEntry* entry) {
         const Value value = reinterpret_cast<Cell<Value>*>(entry)->load();
         Address object = address_of<Encoding>(value);
         Address current = RootChunk::of(entry).frozen->current(object);

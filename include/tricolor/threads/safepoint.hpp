@@ -82,7 +82,7 @@ public:
     }
 
     /// For a thread that needs attention.
-    [[gnu::noinline]] void poll(Participant& self) {
+    [[TRICOLOR_NOINLINE]] void poll(Participant& self) {
         prepare_to_block(self);
         Lock lock = lock_unless_forked();
         become_blocked(self, lock);

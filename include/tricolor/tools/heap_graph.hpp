@@ -36,16 +36,15 @@ enum class LinkKind {
 namespace detail {
 
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<RootKind>{
-    "scoped roots",
-    "pins",
-    "global roots",
-    "root sources",
-    "stable root sources",
-    "queued finalizables",
-    "queued holders of cleared slots"};
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<RootKind>{"scoped roots",
+                                                                "pins",
+                                                                "global roots",
+                                                                "root sources",
+                                                                "stable root sources",
+                                                                "queued finalizables",
+                                                                "queued holders of cleared slots"};
 template <>
-TRICOLOR_DETAIL_HIDDEN inline constexpr std::array names<LinkKind>{
+[[TRICOLOR_HIDDEN]] inline constexpr std::array names<LinkKind>{
     "root", "slot", "soft slot", "immovable", "ephemeron", "key of ephemeron"};
 
 /// Its memory comes from a resource that throws `OutOfMemory`. It never follows an address.

@@ -35,15 +35,7 @@ class DeferredError {
 public:
     /// Does nothing once an action has failed.
     void attempt(FunctionRef<void()> action) noexcept {
-#ifdef __cpp_exceptions
-        try {
-            if (!error_) action();
-        } catch (...) {
-            error_ = std::current_exception();
-        }
-#else
-        action();
-#endif
+        if (!error_) error_ = exception_of(action);
     }
 
     void rethrow() const {

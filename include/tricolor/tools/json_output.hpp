@@ -45,17 +45,16 @@ public:
         for (const std::uint64_t number : numbers) {
             std::array<char, 20> digits{};
             put(std::exchange(separator_, ","));
-            put({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
+            put({digits.data(),
+                 std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
         }
         separator_ = ",\n";
     }
 
     /// Without exceptions only the stream's state tells: a full disk is no reason to abort.
-    void finish([[maybe_unused]] const char* complaint) {
+    void finish(const char* complaint) {
         out_.flush();
-#ifdef __cpp_exceptions
-        if (!out_) raise(std::ios_base::failure(complaint));
-#endif
+        if (has_exceptions && !out_) raise(std::ios_base::failure(complaint));
     }
 
 private:

@@ -111,7 +111,7 @@ private:
     Stack empty_{std::size_t{0}};
     std::atomic<std::size_t> waiting_ = 0;
     std::atomic<std::size_t> buffers_ = 0;
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     std::size_t max_buffers_;
     std::size_t nodes_ = 0;
     std::mutex growth_mutex_;

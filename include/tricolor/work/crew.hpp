@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/work/worker_pool.hpp>
 
 namespace tricolor::detail {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/observe/events.hpp>
 #include <tricolor/work/buffer_exchange.hpp>
 #include <tricolor/work/deque.hpp>
@@ -67,7 +68,8 @@ public:
             return false;
         }
         ++own.stats.pushes;
-        own.stats.deque_high_water = std::max(own.stats.deque_high_water, own.deque.size());
+        own.stats.deque_high_water =
+            std::max<std::uint64_t>(own.stats.deque_high_water, own.deque.size());
         return true;
     }
 
@@ -146,7 +148,7 @@ private:
         unsigned victim_distance = 1;
     };
 
-    [[gnu::noinline]] bool spill(Queue& own) {
+    [[TRICOLOR_NOINLINE]] bool spill(Queue& own) {
         const bool spilled = overflow_.produce([&](std::span<Task> chunk) {
             std::size_t count = 0;
             for (; count < chunk.size(); ++count) {
@@ -158,7 +160,7 @@ private:
             return count;
         });
         own.stats.overflow_high_water =
-            std::max(own.stats.overflow_high_water, overflow_.waiting() * batch);
+            std::max<std::uint64_t>(own.stats.overflow_high_water, overflow_.waiting() * batch);
         return spilled;
     }
 

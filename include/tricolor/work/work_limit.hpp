@@ -14,7 +14,7 @@ enum class WhenIdle { wait, leave };
 template <class Os>
 class WorkLimit {
 public:
-    TRICOLOR_DETAIL_HIDDEN static constexpr Duration unlimited = Duration::max();
+    [[TRICOLOR_HIDDEN]] static constexpr Duration unlimited = Duration::max();
 
     WorkLimit(Duration budget, WhenIdle when_idle, const std::atomic<bool>& must_yield,
               const Os& os)
@@ -29,7 +29,7 @@ public:
     [[nodiscard]] bool ends_idling() const { return when_idle_ == WhenIdle::leave || reached(); }
 
 private:
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     const std::atomic<bool>& must_yield_;
     WhenIdle when_idle_;
     Duration deadline_ = unlimited;

@@ -21,7 +21,7 @@ struct WorkStack : Stationary {
             return std::clamp<std::size_t>(Queues::capacity, 4, 1024);
         return std::size_t{1024};
     }();
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t batch =
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t batch =
         std::min<std::size_t>(capacity / 2, 64);
 
     unsigned id = 0;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/base/os.hpp>
 #include <tricolor/base/process.hpp>
 
@@ -62,8 +63,8 @@ public:
 
     /// In the child of a fork that came while it had threads.
     [[nodiscard]] bool has_lost_threads() const {
-        const pid_t process = process_.load(relaxed);
-        return process != 0 && process != getpid();
+        const long process = process_.load(relaxed);
+        return process != 0 && process != process_id();
     }
 
 private:
@@ -96,7 +97,7 @@ private:
         if (spare == members_.end()) return;
         const NoCancellation no_cancellation;
         join(*spare);
-        process_.store(getpid(), relaxed);
+        process_.store(process_id(), relaxed);
         spare->pool = this;
         spare->thread = os_.start_thread(&run, spare);
         is_starting_ = spare->is_serving = spare->thread.has_value();
@@ -143,8 +144,8 @@ private:
         return false;
     }
 
-    [[no_unique_address]] Os os_;
-    std::atomic<pid_t> process_ = 0;
+    [[TRICOLOR_OVERLAPS]] Os os_;
+    std::atomic<long> process_ = 0;
     std::mutex mutex_;
     std::condition_variable posted_;
     std::vector<Task> tasks_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/work/crew.hpp>
 

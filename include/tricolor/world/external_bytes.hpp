@@ -40,7 +40,7 @@ public:
     void on_end(std::size_t live_bytes) { live_.store(live_bytes, relaxed); }
 
 private:
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_allowance = 32 * mib;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t min_allowance = 32 * mib;
 
     std::atomic<std::size_t> total_ = 0;
     std::atomic<std::size_t> lowest_ = 0;

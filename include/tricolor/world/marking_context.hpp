@@ -17,7 +17,7 @@ class MarkingContext : Stationary {
     std::array<Record, 2> records_;
     const std::unique_ptr<RefProcessorBase> references_;
     const std::unique_ptr<MarkLoop<Config>> loop_;
-    [[no_unique_address]] std::conditional_t<has_words, NoBits,
+    [[TRICOLOR_OVERLAPS]] std::conditional_t<has_words, NoBits,
                                              MarkBitmapT<Config::alignment, typename Config::Os>>
         spare_bits_;
 

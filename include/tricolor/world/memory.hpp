@@ -34,7 +34,7 @@ struct Memory : Stationary {
     Budget budget;
     const typename Config::Layout layout;
     RegionTable<Budget, typename Config::Os> regions;
-    [[no_unique_address]] typename Config::Starts starts;
+    [[TRICOLOR_OVERLAPS]] typename Config::Starts starts;
     ExternalBytes external;
     std::mutex mutex;
 
@@ -50,7 +50,8 @@ private:
         }
         // A region that shares a page cannot be given back alone.
         if (setup.os.page_bytes() > limits.region_bytes) return max;
-        const std::size_t wanted = max + std::clamp(16 * kib * mib, max, 3 * max);
+        const std::size_t wanted =
+            saturated_size(max + std::clamp<std::uint64_t>(16ULL * kib * mib, max, 3ULL * max));
         return align_down(std::min({wanted, std::max(least, left / 4), limits.max_bytes}),
                           limits.region_bytes);
     }

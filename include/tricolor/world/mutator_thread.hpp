@@ -49,7 +49,7 @@ struct MutatorThread : RootedThread<typename Config::Stack> {
     unsigned safepoints_since_stress = 0;
     bool has_many_new = false;  // instead: allocating inside `NoCollection` is no safepoint
 
-    [[no_unique_address]] typename Config::Barrier::template Local<Config> barrier;
+    [[TRICOLOR_OVERLAPS]] typename Config::Barrier::template Local<Config> barrier;
 };
 
 }  // namespace tricolor::engine

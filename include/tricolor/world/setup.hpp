@@ -3,6 +3,7 @@
 
 #include <tricolor/base/heap_os.hpp>
 #include <tricolor/mark/mark_task.hpp>
+#include <tricolor/threads/moving_roots.hpp>
 #include <tricolor/world/heap_options.hpp>
 #include <tricolor/world/model_binding.hpp>
 
@@ -19,7 +20,7 @@ struct Setup : Stationary {
         : shared_by_os{detail::SideTables(given_os), fork_watch},
           os(given_os, shared_by_os),
           limits{Config::Layout::region_bytes,
-                 std::min(binding.max_heap_bytes, MarkTask::max_heap_bytes),
+                 std::min({binding.max_heap_bytes, MarkTask::max_heap_bytes, max_addresses}),
                  Config::has_background_threads, Config::checked,
                  Config::Spaces::addresses_per_byte},
           options(detail::resolve_on(os, given, limits)),

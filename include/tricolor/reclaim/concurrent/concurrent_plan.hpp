@@ -1,6 +1,7 @@
 // The plan of a heap that compacts while the program runs.
 #pragma once
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/mark/scan_loop.hpp>
 #include <tricolor/plan/code_roots.hpp>
 #include <tricolor/plan/compactor.hpp>
@@ -281,7 +282,8 @@ private:
             summary_.copied_bytes = from_space_.live_bytes();
             pacer_.begin_schedule(
                 summary_.copied_bytes,
-                to_update_.load(relaxed) + (spaces.allocator.allocated_bytes() - sealed_at_));
+                to_update_.load(relaxed) +
+                    saturated_size(spaces.allocator.allocated_bytes() - sealed_at_));
             return summary_.old_regions = from_space_.regions().size();
         });
         const auto heal = [this](unsigned worker) { heal_roots(worker); };
@@ -301,8 +303,9 @@ private:
         const auto locate = new_copies(worker);
         world.setup.reporter.timed(Phase::copying, Activity::thread_roots, worker, [&] {
             std::uint64_t roots = 0;
-            world.mutators.roots.claim_thread_roots(
-                [&](auto scan) { roots += relocate_roots(scan, locate); });
+            world.mutators.roots.claim_thread_roots([&](auto scan) {
+                roots += relocate_roots(world.memory.layout.heap(), scan, locate);
+            });
             return roots;
         });
         world.setup.reporter.timed(Phase::copying, Activity::code_roots, worker, [&] {

@@ -90,7 +90,7 @@ public:
 
     /// Returns about how many bytes of objects it went through.
     template <class Model>
-    [[gnu::noinline, gnu::flatten]] std::size_t update_region(RegionIndex region) const {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] std::size_t update_region(RegionIndex region) const {
         using Encoding = typename Model::Encoding;
         const AddressRange used{world_.memory.layout.range_of(region).begin,
                                 tops_[to_position(region)]};

@@ -50,7 +50,7 @@ public:
 
     /// The part that needs the model. Enters the fields on those cards in the remembered sets.
     template <class Model, bool IsWholeRegion>
-    [[gnu::noinline, gnu::flatten]] CardFindings remember(AddressRange cards) {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] CardFindings remember(AddressRange cards) {
         using Encoding = typename Model::Encoding;
         const Objects<Model> objects(generations_.world.setup.objects);
         const auto& layout = generations_.layout;

@@ -12,7 +12,7 @@ namespace tricolor::engine {
 template <class Config>
 class CardScan {
     using Cards = typename Generations<Config>::Cards;
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t block_cards =
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t block_cards =
         std::min<std::size_t>(1024, Cards::cards_per_region);
 
 public:

@@ -134,7 +134,7 @@ protected:
     }
 
     /// Needs no memory and no stack: the object is scanned later, from the bitmap.
-    [[gnu::noinline]] Address stay(Address object) {
+    [[TRICOLOR_NOINLINE]] Address stay(Address object) {
         if (try_to_stay(object)) state_.needs_rescan.store(true, relaxed);
         return HeaderState::of(object).destination(object);
     }
@@ -160,10 +160,10 @@ protected:
         *stack_.top++ = task;
     }
 
-    [[gnu::noinline]] void spill(std::size_t tasks) {
+    [[TRICOLOR_NOINLINE]] void spill(std::size_t tasks) {
         stack_.publish(state_.queues, tasks, [this](MarkTask task) { finish_refused(task); });
     }
-    [[gnu::noinline]] void share() {
+    [[TRICOLOR_NOINLINE]] void share() {
         stack_.share(state_.queues, [this](MarkTask task) { finish_refused(task); });
     }
 

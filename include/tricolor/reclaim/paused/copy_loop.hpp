@@ -27,7 +27,7 @@ public:
           codec_(layout_.heap()),
           references_(typed<Config, Model>(*state.references)) {}
 
-    [[gnu::noinline]] void* keep(void* address) override {
+    [[TRICOLOR_NOINLINE]] void* keep(void* address) override {
         Address object = to_address(address);
         const Tracking tracking = tracking_of(object);
         if (tracking == Tracking::unreached) this->save_large(object);
@@ -43,7 +43,7 @@ public:
         const bool may_clear = C == OnClear::nothing && moves(cell_of(slot));
         may_clear ? discover(slot, nullptr) : reach(cell_of(slot), to_address(&slot));
     }
-    [[gnu::noinline]] void field(Ephemeron<Encoding>& ephemeron) {
+    [[TRICOLOR_NOINLINE]] void field(Ephemeron<Encoding>& ephemeron) {
         // Whatever becomes of what moves, the next pause looks again. A task knows only its cell,
         // which may lie on the card after the ephemeron's.
         if (!is_young(&ephemeron) && (moves(key_of(ephemeron)) || moves(value_of(ephemeron)))) {
@@ -60,11 +60,11 @@ public:
         if (tracking_of(object) == Tracking::evacuated) require_unmoved(object, keep(object));
     }
 
-    [[gnu::noinline]] void scan_in_place(Address object) override {
+    [[TRICOLOR_NOINLINE]] void scan_in_place(Address object) override {
         scan(object, load_header(object), /*may_slice=*/false);
     }
 
-    [[gnu::noinline, gnu::flatten]] void adopt(AddressRange used) override {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] void adopt(AddressRange used) override {
         walk(objects_, used, [this](AddressRange block, HeaderState header) {
             fetch(block.begin + 16 * cache_line_bytes);
             generations_.offsets.record(block);
@@ -72,8 +72,8 @@ public:
         });
     }
 
-    [[gnu::noinline, gnu::flatten]] void scan_cards(AddressRange run, CardCounts& counts,
-                                                    FunctionRef<void()> when_deep) override {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] void scan_cards(
+        AddressRange run, CardCounts& counts, FunctionRef<void()> when_deep) override {
         const auto trace = [&](Address object, AddressRange window) {
             if (object == wide_.traced_whole) [[unlikely]] {
                 return;
@@ -94,7 +94,7 @@ public:
         }
     }
 
-    [[gnu::noinline, gnu::flatten]] void drain_to(std::size_t threshold) override {
+    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] void drain_to(std::size_t threshold) override {
         while (stack_.depth() > threshold) {
             alone_ = state_.solo_mode.try_solo();
             for (std::size_t done = 0;
@@ -140,7 +140,7 @@ private:
         }
     };
 
-    [[gnu::noinline]] void weigh(Address object, std::size_t visits) {
+    [[TRICOLOR_NOINLINE]] void weigh(Address object, std::size_t visits) {
         wide_.visits = visits + (std::exchange(wide_.object, object) == object ? wide_.visits : 0);
         if (wide_.visits < objects_.size(object) / sizeof(void*)) return;
         trace_window(objects_, wide_.traced_whole = object, layout_.heap(), *this);
@@ -160,7 +160,7 @@ private:
         };
     }
 
-    [[gnu::noinline]] void discover(auto& slot, Address holder) {
+    [[TRICOLOR_NOINLINE]] void discover(auto& slot, Address holder) {
         // Whether it has been copied is left to the processing, which can prefetch its header.
         const auto stays = [this](void* object) {
             return tracking_of(object) != Tracking::evacuated;
@@ -238,7 +238,7 @@ private:
         return copy;
     }
 
-    [[gnu::noinline]] Address stay_and_scan(Address object) {
+    [[TRICOLOR_NOINLINE]] Address stay_and_scan(Address object) {
         if (this->try_to_stay(object)) scan_in_place(object);
         return HeaderState::of(object).destination(object);
     }
@@ -253,14 +253,14 @@ private:
     }
 
     /// The halves go straight to the deque, so that a refusal can be met by scanning them here.
-    [[gnu::noinline]] void begin_slices(Address object, bool may_slice) {
+    [[TRICOLOR_NOINLINE]] void begin_slices(Address object, bool may_slice) {
         const Slice whole{layout_.offset_of(object)};
         if (!may_slice || !state_.queues.push(stack_.id, MarkTask::of(whole))) {
             scan_window(object, {object, object + objects_.size(object)});
         }
     }
 
-    [[gnu::noinline]] void scan_slice(Slice slice) {
+    [[TRICOLOR_NOINLINE]] void scan_slice(Slice slice) {
         Address object = layout_.heap().begin + slice.object_offset;
         if (slice.is_of_places())
             return this->scan_places(object, [this](void* held) { return keep(held); });
@@ -269,17 +269,17 @@ private:
         }));
     }
 
-    [[gnu::noinline]] void scan_window(Address object, AddressRange window) {
+    [[TRICOLOR_NOINLINE]] void scan_window(Address object, AddressRange window) {
         CopiedFields handler{*this, object, window, /*short_fields=*/false};
         objects_.trace(object, load_header(object), handler);
     }
 
-    [[gnu::noinline]] void wake(Address key) {
+    [[TRICOLOR_NOINLINE]] void wake(Address key) {
         references_.wake_ephemerons(
             key, [this](void* value) { push(MarkTask::found(to_address(value))); });
     }
 
-    [[gnu::cold, gnu::noinline]] void finish_refused(MarkTask task) override {
+    [[TRICOLOR_COLD, TRICOLOR_NOINLINE]] void finish_refused(MarkTask task) override {
         const auto leave_in_place = [this](Address object) { return stay(object); };
         if (task.is_newly_marked()) {
             update(*reinterpret_cast<Cell*>(task.object()), leave_in_place);

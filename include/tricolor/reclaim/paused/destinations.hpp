@@ -32,7 +32,7 @@ public:
     CopyBuffer& operator[](unsigned age) { return buffers_[age]; }
 
     /// When there is no region for survivors, they go to what is left of the old buffer.
-    [[gnu::noinline]] bool find_room(unsigned& age, std::size_t bytes) {
+    [[TRICOLOR_NOINLINE]] bool find_room(unsigned& age, std::size_t bytes) {
         if (!out_of_regions_) {
             const RegionRun run = take_region_(generations_, bytes, age);
             if (run.outcome == Refill::done) {

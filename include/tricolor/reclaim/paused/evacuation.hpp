@@ -1,6 +1,7 @@
 // The parallel work of an evacuating pause: roots, cards, copying and references.
 #pragma once
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/plan/code_roots.hpp>
 #include <tricolor/reclaim/paused/card_scan.hpp>
 #include <tricolor/reclaim/paused/collection_set.hpp>
@@ -192,7 +193,7 @@ private:
         const auto keep = [&own = copier(worker)](void* object) { return own.keep(object); };
         std::uint64_t roots = 0;
         world_.mutators.roots.claim_thread_roots([&](auto scan) {
-            roots += relocate_roots(scan, keep);
+            roots += relocate_roots(world_.memory.layout.heap(), scan, keep);
             drain_partly(worker, Activity::thread_roots);
         });
         clocks[worker].lap(Activity::thread_roots, roots);

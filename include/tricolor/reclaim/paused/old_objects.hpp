@@ -68,7 +68,8 @@ public:
     }
 
 private:
-    [[gnu::noinline]] void scan_lines(AddressRange cards, FunctionRef<void(Address)> trace) const {
+    [[TRICOLOR_NOINLINE]] void scan_lines(AddressRange cards,
+                                          FunctionRef<void(Address)> trace) const {
         const auto starts = generations_.spaces.line_objects.starts.view();
         const auto trace_if_live = [&](Address object) {
             if (generations_.is_live_in_lines(object)) trace(object);

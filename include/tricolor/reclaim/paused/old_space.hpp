@@ -12,7 +12,7 @@ template <class Config>
 class OldSpace {
     using Layout = typename Config::Layout;
 
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t region_bytes = Layout::region_bytes;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t region_bytes = Layout::region_bytes;
 
 public:
     OldSpace(Generations<Config>& generations,

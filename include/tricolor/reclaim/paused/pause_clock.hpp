@@ -45,7 +45,7 @@ private:
         std::uint64_t items = 0;
     };
 
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     Duration last_{};
     EnumMap<Activity, Spent> spent_;
 };

@@ -1,6 +1,7 @@
 // Adds up what the workers of an evacuating pause did, for the predictor and for the observer.
 #pragma once
 
+#include <tricolor/base/fixed_array.hpp>
 #include <tricolor/reclaim/paused/evacuation.hpp>
 
 namespace tricolor::engine {
@@ -28,14 +29,15 @@ public:
             work.survivors -= copier.promoted;
             work.promoted += copier.promoted;
             work.survived_of_oldest += copier.survived_of_oldest;
-            work.cards += evacuation_.cards[worker].claimed;
+            work.cards += saturated_size(evacuation_.cards[worker].claimed);
             work.copying += clock.time(Activity::object_copy);
             work.scanning += clock.time(Activity::remset_scan);
             work.promoting += clock.time(Activity::promoting);
             work.in_sources += clock.time(Activity::code_roots);
             busy += clock.time(Activity::thread_roots) + clock.time(Activity::shared_roots);
             for (const ReferenceKind kind : ReferenceStats::keys()) {
-                work.references += evacuation_.state.references->stats(worker)[kind].discovered;
+                work.references +=
+                    saturated_size(evacuation_.state.references->stats(worker)[kind].discovered);
             }
         }
         busy += work.copying + work.scanning + work.promoting + work.in_sources;

@@ -8,7 +8,7 @@
 namespace tricolor::engine {
 
 /// Survivors of this many pauses are promoted by the next at the latest.
-TRICOLOR_DETAIL_HIDDEN inline constexpr unsigned max_age = 3;
+[[TRICOLOR_HIDDEN]] inline constexpr unsigned max_age = 3;
 
 /// The times of its parallel part are its own time, divided up as the workers spent theirs.
 struct PauseWork {

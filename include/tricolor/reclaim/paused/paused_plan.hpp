@@ -352,7 +352,7 @@ private:
     }
 
     /// Below this the fixed costs of pauses take over, whatever the goal.
-    TRICOLOR_DETAIL_HIDDEN static constexpr std::size_t min_eden_bytes = mib;
+    [[TRICOLOR_HIDDEN]] static constexpr std::size_t min_eden_bytes = mib;
     static constexpr std::size_t many_queued = 16384;
 
     Generations<Config> generations_;

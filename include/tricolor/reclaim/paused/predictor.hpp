@@ -126,13 +126,13 @@ private:
     static constexpr double survivor_share = 0.15;
     static constexpr double source_share = 0.3;
 
-    TRICOLOR_DETAIL_HIDDEN static constexpr double max_reference_cost = 500;
+    [[TRICOLOR_HIDDEN]] static constexpr double max_reference_cost = 500;
     static constexpr double least_old_cost = 2;  // in copies: one to promote, and one to evacuate
     static constexpr double keep_up = 1.25;
     static constexpr double worst_overrun = 3;
     static constexpr double surprise = 3;
     static constexpr unsigned probe_interval = 16;
-    TRICOLOR_DETAIL_HIDDEN static constexpr double most_stretch = 3;
+    [[TRICOLOR_HIDDEN]] static constexpr double most_stretch = 3;
     static constexpr double tolerated_overhead = 0.05;  // of all time
     /// Between pauses, as a share of one. It holds whatever the goal, and however wrong the costs.
     static constexpr double least_running = 0.5;

@@ -24,7 +24,7 @@ template <std::size_t HotCards>
 struct QueuedCardBarrier {
     template <class Config>
     struct Local : BarrierHooks<Local<Config>>, CardBarrier::Filter<Config> {
-        [[gnu::always_inline]] void after_store(const void* field, Address object) {
+        [[TRICOLOR_INLINE]] void after_store(const void* field, Address object) {
             if (this->needs_card(field, object)) refiner->record(*this, this->card_of(field));
         }
 
@@ -62,7 +62,7 @@ public:
     /// Takes a partial log, in a pause or when its thread detaches.
     void gather(Barrier& local) { log_.flush(local.queue, keep_all, LeaveToPause{this}); }
 
-    [[gnu::noinline]] void record(Barrier& local, CardIndex card) {
+    [[TRICOLOR_NOINLINE]] void record(Barrier& local, CardIndex card) {
         Address begin = Cards::range_of(generations_.layout, card).begin;
         if (generations_.tracking_of(begin) == Tracking::young) return;
         if (local.cards[card].fetch_or(Cards::dirty, acq_rel) != Cards::clean) return;

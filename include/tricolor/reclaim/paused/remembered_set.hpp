@@ -38,7 +38,7 @@ public:
     [[nodiscard]] std::size_t used() const { return used_.load(relaxed); }
 
 private:
-    [[no_unique_address]] Os os_;
+    [[TRICOLOR_OVERLAPS]] Os os_;
     std::size_t budget_;
     std::atomic<std::size_t> used_ = 0;
 };
@@ -124,7 +124,7 @@ private:
         return static_cast<std::uint32_t>(static_cast<std::size_t>(card) / CardsPerRegion + 1);
     }
     static std::size_t hash(std::uint32_t key) {
-        return (key * std::uint64_t{0x9e3779b97f4a7c15}) >> 32;
+        return static_cast<std::size_t>((key * std::uint64_t{0x9e3779b97f4a7c15}) >> 32);
     }
 
     Source& place_of(std::uint32_t key) const {

@@ -60,9 +60,9 @@ public:
         }
 
     private:
-        TRICOLOR_DETAIL_HIDDEN static constexpr CardIndex no_card{SIZE_MAX};
+        [[TRICOLOR_HIDDEN]] static constexpr CardIndex no_card{SIZE_MAX};
 
-        [[gnu::noinline]] void turn_to(CardIndex card) {
+        [[TRICOLOR_NOINLINE]] void turn_to(CardIndex card) {
             enter_targets();
             card_ = card;
             if ((table_[card].load(relaxed) & Cards::awaited) != 0) awaited_ = card;

@@ -171,11 +171,11 @@ TEST_CASE_FIXTURE(Tree, "the size of a huge page is the kernel's") {
 }
 
 TEST_CASE_FIXTURE(Tree, "what is mapped already is taken off the resource limits") {
-    CHECK(limits().addresses_left(5000, RLIM_INFINITY, 10) == 5000);
+    CHECK(limits().addresses_left(5000, no_limit, 10) == 5000);
     write("/proc/self/statm", "100 50 40 5 0 30 0\n");
-    CHECK(limits().addresses_left(RLIM_INFINITY, RLIM_INFINITY, 10) == no_limit);
-    CHECK(limits().addresses_left(5000, RLIM_INFINITY, 10) == 4000);
-    CHECK(limits().addresses_left(RLIM_INFINITY, 5000, 10) == 4700);
+    CHECK(limits().addresses_left(no_limit, no_limit, 10) == no_limit);
+    CHECK(limits().addresses_left(5000, no_limit, 10) == 4000);
+    CHECK(limits().addresses_left(no_limit, 5000, 10) == 4700);
     CHECK(limits().addresses_left(5000, 2000, 10) == 1700);
     CHECK(limits().addresses_left(999, 2000, 10) == 0);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,8 +16,6 @@
 #include <tricolor/base/stationary.hpp>
 
 namespace tricolor::detail {
-
-inline constexpr std::size_t no_limit = SIZE_MAX;
 
 /// Reads no further than it is asked to, because a host can have thousands of mounts. A file that
 /// cannot be read has no lines.
@@ -96,15 +94,15 @@ public:
     }
 
     /// How many more bytes can be mapped and made writable under these two resource limits.
-    [[nodiscard]] std::size_t addresses_left(rlim_t address_space, rlim_t data,
+    [[nodiscard]] std::size_t addresses_left(std::size_t address_space, std::size_t data,
                                              std::size_t page_bytes) const {
-        if (address_space == RLIM_INFINITY && data == RLIM_INFINITY) return no_limit;
+        if (address_space == no_limit && data == no_limit) return no_limit;
         LineReader file(root_ + "/proc/self/statm");
         const std::string_view pages = file.next().value_or("");
-        const auto left = [&](rlim_t limit, unsigned column) -> std::size_t {
-            if (limit == RLIM_INFINITY) return no_limit;
+        const auto left = [&](std::size_t limit, unsigned column) -> std::size_t {
+            if (limit == no_limit) return no_limit;
             const std::size_t used = to_number(word(pages, column));
-            return limit - (used == no_limit ? 0 : std::min<rlim_t>(limit, used * page_bytes));
+            return limit - (used == no_limit ? 0 : std::min(limit, used * page_bytes));
         };
         // The figure for data includes the main stack, so it errs a little on the safe side.
         return std::min(left(address_space, 0), left(data, 5));
@@ -148,12 +146,12 @@ private:
 
     /// The kernel's two ways to say that there is no limit, `max` and `-1`, are not numbers here.
     static std::size_t to_number(std::string_view text) {
-        std::size_t number = 0;
+        std::uint64_t number = 0;
         for (const char digit : text) {
-            if (digit < '0' || digit > '9' || number >= no_limit / 10) return no_limit;
-            number = number * 10 + static_cast<std::size_t>(digit - '0');
+            if (digit < '0' || digit > '9' || number >= UINT64_MAX / 10) return no_limit;
+            number = number * 10 + static_cast<std::uint64_t>(digit - '0');
         }
-        return text.empty() ? no_limit : number;
+        return text.empty() ? no_limit : saturated_size(number);
     }
 
     static std::size_t number_in(const std::string& path) {
