@@ -11,7 +11,10 @@ add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
 boost_version = '1.74'
 # Later versions of Meson find no Boost that is only headers.
 boost_dep = dependency('boost', version: '>= ' + boost_version, include_type: 'system', required: false)
-cpp.has_header('boost/intrusive/list.hpp', dependencies: boost_dep, required: true)
+boost_found = cpp.get_define('BOOST_VERSION', prefix: '#include <boost/version.hpp>',
+                             dependencies: boost_dep).to_int()
+assert(boost_found >= 100000 + 100 * boost_version.split('.')[1].to_int(),
+       'tricolor needs Boost @0@ or later'.format(boost_version))
 tricolor_dep = declare_dependency(
   include_directories: include_directories('include'),
   dependencies: [boost_dep, dependency('threads')])

@@ -69,6 +69,33 @@ TEST_CASE_FIXTURE(Rig, "any base, alignment and trailing size keeps its object")
     CHECK_THROWS_AS(gc::make<Item>(gc::Trailing{SIZE_MAX - 9}), tricolor::OutOfMemory);
 }
 
+TEST_CASE_FIXTURE(Rig, "a base may lie at any word of its object") {
+    struct First : virtual gc::Mixin {};
+    struct Second : virtual gc::Mixin {};
+    struct Both : First, Second, virtual Item {};
+    gc::Vector<gc::Member<Second>> seconds;
+    aside([&] {
+        for (int i = 0; i < 50; ++i) seconds.push_back(gc::make<Both>());
+    });
+    heap.collect();
+    CHECK(census.alive() == 50);
+}
+
+TEST_CASE_FIXTURE(Rig, "a closure tells its weak captures from the pointers beside them") {
+    gc::Vector<gc::Function<bool()>> checks;
+    aside([&] {
+        for (int i = 0; i < 50; ++i) {
+            checks.push_back([one = gc::make<Item>(), two = gc::make<Item>(),
+                              weak = gc::WeakMember<Item>(gc::make<Item>())] {
+                return one->is_intact() && two->is_intact() && (!weak || weak->is_intact());
+            });
+        }
+    });
+    heap.collect();
+    CHECK(census.alive() <= 100 + strays);
+    for (const auto& check : checks) CHECK(check());
+}
+
 TEST_CASE_FIXTURE(Rig, "a constructor may allocate, collect, publish itself and throw") {
     struct Builder : gc::Collected {
         Builder(gc::Heap& heap, gc::Persistent<Builder>& published, bool throws) {

@@ -34,8 +34,8 @@ SAME_PLACE(Context, xmm6_to_xmm15, CONTEXT, Xmm6);
 static_assert(win::mem_commit == MEM_COMMIT && win::mem_reserve == MEM_RESERVE &&
               win::mem_release == MEM_RELEASE && win::mem_reset == MEM_RESET &&
               win::page_no_access == PAGE_NOACCESS && win::page_read_write == PAGE_READWRITE &&
-              win::synchronize == SYNCHRONIZE && win::forever == INFINITE &&
-              win::all_processor_groups == ALL_PROCESSOR_GROUPS);
+              win::page_guard == PAGE_GUARD && win::synchronize == SYNCHRONIZE &&
+              win::forever == INFINITE && win::all_processor_groups == ALL_PROCESSOR_GROUPS);
 static_assert(win::JobLimits::kind == JobObjectExtendedLimitInformation &&
               win::JobLimits::has_working_set == JOB_OBJECT_LIMIT_WORKINGSET &&
               win::JobLimits::has_process_memory == JOB_OBJECT_LIMIT_PROCESS_MEMORY &&
@@ -73,6 +73,15 @@ TEST_CASE("a job's limits count only where its flags say so") {
     CHECK(win::processors_of({Rate::is_enabled | Rate::is_hard_cap, 2501}, 8) == 3);
     CHECK(win::processors_of({Rate::is_enabled | Rate::is_hard_cap, 1}, 8) == 1);
     CHECK(win::processors_of({Rate::is_enabled | Rate::is_range, 5000 << 16 | 100}, 8) == 4);
+}
+
+TEST_CASE("a stack is read from above its guard, also if it may be executed") {
+    constexpr std::size_t page = win::page_bytes;
+    tc::Address stack = tc::engine::to_address(tc::SystemOs::reserve(8 * page, page));
+    REQUIRE(VirtualAlloc(stack + 4 * page, page, MEM_COMMIT, PAGE_READWRITE | PAGE_GUARD));
+    REQUIRE(VirtualAlloc(stack + 5 * page, 3 * page, MEM_COMMIT, PAGE_EXECUTE_READWRITE));
+    CHECK(tc::detail::readable_part({stack, stack + 8 * page}).size() == 3 * page);
+    tc::SystemOs::release(stack, 8 * page);
 }
 
 #ifdef __GNUC__

@@ -3,9 +3,11 @@
 #include <io.h>
 #include <windows.h>
 
+#include <algorithm>
 #include <atomic>
 #include <clocale>
 #include <cstdlib>
+#include <vector>
 
 #include "errors.hpp"
 #include "system.hpp"
@@ -15,6 +17,18 @@ namespace {
 
 bool is_interruptible = false;
 std::atomic<bool> is_interrupted = false;
+
+/// A console gives nothing before Enter.
+bool has_line(HANDLE console) {
+    DWORD count = 0;
+    GetNumberOfConsoleInputEvents(console, &count);
+    std::vector<INPUT_RECORD> events(count);
+    if (count == 0 || PeekConsoleInputW(console, events.data(), count, &count) == 0) return false;
+    return std::ranges::any_of(events, [](const INPUT_RECORD& event) {
+        const KEY_EVENT_RECORD& key = event.Event.KeyEvent;
+        return event.EventType == KEY_EVENT && key.bKeyDown != 0 && key.uChar.UnicodeChar == L'\r';
+    });
+}
 
 }  // namespace
 
@@ -33,7 +47,7 @@ std::ptrdiff_t read_some(std::FILE* file, std::span<char> room) {
 
 bool has_input(std::FILE* file) {
     auto* handle = reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(file)));
-    if (is_terminal(file)) return WaitForSingleObject(handle, 0) == WAIT_OBJECT_0;
+    if (is_terminal(file)) return has_line(handle);
     DWORD bytes = 0;
     return PeekNamedPipe(handle, nullptr, 0, nullptr, &bytes, nullptr) == 0 || bytes != 0;
 }

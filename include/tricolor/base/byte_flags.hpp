@@ -31,7 +31,7 @@ inline std::uint64_t set_among(const std::uint8_t* bytes, std::size_t count) {
 /// Calls `visit(first, count)` for each run of ones, lowest first.
 template <class Visit>
 void for_each_run_of_ones(std::uint64_t bits, Visit&& visit) {
-    for (; bits != 0; bits &= bits + (bits & -bits)) {
+    for (; bits != 0; bits &= bits + (bits & (0 - bits))) {
         const int first = std::countr_zero(bits);
         visit(static_cast<std::size_t>(first),
               static_cast<std::size_t>(std::countr_one(bits >> first)));

@@ -47,7 +47,7 @@
 #define TRICOLOR_INLINE_IF_OPTIMIZED TRICOLOR_INLINE
 #endif
 
-// Between these, flexible arrays may be members of members, and old built-in traits may be used.
+// Between these, flexible arrays may be members of members, and what is deprecated may be used.
 #ifdef __clang__
 #define TRICOLOR_BEGIN_LENIENCE \
     _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"")
@@ -57,8 +57,8 @@
     _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wpedantic\"")
 #define TRICOLOR_END_LENIENCE _Pragma("GCC diagnostic pop")
 #else
-#define TRICOLOR_BEGIN_LENIENCE
-#define TRICOLOR_END_LENIENCE
+#define TRICOLOR_BEGIN_LENIENCE __pragma(warning(push)) __pragma(warning(disable : 4996))
+#define TRICOLOR_END_LENIENCE __pragma(warning(pop))
 #endif
 
 #ifdef _MSC_VER
@@ -95,6 +95,8 @@ inline void relax_processor() {
 #define TRICOLOR_FRAME() __builtin_frame_address(0)
 #define TRICOLOR_IS_CONSTANT(value) (__builtin_constant_p(value) != 0)
 #define TRICOLOR_SIGNATURE __PRETTY_FUNCTION__
+/// Puts the registers that callers may rely on into that frame.
+#define TRICOLOR_SPILL_REGISTERS() __builtin_unwind_init()
 
 namespace tricolor::detail {
 
@@ -125,9 +127,6 @@ inline void relax_processor() {
     __asm__ __volatile__("yield");
 #endif
 }
-
-/// Puts the registers that callers may rely on into the frame of the calling function.
-#define TRICOLOR_SPILL_REGISTERS() __builtin_unwind_init()
 
 }  // namespace tricolor::detail
 

@@ -14,6 +14,10 @@ struct Range {
     [[nodiscard]] bool contains(const void* address) const {
         return to_integer(address) - begin < bytes;
     }
+    /// In Microsoft's layout an empty base may lie just past the end.
+    [[nodiscard]] bool has_base(const void* base) const {
+        return to_integer(base) - begin <= bytes;
+    }
 };
 
 /// An object that cannot be traced for now, so that each pause takes all its words for roots.

@@ -29,9 +29,11 @@ public:
 
     void trace(Visitor& visit) const {
         for (std::size_t i = 0; i < words; ++i) {
-            is_weak_[i]
-                ? visit(reinterpret_cast<const WeakMember<Collected>*>(std::addressof(body_))[i])
-                : visit(shadows_[i]);
+            if (is_weak_[i]) {
+                visit(*reinterpret_cast<const WeakMember<Collected>*>(word_at(i)));
+            } else {
+                visit(shadows_[i]);
+            }
         }
     }
 
@@ -61,6 +63,9 @@ private:
         return std::forward<Given>(given);
     }
 
+    [[nodiscard]] Address word_at(std::size_t i) const {
+        return to_address(std::addressof(body_)) + i * sizeof(void*);
+    }
     [[nodiscard]] Range range() const { return {to_integer(std::addressof(body_)), sizeof(Body)}; }
 
     static Result invoke(Callable<Result, Arguments...>& callable, Arguments&&... arguments) {
@@ -79,7 +84,7 @@ private:
         for (std::size_t i = 0; i < words; ++i) {
             if (is_weak_[i]) continue;
             std::uintptr_t word = 0;
-            std::memcpy(&word, to_address(std::addressof(body_)) + i * sizeof word, sizeof word);
+            std::memcpy(&word, word_at(i), sizeof word);
             // One byte back is in the same object for a pointer to its start, and just past its
             // end.
             void* object = context().mutator.find_object(Encoding::pointer_in(Bits{word} - 1));

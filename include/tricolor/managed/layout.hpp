@@ -49,7 +49,8 @@ struct Encoding {
 
     static void* address_of(Bits bits) {
         const Bits distance = sizeof(Header) + (bits >> address_bits) * 8;
-        return bits != 0 ? pointer_in(bits - distance) : nullptr;
+        constexpr Bits half_word = 8 - alignof(void*);  // with 32 bits, a base may start at one
+        return bits != 0 ? pointer_in((bits - distance) & ~half_word) : nullptr;
     }
 
     static Bits with_address(Bits bits, void* address) {
@@ -78,7 +79,7 @@ struct alignas(64) Type {
 struct Layout {
     static constexpr Bits whole = 4;
     static constexpr unsigned scale_shift = 3;
-    static constexpr Bits max_bytes = Bits{1} << 46;
+    static constexpr Bits max_bytes = std::min<Bits>(Bits{1} << 46, SIZE_MAX / 2);
 
     static constexpr Bits size_bits(Bits bytes) {
         unsigned scale = 0;

@@ -13,7 +13,7 @@ public:
         const detail::Frame* frame = detail::this_thread->frame;
         detail::require(
             frame != nullptr && (frame->collected == this ||
-                                 (frame->collected == nullptr && frame->object.contains(this))),
+                                 (frame->collected == nullptr && frame->object.has_base(this))),
             "an object of a collected class was made on the stack, or as a field or element; use "
             "gc::make");
     }
@@ -36,7 +36,7 @@ class alignas(8) Mixin {
 public:
     Mixin() {
         const detail::Frame* frame = detail::this_thread->frame;
-        detail::require(frame != nullptr && frame->object.contains(this),
+        detail::require(frame != nullptr && frame->object.has_base(this),
                         "a gc::Mixin was made outside a collected object; use gc::make");
     }
     Mixin(const Mixin& /*other*/) : Mixin() {}

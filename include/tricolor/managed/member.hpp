@@ -14,7 +14,8 @@ inline constinit std::atomic<bool> has_inner_bases = false;
 
 [[TRICOLOR_NOINLINE]] inline Bits locate(const void* pointer) {
     if (pointer == nullptr) return 0;
-    const void* object = context().mutator.start_of(pointer);
+    // In Microsoft's layout an empty base may lie just past the end.
+    const void* object = context().mutator.start_of(to_address(pointer) - 1);
     require(object != nullptr,
             "a Member or Persistent was given an object that is not in this thread's heap");
     return Encoding::of(pointer, object);
@@ -95,7 +96,7 @@ private:
         if (IsWeak && thread.captures != nullptr && thread.captures->words.contains(this))
             [[unlikely]] {
             thread.captures
-                ->is_weak[(to_integer(this) - thread.captures->words.begin) / sizeof(Bits)] = true;
+                ->is_weak[(to_integer(this) - thread.captures->words.begin) / sizeof(void*)] = true;
         }
 
         if (!checked && thread.fresh.contains(this)) [[likely]] {

@@ -20,7 +20,9 @@ public:
     /// is the operator's, and must not keep the program from running.
     explicit Log(const LogOptions& options) : sink_(options.sink) {
         enable(options.topics, [](LogLine& error) { reject_option(std::string(error.text())); });
+        TRICOLOR_BEGIN_LENIENCE
         const char* variable = options.ignore_environment ? nullptr : std::getenv("TRICOLOR_LOG");
+        TRICOLOR_END_LENIENCE
         if (variable == nullptr) return;
         enable(variable, [](LogLine& /*error*/) {});  // first, to know the form of the complaint
         enable(variable, [this](LogLine& error) {

@@ -17,8 +17,11 @@ public:
 
     void add(std::ptrdiff_t delta) {
         const auto change = static_cast<std::size_t>(delta);
-        const std::size_t total = total_.fetch_add(change, relaxed) + change;
-        require(static_cast<std::ptrdiff_t>(total) >= 0,
+        const std::size_t before = total_.fetch_add(change, relaxed);
+        const std::size_t total = before + change;
+        require(delta < 0 || total >= before,
+                "the external bytes add up to more than a size_t holds");
+        require(delta >= 0 || total < before,
                 "add_external_bytes took away more than had been added");
         if (total < lowest_.load(relaxed)) lowest_.store(total, relaxed);
     }

@@ -11,6 +11,10 @@
 
 #include <tricolor/base/systems/standard.hpp>
 
+#ifndef MAP_ANONYMOUS
+#error "a strict POSIX mode hides what tricolor needs: define _DARWIN_C_SOURCE or _GNU_SOURCE too"
+#endif
+
 namespace tricolor::detail {
 
 struct PosixOs : StandardOs {

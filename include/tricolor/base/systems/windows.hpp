@@ -16,9 +16,7 @@
 #include <tricolor/base/systems/windows_api.hpp>
 
 namespace tricolor {
-namespace detail {
-
-namespace windows {
+namespace detail::windows {
 
 inline std::size_t memory_of(const JobLimits& job) {
     const auto limit = [&](unsigned long flag, std::size_t bytes) {
@@ -37,41 +35,11 @@ inline unsigned long processors_of(JobRate job, unsigned long all) {
     return std::clamp((all * (is_range ? job.rate >> 16 : job.rate) + 9999) / 10000, 1UL, all);
 }
 
-}  // namespace windows
+}  // namespace detail::windows
 
-struct WindowsThreads : StandardOs {
+struct SystemOs : detail::StandardOs {
     using Thread = void*;
 
-    static std::optional<Thread> start_thread(void* (*entry)(void*), void* argument) {
-        auto* start = new (std::nothrow) Start{entry, argument};
-        if (start == nullptr) return std::nullopt;
-        const std::uintptr_t thread = _beginthreadex(nullptr, 0, run, start, 0, nullptr);
-        if (thread != 0) return from_integer(thread);
-        delete start;
-        return std::nullopt;
-    }
-
-    static void join_thread(Thread thread) {
-        WaitForSingleObject(thread, windows::forever);
-        CloseHandle(thread);
-    }
-
-private:
-    struct Start {
-        void* (*entry)(void*);
-        void* argument;
-    };
-
-    static unsigned run(void* given) {
-        const Start start = *std::unique_ptr<Start>(static_cast<Start*>(given));
-        start.entry(start.argument);
-        return 0;
-    }
-};
-
-}  // namespace detail
-
-struct SystemOs : detail::WindowsThreads {
     /// A reservation cannot be trimmed, so it keeps the padding that aligns it.
     static void* reserve(std::size_t bytes, std::size_t alignment) {
         namespace win = detail::windows;
@@ -136,6 +104,32 @@ struct SystemOs : detail::WindowsThreads {
         std::uintptr_t end = 0;
         GetCurrentThreadStackLimits(&begin, &end);
         return {engine::from_integer(begin), engine::from_integer(end)};
+    }
+
+    static std::optional<Thread> start_thread(void* (*entry)(void*), void* argument) {
+        auto* start = new (std::nothrow) Start{entry, argument};
+        if (start == nullptr) return std::nullopt;
+        const std::uintptr_t thread = _beginthreadex(nullptr, 0, run, start, 0, nullptr);
+        if (thread != 0) return engine::from_integer(thread);
+        delete start;
+        return std::nullopt;
+    }
+
+    static void join_thread(Thread thread) {
+        WaitForSingleObject(thread, detail::windows::forever);
+        CloseHandle(thread);
+    }
+
+private:
+    struct Start {
+        void* (*entry)(void*);
+        void* argument;
+    };
+
+    static unsigned run(void* given) {
+        const Start start = *std::unique_ptr<Start>(static_cast<Start*>(given));
+        start.entry(start.argument);
+        return 0;
     }
 };
 
@@ -205,8 +199,9 @@ inline std::size_t stack_to_throw() {
 inline AddressRange readable_part(AddressRange stack) {
     while (!stack.empty()) {
         const windows::Pages pages = windows::pages_at(stack.begin);
-        if (pages.state == windows::mem_commit && pages.protection == windows::page_read_write)
-            break;
+        const bool is_barred =
+            (pages.protection & (windows::page_guard | windows::page_no_access)) != 0;
+        if (pages.state == windows::mem_commit && !is_barred) break;
         require(pages.bytes != 0, "a fiber's stack lies outside the process");
         stack.begin = std::min(to_address(pages.begin) + pages.bytes, stack.end);
     }

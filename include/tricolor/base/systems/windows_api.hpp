@@ -47,6 +47,7 @@ inline constexpr unsigned long mem_release = 0x8000;
 inline constexpr unsigned long mem_reset = 0x80000;
 inline constexpr unsigned long page_no_access = 1;
 inline constexpr unsigned long page_read_write = 4;
+inline constexpr unsigned long page_guard = 0x100;
 inline constexpr unsigned long synchronize = 0x100000;
 inline constexpr unsigned long forever = 0xffff'ffff;
 inline constexpr unsigned short all_processor_groups = 0xffff;
