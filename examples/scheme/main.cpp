@@ -89,6 +89,7 @@ int main(int argc, char** argv) try {
     app.add_option("FILE", options.command_line,
                    "The program and its arguments; without it, a REPL");
     app.positionals_at_end();
+    app.allow_windows_style_options(false);  // a path may begin with a slash
     CLI11_PARSE(app, argc, argv);
 
     open_reports(options, trace, snapshot);

@@ -51,8 +51,12 @@ if cpp.has_header('doctest/doctest.h', required: get_option('tests'))
   test('scheme-front', front_test, suite: 'examples', timeout: 300)
 endif
 
-parts = ['language', 'errors', 'programs', 'repl', 'threads']
-foreach part : parts + (json_dep.found() ? ['tools'] : [])
+parts = ['programs']
+# The others use terminals, devices and limits of POSIX.
+if host_machine.system() != 'windows'
+  parts += ['language', 'errors', 'repl', 'threads'] + (json_dep.found() ? ['tools'] : [])
+endif
+foreach part : parts
   test('scheme-' + part, find_program('python3'), args: [files('tests/test_' + part + '.py')],
     env: {'SCHEME': scheme.full_path(), 'SCHEME_CHECKED': scheme_checked.full_path(),
           'SCHEME_COLLECTORS': ' '.join(collector_deps.keys()), 'PYTHONDONTWRITEBYTECODE': '1'},

@@ -38,8 +38,8 @@ TEST_CASE("encodings and strides") {
     using Narrow = tc::CompressedPointers<long>;
     static_assert(Tagged::min_alignment == Narrow::min_alignment &&
                   Narrow::max_heap_bytes > 1 << 30);
-    std::array<long, 4> words{};
-    long* object = &words[1];
+    alignas(8) std::array<long, 32 / sizeof(long)> words{};
+    long* object = &words[8 / sizeof(long)];
     CHECK(finds_and_moves<Pointers>(object, object, words.data()));
     CHECK(finds_and_moves<Tagged>(reinterpret_cast<std::uintptr_t>(object), object, words.data()));
     CHECK(
@@ -48,7 +48,7 @@ TEST_CASE("encodings and strides") {
     CHECK(Narrow::decode(stored, words.data()) == object);
 
     const tc::Strided even(words.data(), 2, 16);
-    CHECK((even.size() == 2 && &even[1] == &words[2]));
+    CHECK((even.size() == 2 && &even[1] == &words[16 / sizeof(long)]));
     std::array<std::pair<int, long>, 2> entries{};
     const tc::Strided seconds(std::span<std::pair<int, long>>(entries),
                               &std::pair<int, long>::second);

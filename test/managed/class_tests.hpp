@@ -14,6 +14,9 @@ namespace test {
 inline constexpr std::size_t strays = 2;
 
 struct Rig {
+    /// Each heap lies where the last one did, so words of earlier tests would point into it.
+    Rig() { gc::detail::wipe_stack(); }
+
     Census census;
     gc::Heap heap{{.max_bytes = 256 * mib, .pause_workers = 1, .concurrent_workers = 0}};
 };

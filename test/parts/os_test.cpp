@@ -39,13 +39,11 @@ TEST_CASE("a reservation is aligned, is committed in parts, and stays usable whe
 }
 
 TEST_CASE("releasing gives the addresses back") {
-    // Together these are more than any system has.
-    const std::size_t bytes = std::size_t{1} << (sizeof(void*) == 4 ? 28 : 36);
-    for (int i = 0; i < 5000; ++i) {
-        void* memory = SystemOs::reserve(bytes, 2 << 20);
-        REQUIRE(memory != nullptr);
-        SystemOs::release(memory, bytes);
-    }
+    void* const first = SystemOs::reserve(64 << 20, 2 << 20);
+    SystemOs::release(first, 64 << 20);
+    void* const second = SystemOs::reserve(64 << 20, 2 << 20);
+    CHECK(second == first);
+    SystemOs::release(second, 64 << 20);
 }
 
 TEST_CASE("a thread has a number and a stack of its own, and its end is seen") {

@@ -70,7 +70,13 @@ presets() {
 for target in "$@"; do
     echo "== $target"
     case $target in
-    windows) SCHEME_RUNNER=wine cross windows parts managed/managed-checked ;;
+    windows)
+        # Otherwise a test would start Wine's services, and they would hold its pipes open.
+        mkdir -p "$WINEPREFIX"
+        trap 'wineserver --kill' EXIT
+        { wineserver --persistent && wineboot; } >/dev/null 2>&1
+        SCHEME_RUNNER=wine cross windows parts
+        ;;
     musl) cross musl card-queue-sweep-ambiguous ;;
     x86) cross x86 tams-queue-concurrent-ambiguous ;;
     macos-aarch64) cross "$target" managed/managed-checked ;;

@@ -103,12 +103,17 @@ private:
                                          std::to_string(memory_.size() >> 20) +
                                          " MiB (see --stack)");
             }
+            // A deep recursion asks the system seldom, and either end can still have most of the
+            // rest.
+            const std::size_t rest = distance(values_end_, returns_begin_);
+            const std::size_t bytes =
+                (std::min(memory_.size() - rest, rest) / 8 / Mapping::step + 1) * Mapping::step;
             if (lacks_returns()) {
-                memory_.commit(returns_begin_ - Mapping::step, Mapping::step);
-                returns_begin_ -= Mapping::step;
+                memory_.commit(returns_begin_ - bytes, bytes);
+                returns_begin_ -= bytes;
             } else {
-                memory_.commit(values_end_, Mapping::step);
-                values_end_ += Mapping::step;
+                memory_.commit(values_end_, bytes);
+                values_end_ += bytes;
             }
         }
     }

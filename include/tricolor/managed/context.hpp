@@ -139,7 +139,7 @@ inline Context& context() {
 
 /// Later frames will lie where deeper calls have left their pointers, and need not overwrite them.
 [[TRICOLOR_NOINLINE]] inline void wipe_stack() {
-    std::array<volatile std::uintptr_t, 512> words;
+    std::array<volatile std::uintptr_t, 8 * engine::kib / sizeof(void*)> words;
     for (volatile std::uintptr_t& word : words) word = 0;
 }
 

@@ -84,13 +84,15 @@ const void* place_of_collected(T* unconstructed) {
     }
 }
 
-/// Dead objects keep their memory until their destructors have run.
+/// Dead objects keep their memory until their destructors have run, or while an earlier
+/// collection's words lie on the stack.
 [[TRICOLOR_NOINLINE]] inline void* allocate_after_destructors(Context& self, Bits header) {
-    while (self.run_destructors()) {
+    self.run_destructors();
+    do {
         wipe_stack();
         if (void* object = self.mutator.try_allocate<Header>(header, Layout::bytes_in(header)))
             return object;
-    }
+    } while (self.run_destructors());
     return self.mutator.allocate<Header>(header, Layout::bytes_in(header));
 }
 

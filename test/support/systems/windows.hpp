@@ -2,6 +2,9 @@
 #pragma once
 
 #include <windows.h>
+#ifdef __GLIBCXX__
+#include <cxxabi.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -12,6 +15,14 @@
 
 // NOLINTBEGIN(misc-definitions-in-headers)
 namespace test {
+
+#ifdef __GLIBCXX__
+/// MinGW's g++ frees a thread's variables before their destructors run, unless a destructor was
+/// registered before any variable was used. doctest has such variables.
+[[gnu::constructor(101)]] void register_first_destructor() {
+    abi::__cxa_thread_atexit([](void* /*unused*/) {}, nullptr, nullptr);
+}
+#endif
 
 /// With no `fork`, a child runs the same test case again, as far as the same call.
 std::string abort_message(const std::function<void()>& action) {

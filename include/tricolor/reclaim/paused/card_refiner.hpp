@@ -33,14 +33,14 @@ public:
         const auto has_many_fields =
             as_atomic(generations_.world.memory.regions.around(first).has_many_fields);
         if (has_many_fields.load(relaxed)) return true;
-        const CardFindings found = (this->*generations_.refining.cards)(range);
+        const CardFindings found = generations_.refining.cards(*this, range);
         if (found.has_many_fields) has_many_fields.store(true, relaxed);
         return found.points_to_young;
     }
 
     /// For a region that has yet to be swept.
     void remember_all(RegionIndex region) {
-        (this->*generations_.refining.whole_region)(generations_.layout.range_of(region));
+        generations_.refining.whole_region(*this, generations_.layout.range_of(region));
     }
 
     void prefetch(CardIndex card) const {
@@ -50,7 +50,13 @@ public:
 
     /// The part that needs the model. Enters the fields on those cards in the remembered sets.
     template <class Model, bool IsWholeRegion>
-    [[TRICOLOR_NOINLINE, TRICOLOR_FLATTEN]] CardFindings remember(AddressRange cards) {
+    [[TRICOLOR_FLATTEN]] static CardFindings remember(CardRefiner& self, AddressRange cards) {
+        return self.remember_fields<Model, IsWholeRegion>(cards);
+    }
+
+private:
+    template <class Model, bool IsWholeRegion>
+    CardFindings remember_fields(AddressRange cards) {
         using Encoding = typename Model::Encoding;
         const Objects<Model> objects(generations_.world.setup.objects);
         const auto& layout = generations_.layout;
@@ -84,7 +90,6 @@ public:
         return found;
     }
 
-private:
     /// One that is open has a set card, and the next pause does this.
     void remember_places(Address owner) {
         const OwnerStamp stamp = OwnerStamp::lock(owner);

@@ -27,8 +27,8 @@ public:
 
     /// The two forms of `CardRefiner::remember`, for the heap's model.
     struct Refining {
-        CardFindings (CardRefiner<Config>::*cards)(AddressRange);
-        CardFindings (CardRefiner<Config>::*whole_region)(AddressRange);
+        CardFindings (*cards)(CardRefiner<Config>&, AddressRange);
+        CardFindings (*whole_region)(CardRefiner<Config>&, AddressRange);
     };
 
     Generations(World<Config>& heap_world, MovingSpaceSet<Config>& heap_spaces, Refining loops)
