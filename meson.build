@@ -32,6 +32,8 @@ endif
 add_languages('c', native: false)
 add_project_arguments('-Wconversion', '-Wshadow', language: 'c')
 subdir('examples/collectors')
+# A run on a few collectors is the everyday one, and leaves out what takes long.
+is_everyday = get_option('collectors').length() != 0
 if cpp.has_header('CLI/CLI.hpp', required: get_option('examples'))
   subdir('examples')
 endif

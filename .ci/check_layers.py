@@ -28,6 +28,8 @@ def main() -> int:
                                            header.read_text()):
             if (name.parts[0], included) in {("c", "tricolor.h"), ("managed", "tricolor.hpp")}:
                 continue
+            if name == Path("base/os.hpp") and included.startswith("base/systems/"):
+                continue
             if quoted or not may_include(name.parent, Path(included).parent):
                 print(f"{name} must not include {quoted or included}")
                 faults += 1

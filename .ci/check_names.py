@@ -25,7 +25,7 @@ Name = tuple[str, ...]
 
 def namespaces() -> Iterator[Node]:
     source = "".join(f'#include "{header}"\n' for header in ROOT.glob("include/**/*.hpp")
-                     if not header.name.startswith("define"))
+                     if not header.name.startswith("define") and header.parent.name != "systems")
     dump = subprocess.run(["clang++-14", "-std=c++20", f"-I{ROOT}/include", "-fsyntax-only",
                            "-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=tricolor",
                            "-x", "c++", "-"],

@@ -44,22 +44,25 @@ foreach name, arguments : {
       '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::BrooksForwarding,tc::FoldedUpdating>'],
     'folded-updating': ['-DVARIANT_TINY_QUEUES', '-DVARIANT_CONCURRENT',
       '-DVARIANT_RECLAMATION=tc::ConcurrentEvacuation<tc::HeaderForwarding,tc::FoldedUpdating>']}
-  if get_option('collectors').length() == 0
+  if not is_everyday
     variants += {name: [tricolor_dep, arguments]}
   endif
 endforeach
 
+# The everyday run has the presets, and each pair of policies is also in another combination. So
+# `./dev test-all quick` leaves out the suite `repeated`.
 foreach name, variant : variants
   if name.startswith('unchecked') and get_option('b_sanitize') == 'none'
     continue
   endif
   test(name, executable(name + '-test', 'heap/suite.cpp',
     dependencies: [harness_dep, variant[0]], cpp_args: variant[1], override_options: quick_build),
-    timeout: 1200)
+    suite: name in presets or name.startswith('tams-finger') ? 'repeated' : [], timeout: 1200)
 endforeach
 
+# Collected classes have ambiguous roots too, on the heap that sweeps.
 foreach name, collector_dep : collector_deps
-  if name in presets
+  if name in presets and not (is_everyday and name.endswith('sweep'))
     test(name + '-ambiguous',
       executable(name + '-ambiguous-test', 'heap/ambiguous.cpp', cpp_args: '-DVARIANT_AMBIGUOUS',
                  dependencies: [harness_dep, collector_dep], override_options: quick_build),
@@ -83,6 +86,8 @@ subdir('options')
 subdir('api')
 if not meson.is_cross_build() and host_machine.system() == 'linux'
   subdir('long')
-  subdir('errors')
   subdir('process')
+  if not is_everyday
+    subdir('errors')
+  endif
 endif

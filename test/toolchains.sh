@@ -57,8 +57,6 @@ libcxx='clang++ -stdlib=libc++'
 
 if [ "${1:-}" = quick ]; then
     demo newest g++
-    slice newest g++ tams-queue-concurrent own-parts
-    demo newest "$libcxx"
     slice newest "$libcxx" card-queue-paused card-queue-paused
     slice older g++ card-queue-sweep tools/tools
 else

@@ -323,6 +323,7 @@ TEST_CASE_FIXTURE(Runtime, "statistics and tools") {
     CHECK(path.root == tc::RootKind::scoped);
     CHECK(path.thread_name == "main");
     CHECK(path.thread_id == tc::SystemOs::thread_id());
+    CHECK_FALSE(tc::SystemOs::stack_bounds().empty());
     const tc::RetainingPath<Heap>::Step& step = path.steps.at(0);
     CHECK((step.offset == 0 && step.bytes == sizeof(Node)));
     CHECK(step.link == tc::LinkKind::root);

@@ -12,7 +12,7 @@ inline const doctest::skip needs_mixed_pauses(!concurrent);
 
 /// Most of the old nodes die, so that all their regions become candidates.
 struct SparseOldNodes : Rig {
-    static constexpr std::size_t count = 6000;
+    static constexpr std::size_t count = 48'000 / sizeof(void*);
 
     /// No pause can meet this goal, so each takes one candidate.
     SparseOldNodes()

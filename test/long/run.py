@@ -21,6 +21,7 @@ def main() -> int:
     parser.add_argument("variants", nargs="*", help="all if none is given")
     options = parser.parse_args()
 
+    subprocess.run(["ninja", "--quiet", "-C", options.build, "build.ninja"], check=True)
     known = re.findall(rf"^build test/long/{options.check}-([\w-]+):",
                        (options.build / "build.ninja").read_text(), re.MULTILINE)
     if unknown := set(options.variants) - set(known):

@@ -204,7 +204,9 @@ TEST_CASE_FIXTURE(Rig,
     };
     std::thread other([&] {
         const gc::Attached attached(heap);
-        for (int i = 0; i < 40; ++i) gc::make<Homely>();
+        aside([] {
+            for (int i = 0; i < 40; ++i) gc::make<Homely>();
+        });
         pass_turn(1, 2);
         CHECK(census.destroyed.load() >= 40 - strays);
         CHECK(elsewhere == 0);

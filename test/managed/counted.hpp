@@ -90,9 +90,10 @@ inline void churn(std::size_t bytes) {
     for (std::size_t done = 0; done < bytes; done += 128) gc::make<Filler>(gc::Trailing{112});
 }
 
-/// What it makes is left in no live frame.
+/// What it makes is left in no frame, live or yet to come.
 [[gnu::noinline]] inline void aside(const std::function<void()>& body) {
     body();
+    gc::detail::wipe_stack();
 }
 
 }  // namespace test

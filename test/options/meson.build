@@ -1,5 +1,4 @@
-# These take too long for a run on the presets alone.
-if get_option('collectors').length() != 0
+if is_everyday
   subdir_done()
 endif
 

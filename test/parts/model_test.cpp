@@ -19,8 +19,9 @@ static_assert(!std::is_assignable_v<tc::Slot<Plain>&, long*> &&
               !std::is_convertible_v<tc::Slot<Plain>, long*>);
 static_assert(!std::is_copy_assignable_v<tc::WeakSlot<Plain>> &&
               !std::is_copy_assignable_v<tc::Ephemeron<Plain>>);
-static_assert(sizeof(tc::Slot<Plain>) == 8 && sizeof(tc::WeakSlot<Plain>) == 8 &&
-              sizeof(tc::Ephemeron<Plain>) == 16);
+static_assert(sizeof(tc::Slot<Plain>) == sizeof(void*) &&
+              sizeof(tc::WeakSlot<Plain>) == sizeof(void*) &&
+              sizeof(tc::Ephemeron<Plain>) == 2 * sizeof(void*));
 static_assert(sizeof(tc::Slot<tc::CompressedPointers<long>>) == 4);
 static_assert(!tc::ObjectModel<Plain>);
 

@@ -7,8 +7,7 @@ runtime_variants = {
   'queued': ['-DVARIANT_POLICIES=TamsLiveness<>,FingerTraversal<>,PausedEvacuation<QueuedRefinement<4>>'],
   'stopped': ['-DVARIANT_POLICIES=CardLiveness<>,QueueTraversal<>,PausedEvacuation<>', '-DVARIANT_STOP_THE_WORLD']}
 
-# The run on the presets alone has time for the composition with the most barriers.
-is_everyday = get_option('collectors').length() != 0
+# The everyday run has time for the composition with the most barriers.
 foreach name, arguments : runtime_variants
   if not is_everyday or name == 'concurrent'
     test('owners-' + name, executable('owners-' + name + '-test', 'owners_test.cpp', cpp_args: arguments,

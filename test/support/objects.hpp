@@ -54,14 +54,12 @@ struct ObjectsIn : tc::detail::kit::ObjectsIn<Encoding, Alignment, HashMask> {
 
 // Each model adds how to make a reference, and a value that is none.
 
-struct TaggedModel : ObjectsIn<tc::LowBitTags<std::uintptr_t, 3, 0, 5>> {
-    static std::uintptr_t reference(void* object) {
-        return reinterpret_cast<std::uintptr_t>(object) | 5;
-    }
-    static std::uintptr_t immediate(int number) {
-        return static_cast<std::uintptr_t>(number) << 3 | 1;
-    }
+template <class Word>
+struct TaggedIn : ObjectsIn<tc::LowBitTags<Word, 3, 0, 5>> {
+    static Word reference(void* object) { return reinterpret_cast<std::uintptr_t>(object) | 5; }
+    static Word immediate(int number) { return static_cast<Word>(number) << 3 | 1; }
 };
+struct TaggedModel : TaggedIn<std::uintptr_t> {};
 
 struct NanBoxedModel : ObjectsIn<tc::NanBoxing, 16, 0xffff'ffff'0000'0000> {
     static tc::NanBox reference(void* object) { return tc::NanBox::from_pointer(object, 2); }

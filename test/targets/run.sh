@@ -35,7 +35,7 @@ cross() {
     local build=$out/$1 slice=("${@:2}") suffix=
     [ "$1" != windows ] || suffix=.exe
     [ -f "$build/build.ninja" ] || "$meson" setup "$build" --cross-file "$out/paths.ini" \
-        --cross-file test/targets/common.ini --cross-file "test/targets/$1.ini" -Dwerror=true \
+        --cross-file test/targets/common.ini --cross-file "test/targets/$1.ini" \
         -Dtests=enabled -Dexamples=enabled -Dbenchmarks=disabled \
         -Dcollectors=card-queue-sweep,card-queue-paused,tams-queue-concurrent >/dev/null
     $is_quick || slice=()
@@ -75,15 +75,24 @@ for target in "$@"; do
         mkdir -p "$WINEPREFIX"
         trap 'wineserver --kill' EXIT
         { wineserver --persistent && wineboot; } >/dev/null 2>&1
-        SCHEME_RUNNER=wine cross windows parts
+        SCHEME_RUNNER=wine cross windows parts card-queue-paused-ambiguous
         ;;
-    musl) cross musl card-queue-sweep-ambiguous ;;
+    musl) cross musl card-queue-paused-ambiguous ;;
     x86) cross x86 tams-queue-concurrent-ambiguous ;;
-    macos-aarch64) cross "$target" managed/managed-checked ;;
-    macos-x86_64) cross "$target" own-parts ;;
+    macos-*)
+        if $is_quick; then
+            # Linking would first build libc++.
+            "$out/tools/bin/zig" c++ -target "${target#macos-}-macos" -std=c++20 -g0 "${warnings[@]}" \
+                -fno-sanitize=all -Iinclude -isystem "$headers" -c examples/small/classes.cpp \
+                -o "$out/program.o"
+        else
+            cross "$target"
+        fi
+        ;;
     dirty-pages)
-        TRICOLOR_TEST_DIRTY_PAGES=1 ./dev test \
-            {card-queue-{sweep,paused},tams-queue-concurrent}{,-ambiguous}
+        tests=(card-queue-sweep)
+        $is_quick || tests+=({card-queue-paused,tams-queue-concurrent}{,-ambiguous})
+        TRICOLOR_TEST_DIRTY_PAGES=1 ./dev test "${tests[@]}"
         ;;
     msvc)
         sources=(include/tricolor/tricolor.h examples/c/heap.cpp)

@@ -19,7 +19,7 @@ inline constexpr const char* awkward_name = "say \"hi\"\\\n\x01\xff<b>";
 inline constexpr const char* awkward_name_as_text = "say \"hi\"\\\n\x01\uFFFD<b>";
 
 /// An object's id is the position of its type's name.
-struct NamedModel : TaggedModel {
+struct NamedModel : TaggedIn<std::uint64_t> {
     const std::vector<std::string>* names;
 
     [[nodiscard]] std::string type_name(const void* object, std::uint64_t /*header*/) const {
@@ -75,7 +75,7 @@ struct Fixture {
 /// Takes some bytes and then no more, like a full disk.
 class FullDisk : public std::streambuf {
 public:
-    FullDisk() { setp(room_.begin(), room_.end()); }
+    FullDisk() { setp(room_.data(), room_.data() + room_.size()); }
 
 private:
     std::array<char, 100> room_{};

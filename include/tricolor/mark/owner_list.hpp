@@ -28,7 +28,8 @@ public:
 
     /// Each owner once. `visit` may not add any.
     void for_each(auto&& visit) {
-        std::sort(owners_.begin(), owners_.end());
+        // Ordering a vector's iterators takes a unique symbol, which would pin a plug-in.
+        std::sort(owners_.data(), owners_.data() + owners_.size());
         owners_.erase(std::unique(owners_.begin(), owners_.end()), owners_.end());
         std::for_each(owners_.begin(), owners_.end(), visit);
     }
