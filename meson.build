@@ -6,7 +6,7 @@ project('tricolor', 'cpp',
                     'warning_level=3', 'b_lundef=false'])
 
 cpp = meson.get_compiler('cpp')
-add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
+add_project_arguments('-Wconversion', '-Wshadow', language: ['c', 'cpp'])
 
 boost_version = '1.74'
 # Later versions of Meson find no Boost that is only headers.
@@ -30,7 +30,6 @@ if meson.is_subproject()
 endif
 
 add_languages('c', native: false)
-add_project_arguments('-Wconversion', '-Wshadow', language: 'c')
 subdir('examples/collectors')
 # A run on a few collectors is the everyday one, and leaves out what takes long.
 is_everyday = get_option('collectors').length() != 0

@@ -19,9 +19,6 @@ test('parts', executable('parts-test',
    system_tests.get(host_machine.system(), [])],
   dependencies: harness_dep, override_options: quick_build), timeout: 600)
 
-test('own-parts', executable('own-parts-test', 'options/own_parts_test.cpp',
-  dependencies: harness_dep, override_options: quick_build + ['cpp_eh=none', 'cpp_rtti=false']))
-
 variants = {}
 foreach name, collector_dep : collector_deps
   arguments = ['-DVARIANT_' + name.split('-')[2].to_upper()]

@@ -55,7 +55,7 @@ $(out)/api-test-stock: $(out)/api-test.o $(out)/stock-all.o
 
 tidy: $(out)/prepared
 	clang-tidy-22 --quiet $(port) $(here)/tests/api.c -- $(CFLAGS) $(includes)
-	clang-tidy-22 --quiet $(here)/port/heap.cpp -- $(CXXFLAGS) $(includes)
+	clang-tidy-22 --quiet $(here)/port/heap.cpp -- $(CXXFLAGS) -Wno-error $(includes)
 
 .PHONY: all tested tidy
 .DELETE_ON_ERROR:

@@ -11,7 +11,7 @@ json_dep = dependency('nlohmann_json', required: get_option('tests').enabled(),
 tools_dep = declare_dependency(dependencies: json_dep,
   compile_args: '-DSCHEME_HAS_TOOLS=@0@'.format(json_dep.found().to_int()))
 
-scheme_options = ['optimization=2']
+scheme_options = ['optimization=' + (is_everyday and get_option('tests').enabled() ? '1' : '2')]
 scheme_front = static_library('scheme-front', 'front/compiler.cpp', 'front/datum.cpp',
   'front/expander.cpp', 'front/numbers.cpp', 'front/port.cpp',
   host_machine.system() == 'windows' ? 'front/system_windows.cpp' : 'front/system_posix.cpp',

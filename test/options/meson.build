@@ -18,6 +18,9 @@ foreach heap : ['G1Heap', 'MarkRegionHeap', 'ShenandoahHeap']
   endforeach
 endforeach
 
+test('own-parts', executable('own-parts-test', 'own_parts_test.cpp',
+  dependencies: harness_dep, override_options: quick_build + ['cpp_eh=none', 'cpp_rtti=false']))
+
 foreach name : ['seams', 'policies']
   test(name, executable(name + '-test', name + '_test.cpp',
     dependencies: [harness_dep, collector_list_dep], override_options: quick_build), timeout: 600)

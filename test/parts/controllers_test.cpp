@@ -44,7 +44,7 @@ struct Load {
             work.survived[0] = survivors(0, eden);
             work.oldest_eden = work.evacuated[0] / 4;
             work.survived_of_oldest = survivors(eden * 0.75, eden);
-            work.running = Duration(std::lround(eden * ns_per_byte));
+            work.running = Duration(std::llround(eden * ns_per_byte));
             work.copying = 2ns * work.survived[0];
             work.scanning = unexplained;
             work.cards = static_cast<std::size_t>(unexplained / 100ns);

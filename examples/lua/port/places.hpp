@@ -43,9 +43,11 @@ bool scan_entry(Places& places, TValue& key, TValue& value) {
     const bool has_weak_key = WeakKeys && ValuesButStrings::address_of(key) != nullptr;
     const bool has_weak_value = WeakValues && ValuesButStrings::address_of(value) != nullptr;
     if (has_weak_value && !places.weak<Values>(value)) return false;
-    if (has_weak_key)
+    if (has_weak_key) {
         return has_weak_value ? places.late_weak<Values>(key)
                               : places.ephemeron<Values>(key, value);
+    }
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): this key lives as long as its value
     if (WeakKeys && has_weak_value) return places.ephemeron<Values>(value, key);
     places.strong<Values>(key);
     if (!has_weak_value) places.strong<Values>(value);

@@ -8,7 +8,7 @@
 //   ThreadId, calling_thread(), process_id(), is_main_thread()
 //   NoCancellation    a scope in which the thread cannot be cancelled
 //   ThreadWatch       tells whether the thread that made it has ended
-//   Registers         a local variable, whose `spill` puts the callers' registers into its frame
+//   spill(Registers&) puts the callers' registers into the frame that holds its argument
 //   stack_of(thread)  for `fork`, the stack of a thread that is stopped
 //   usable_stack()    quickly, how far the calling thread's stack can grow
 //   stack_to_throw()  how much of that an exception takes

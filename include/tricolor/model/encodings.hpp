@@ -22,7 +22,7 @@ struct PlainPointers {
 /// `Word` is an integer, an enum or a class, of 64 bits or the size of a pointer.
 template <class Word, unsigned TagBits, unsigned... ReferenceTags>
 struct LowBitTags {
-    static_assert(sizeof(Word) == sizeof(void*) || sizeof(Word) == 8,
+    static_assert(sizeof(Word) >= sizeof(void*) && sizeof(Word) <= 8,
                   "a tagged word must be as wide as a pointer");
     static_assert(TagBits >= 1 && TagBits <= 4, "alignment leaves room for at most 4 tag bits");
     static_assert(sizeof...(ReferenceTags) > 0, "name at least one tag that marks a reference");

@@ -41,7 +41,7 @@ public:
 
     [[TRICOLOR_NOINLINE]] void capture() {
         Registers registers;
-        registers.spill();
+        spill(registers);
         copy_frames();
         keep_contents(&registers);  // after the call, so that the frame is still there during it
         captured_ = count_;

@@ -10,6 +10,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/process.hpp>
 #include <tricolor/threads/participant.hpp>
 
 namespace tricolor::detail {

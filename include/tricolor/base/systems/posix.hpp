@@ -95,9 +95,11 @@ private:
     int before_ = 0;
 };
 
-struct Registers {
-    [[TRICOLOR_INLINE]] static void spill() { TRICOLOR_SPILL_REGISTERS(); }
-};
+struct Registers {};
+
+[[TRICOLOR_INLINE]] inline void spill(Registers& /*registers*/) {
+    TRICOLOR_SPILL_REGISTERS();
+}
 
 inline AddressRange readable_part(AddressRange stack) {
     return stack;

@@ -171,18 +171,16 @@ private:
     void* thread_ = nullptr;
 };
 
-/// The context is zeroed around what callers may rely on, so that it keeps no garbage alive.
-struct Registers {
-    [[TRICOLOR_INLINE]] void spill() {
-        RtlCaptureContext(reinterpret_cast<_CONTEXT*>(&context));
-        context.before_rbx = {};
-        context.r8_to_r11 = {};
-        context.before_xmm6 = {};
-        context.rest = {};
-    }
+using Registers = windows::Context;
 
-    windows::Context context;
-};
+/// The rest is zeroed, so that it keeps no garbage alive.
+[[TRICOLOR_INLINE]] inline void spill(Registers& registers) {
+    RtlCaptureContext(reinterpret_cast<_CONTEXT*>(&registers));
+    registers.before_rbx = {};
+    registers.r8_to_r11 = {};
+    registers.before_xmm6 = {};
+    registers.rest = {};
+}
 
 /// The lowest pages are for guards.
 inline AddressRange usable_stack() {
