@@ -31,11 +31,13 @@ SAME_PLACE(Context, r8_to_r11, CONTEXT, R8);
 SAME_PLACE(Context, r12_to_r15, CONTEXT, R12);
 SAME_PLACE(Context, xmm6_to_xmm15, CONTEXT, Xmm6);
 
+static_assert(sizeof(SRWLOCK) == sizeof(void*) && sizeof(CONDITION_VARIABLE) == sizeof(void*));
 static_assert(win::mem_commit == MEM_COMMIT && win::mem_reserve == MEM_RESERVE &&
               win::mem_release == MEM_RELEASE && win::mem_reset == MEM_RESET &&
-              win::page_no_access == PAGE_NOACCESS && win::page_read_write == PAGE_READWRITE &&
-              win::page_guard == PAGE_GUARD && win::synchronize == SYNCHRONIZE &&
-              win::forever == INFINITE && win::all_processor_groups == ALL_PROCESSOR_GROUPS);
+              win::mem_top_down == MEM_TOP_DOWN && win::page_no_access == PAGE_NOACCESS &&
+              win::page_read_write == PAGE_READWRITE && win::page_guard == PAGE_GUARD &&
+              win::synchronize == SYNCHRONIZE && win::forever == INFINITE &&
+              win::all_processor_groups == ALL_PROCESSOR_GROUPS);
 static_assert(win::JobLimits::kind == JobObjectExtendedLimitInformation &&
               win::JobLimits::has_working_set == JOB_OBJECT_LIMIT_WORKINGSET &&
               win::JobLimits::has_process_memory == JOB_OBJECT_LIMIT_PROCESS_MEMORY &&
@@ -56,6 +58,11 @@ TEST_CASE("pages, processors and memory are as the system says") {
     REQUIRE(GlobalMemoryStatusEx(&memory));
     CHECK(tc::SystemOs::memory_limit() ==
           std::min(memory.ullTotalPhys, win::memory_of(win::of_own_job<win::JobLimits>())));
+}
+
+TEST_CASE("a heap lies where small numbers do not point") {
+    const tc::MarkRegionHeap<test::PlainModel> heap({.max_bytes = 4 << 20});
+    CHECK(tc::engine::to_integer(heap.addresses().begin) > UINT32_MAX);
 }
 
 TEST_CASE("a job's limits count only where its flags say so") {

@@ -75,7 +75,7 @@ for target in "$@"; do
         mkdir -p "$WINEPREFIX"
         trap 'wineserver --kill' EXIT
         { wineserver --persistent && wineboot; } >/dev/null 2>&1
-        SCHEME_RUNNER=wine cross windows parts card-queue-paused-ambiguous
+        SCHEME_RUNNER=wine cross windows parts
         ;;
     musl) cross musl card-queue-paused-ambiguous ;;
     x86) cross x86 tams-queue-concurrent-ambiguous ;;

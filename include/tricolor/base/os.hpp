@@ -4,7 +4,7 @@
 #include <concepts>
 #include <optional>
 
-// Each defines `SystemOs`, and in `detail` what no layer can replace:
+// Each defines `SystemOs`, `engine::ConditionVariable`, and in `detail` what no layer can replace:
 //   ThreadId, calling_thread(), process_id(), is_main_thread()
 //   NoCancellation    a scope in which the thread cannot be cancelled
 //   ThreadWatch       tells whether the thread that made it has ended

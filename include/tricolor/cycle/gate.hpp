@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <mutex>
@@ -11,6 +10,7 @@
 
 #include <tricolor/base/atomic.hpp>
 #include <tricolor/base/fixed_array.hpp>
+#include <tricolor/base/os.hpp>
 
 namespace tricolor::detail {
 
@@ -147,7 +147,7 @@ private:
 
     std::function<void()> on_open_;
     std::mutex mutex_;
-    std::condition_variable changed_;
+    ConditionVariable changed_;
     std::atomic<State> state_ = State::resting;
     std::atomic<bool> cancelled_ = false;
     std::atomic<bool> must_yield_ = false;

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 
 #include <boost/intrusive/list.hpp>
 
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/os.hpp>
 #include <tricolor/base/process.hpp>
 #include <tricolor/threads/participant.hpp>
 
@@ -281,8 +281,8 @@ private:
     }
 
     std::mutex mutex_;
-    std::condition_variable answered_;
-    std::condition_variable resumed_;
+    ConditionVariable answered_;
+    ConditionVariable resumed_;
     List threads_;
     List arrivals_;  // attached during a pause
     const Action* action_ = nullptr;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <span>
@@ -11,6 +10,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/os.hpp>
 #include <tricolor/base/process.hpp>
 
 namespace tricolor::engine {
@@ -154,7 +154,7 @@ private:
     }
 
     std::mutex mutex_;
-    std::condition_variable scan_ended_;
+    ConditionVariable scan_ended_;
     boost::intrusive::list<Source> unscanned_;
     boost::intrusive::list<Source> scanned_;
     std::uint64_t scan_ = 0;

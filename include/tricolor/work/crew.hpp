@@ -1,12 +1,12 @@
 // Numbered workers that borrow an executor's threads, and give them back when they run out of work.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 
 #include <tricolor/base/fixed_array.hpp>
+#include <tricolor/base/os.hpp>
 #include <tricolor/work/worker_pool.hpp>
 
 namespace tricolor::detail {
@@ -81,7 +81,7 @@ private:
         const std::function<void(unsigned)> work;
         FixedArray<Member> members;
         std::mutex mutex{};
-        std::condition_variable finished{};
+        ConditionVariable finished{};
         std::atomic<unsigned> working = 0;
         std::atomic<bool> is_called = false;  // all of the members
         std::uint64_t round = 0;

@@ -3,11 +3,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 
 #include <tricolor/base/atomic.hpp>
+#include <tricolor/base/os.hpp>
 
 namespace tricolor {
 
@@ -61,7 +61,7 @@ private:
 
     std::atomic<std::uint64_t> state_ = 0;  // entries so far, and busy workers
     std::mutex mutex_;
-    std::condition_variable all_idle_;
+    engine::ConditionVariable all_idle_;
 };
 
 }  // namespace tricolor

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -147,7 +146,7 @@ private:
     [[TRICOLOR_OVERLAPS]] Os os_;
     std::atomic<long> process_ = 0;
     std::mutex mutex_;
-    std::condition_variable posted_;
+    ConditionVariable posted_;
     std::vector<Task> tasks_;
     FixedArray<Member> members_;
     std::ptrdiff_t waiting_ = 0;

@@ -1,12 +1,12 @@
 // A heap's way to other threads, and the sharing out of a pause's work among them.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 
 #include <tricolor/base/fixed_array.hpp>
 #include <tricolor/base/function_ref.hpp>
+#include <tricolor/base/os.hpp>
 #include <tricolor/work/crew.hpp>
 
 namespace tricolor::engine {
@@ -62,7 +62,7 @@ private:
     }
 
     std::mutex mutex_;
-    std::condition_variable finished_;
+    ConditionVariable finished_;
     const Job* job_ = nullptr;
     std::uint64_t jobs_ = 0;
     FixedArray<std::uint64_t> last_job_;  // of each worker

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <csignal>
 #include <optional>
 
@@ -14,6 +15,10 @@
 #ifndef MAP_ANONYMOUS
 #error "a strict POSIX mode hides what tricolor needs: define _DARWIN_C_SOURCE or _GNU_SOURCE too"
 #endif
+
+namespace tricolor::engine {
+using ConditionVariable = std::condition_variable;
+}
 
 namespace tricolor::detail {
 

@@ -14,6 +14,7 @@
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/base/systems/standard.hpp>
 #include <tricolor/base/systems/windows_api.hpp>
+#include <tricolor/base/systems/windows_condition.hpp>
 
 namespace tricolor {
 namespace detail::windows {
@@ -40,12 +41,13 @@ inline unsigned long processors_of(JobRate job, unsigned long all) {
 struct SystemOs : detail::StandardOs {
     using Thread = void*;
 
-    /// A reservation cannot be trimmed, so it keeps the padding that aligns it.
+    /// A reservation cannot be trimmed, so it keeps the padding that aligns it. At low addresses,
+    /// ambiguous roots would take many a number for a pointer.
     static void* reserve(std::size_t bytes, std::size_t alignment) {
         namespace win = detail::windows;
         const std::size_t padding = alignment - std::min(alignment, win::reservation_granule);
-        void* reserved =
-            VirtualAlloc(nullptr, bytes + padding, win::mem_reserve, win::page_no_access);
+        void* reserved = VirtualAlloc(nullptr, bytes + padding,
+                                      win::mem_reserve | win::mem_top_down, win::page_no_access);
         return engine::align_up(engine::to_address(reserved), alignment);
     }
 

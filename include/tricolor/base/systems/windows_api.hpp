@@ -11,6 +11,8 @@ struct HINSTANCE__;
 struct _CONTEXT;
 struct _MEMORYSTATUSEX;
 struct _MEMORY_BASIC_INFORMATION;
+struct _RTL_CONDITION_VARIABLE;
+struct _RTL_SRWLOCK;
 
 extern "C" {
 __declspec(dllimport) void* VirtualAlloc(void*, std::size_t, unsigned long, unsigned long);
@@ -29,6 +31,12 @@ __declspec(dllimport) int DuplicateHandle(void*, void*, void*, void**, unsigned 
                                           unsigned long);
 __declspec(dllimport) unsigned long WaitForSingleObject(void*, unsigned long);
 __declspec(dllimport) int CloseHandle(void*);
+__declspec(dllimport) void AcquireSRWLockExclusive(_RTL_SRWLOCK*);
+__declspec(dllimport) void ReleaseSRWLockExclusive(_RTL_SRWLOCK*);
+__declspec(dllimport) int SleepConditionVariableSRW(_RTL_CONDITION_VARIABLE*, _RTL_SRWLOCK*,
+                                                    unsigned long, unsigned long);
+__declspec(dllimport) void WakeConditionVariable(_RTL_CONDITION_VARIABLE*);
+__declspec(dllimport) void WakeAllConditionVariable(_RTL_CONDITION_VARIABLE*);
 __declspec(dllimport) void RtlCaptureContext(_CONTEXT*);
 __declspec(dllimport) HINSTANCE__* GetModuleHandleW(const wchar_t*);
 __declspec(dllimport) std::intptr_t (*GetProcAddress(HINSTANCE__*, const char*))();
@@ -45,6 +53,7 @@ inline constexpr unsigned long mem_commit = 0x1000;
 inline constexpr unsigned long mem_reserve = 0x2000;
 inline constexpr unsigned long mem_release = 0x8000;
 inline constexpr unsigned long mem_reset = 0x80000;
+inline constexpr unsigned long mem_top_down = 0x100000;
 inline constexpr unsigned long page_no_access = 1;
 inline constexpr unsigned long page_read_write = 4;
 inline constexpr unsigned long page_guard = 0x100;
