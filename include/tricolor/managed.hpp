@@ -1,9 +1,6 @@
 // Garbage-collected C++ classes, with no object model to write. See docs/managed.md.
 #pragma once
 
-// First, so that its errors come with a short list of includes.
-#include <tricolor/managed/visitor.hpp>
-// The rest.
 #include <tricolor/managed/function.hpp>
 #include <tricolor/managed/hash_table.hpp>
 #include <tricolor/managed/heap.hpp>

@@ -258,6 +258,7 @@ private:
     }
 
     void make_room(std::size_t more) {
+        detail::require_element<T>();  // here, the error has few notes
         if (more > capacity() - size())
             move_to(std::max({size() + more, 2 * capacity(), std::size_t{2}}));
     }

@@ -46,7 +46,8 @@ concept IsCollected = std::is_base_of_v<Collected, T> || std::is_base_of_v<Mixin
 template <class T>
 constexpr void require_collected() {
     if constexpr (requires { sizeof(T); }) {
-        static_assert(IsCollected<T>,
+        constexpr bool is_collected = IsCollected<T>;  // or compilers spell the concept out
+        static_assert(is_collected,
                       "a Member or Persistent must point to a class that derives from "
                       "gc::Collected or gc::Mixin");
     }
