@@ -48,13 +48,15 @@ endforeach
 
 # The everyday run has the presets, and each pair of policies is also in another combination. So
 # `./dev test-all quick` leaves out the suite `repeated`.
+repeated = presets + ['card-queue-concurrent', 'tams-queue-sweep', 'tams-finger-sweep',
+                      'tams-finger-paused', 'tams-finger-concurrent']
 foreach name, variant : variants
   if name.startswith('unchecked') and get_option('b_sanitize') == 'none'
     continue
   endif
   test(name, executable(name + '-test', 'heap/suite.cpp',
     dependencies: [harness_dep, variant[0]], cpp_args: variant[1], override_options: quick_build),
-    suite: name in presets or name.startswith('tams-finger') ? 'repeated' : [], timeout: 1200)
+    suite: name in repeated ? 'repeated' : [], timeout: 1200)
 endforeach
 
 # Collected classes have ambiguous roots too, on the heap that sweeps.
@@ -63,7 +65,7 @@ foreach name, collector_dep : collector_deps
     test(name + '-ambiguous',
       executable(name + '-ambiguous-test', 'heap/ambiguous.cpp', cpp_args: '-DVARIANT_AMBIGUOUS',
                  dependencies: [harness_dep, collector_dep], override_options: quick_build),
-      timeout: 1200)
+      suite: name.endswith('concurrent') ? 'repeated' : [], timeout: 1200)
   endif
 endforeach
 

@@ -14,7 +14,8 @@ foreach heap : ['G1Heap', 'MarkRegionHeap', 'ShenandoahHeap']
   foreach first, linked : {'debug': sides, 'release': [sides[1], sides[0]]}
     name = 'ndebug-@0@-@1@-first'.format(heap, first)
     test(name, executable(name + '-test', 'ndebug_test.cpp', link_whole: linked,
-      dependencies: harness_dep, override_options: ['optimization=0']), timeout: 600)
+      dependencies: harness_dep, override_options: ['optimization=0']),
+      suite: heap == 'G1Heap' ? [] : 'repeated', timeout: 600)
   endforeach
 endforeach
 

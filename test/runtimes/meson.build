@@ -9,13 +9,16 @@ runtime_variants = {
 
 # The everyday run has time for the composition with the most barriers.
 foreach name, arguments : runtime_variants
+  suite = name == 'concurrent' ? 'repeated' : []
   if not is_everyday or name == 'concurrent'
     test('owners-' + name, executable('owners-' + name + '-test', 'owners_test.cpp', cpp_args: arguments,
-      dependencies: [harness_dep, json_dep], override_options: quick_build), timeout: 600)
+      dependencies: [harness_dep, json_dep], override_options: quick_build),
+      suite: suite, timeout: 600)
   endif
   if name == 'concurrent' or (not is_everyday and name in ['sweep', 'paused'])
     test('c-' + name, executable('c-' + name + '-test', 'c_heap.cpp', 'c_interface.c', 'c_description.c',
       cpp_args: arguments + ['-DVARIANT_UNCHECKED'], c_args: '-D_POSIX_C_SOURCE=200809L',
-      dependencies: [harness_dep, json_dep], override_options: quick_build), timeout: 600)
+      dependencies: [harness_dep, json_dep], override_options: quick_build),
+      suite: suite, timeout: 600)
   endif
 endforeach
