@@ -7,6 +7,12 @@
 
 namespace test {
 
+/// Where a page is as large as a test's region, no part of a region can be given back.
+inline bool regions_have_pages() {
+    OsControl control;
+    return TestOs(control).page_bytes() < Parts::region_bytes;
+}
+
 inline Value immovable_node(Thread& m, std::uint64_t id) {
     auto* made =
         m.allocate<Node>(static_cast<std::uint64_t>(Kind::node), sizeof(Node), {.immovable = true});
@@ -44,7 +50,8 @@ TEST_CASE("dead immovable objects make room for others, around those that live")
     for (std::size_t i = 0; i < 100; ++i) REQUIRE(as(rig.m.load(items(kept)[i])) == addresses[i]);
 }
 
-TEST_CASE("pinned objects that lie all over the heap cost only their pages") {
+TEST_CASE("pinned objects that lie all over the heap cost only their pages" *
+          doctest::skip(!regions_have_pages())) {
     Stepped rig;
     std::deque<Heap::Pin> pins;
     const Root movable(rig.m, rig.m.array(100));
@@ -74,7 +81,8 @@ TEST_CASE("a pin does not keep its neighbours from moving" * doctest::skip(!Heap
     CHECK(id_of(neighbour.get()) + id_of(pin.get()) == 3);
 }
 
-TEST_CASE("objects just over a region, or half of one, cost only their pages") {
+TEST_CASE("objects just over a region, or half of one, cost only their pages" *
+          doctest::skip(!regions_have_pages())) {
     for (const std::size_t regions_in_halves : {1UL, 2UL, 4UL}) {
         Stepped rig(mib);
         Ballast ballast(rig.m);
