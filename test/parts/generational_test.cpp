@@ -1,5 +1,5 @@
 // The region table, cards and remembered sets on their own.
-#include <barrier>
+#include <atomic>
 #include <random>
 #include <set>
 #include <thread>
@@ -30,10 +30,18 @@ TEST_CASE("regions whose tops two workers raise at once are all found to have gr
 
     constexpr std::size_t rounds = 20'000;
     std::size_t grown = 0;
-    std::barrier between_rounds(2,
-                                [&]() noexcept { regions.take_grown([&](auto...) { ++grown; }); });
+    // With MinGW-w64, the `std::barrier` of g++ 12 can leave both threads asleep.
+    std::atomic<std::size_t> arrivals = 0;
+    std::atomic<std::size_t> finished = 0;
+    const auto finish = [&](std::size_t round) {
+        if (arrivals.fetch_add(1) % 2 == 1) {
+            regions.take_grown([&](auto...) { ++grown; });
+            ++finished;
+        }
+        for (Backoff backoff; finished == round;) backoff.wait();
+    };
     const auto raise_every_other = [&](std::size_t first) {
-        for (std::size_t round = 0; round < rounds; ++round, between_rounds.arrive_and_wait()) {
+        for (std::size_t round = 0; round < rounds; finish(round++)) {
             for (std::size_t i = first; i < 64; i += 2)
                 regions.raise_top(RegionIndex{i}, budget.begin + i * 4096 + 8);
         }
