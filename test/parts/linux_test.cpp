@@ -12,6 +12,7 @@ namespace fs = std::filesystem;
 using tricolor::SystemOs;
 using tricolor::detail::mib;
 using tricolor::detail::no_limit;
+using tricolor::detail::saturated_size;
 using tricolor::detail::SystemLimits;
 
 class Tree : tricolor::detail::Stationary {
@@ -64,7 +65,7 @@ TEST_CASE_FIXTURE(Tree, "version 2: the tightest memory.max or memory.high of an
     write("/cg/a/b/c/memory.high", "max\n");
     CHECK(memory() == no_limit);
     write("/cg/a/b/c/memory.max", "8589934592\n");
-    CHECK(memory() == 8192 * mib);
+    CHECK(memory() == saturated_size(8192ULL * mib));
     write("/cg/a/memory.max", "7000\n");
     CHECK(memory() == 7000);
     write("/cg/a/b/memory.high", "6000\n");
@@ -194,7 +195,8 @@ TEST_CASE("the kernel grants what address_limit promises, and no more") {
         rlimit before{};
         REQUIRE(getrlimit(resource, &before) == 0);
         // Found from above, because a sanitizer has mapped terabytes by now.
-        rlimit lowered{std::min(before.rlim_cur, rlim_t{1} << 60), before.rlim_max};
+        rlimit lowered{std::min(before.rlim_cur, rlim_t{1} << (sizeof(void*) == 4 ? 30 : 60)),
+                       before.rlim_max};
         REQUIRE(setrlimit(resource, &lowered) == 0);
         lowered.rlim_cur -= SystemOs::address_limit() - 256 * mib;
         REQUIRE(setrlimit(resource, &lowered) == 0);
@@ -208,10 +210,11 @@ TEST_CASE("the kernel grants what address_limit promises, and no more") {
 
 TEST_CASE("the system's limits are within what the machine has") {
     std::string label;
-    std::size_t total_kib = 0;
+    std::uint64_t total_kib = 0;
     std::ifstream("/proc/meminfo") >> label >> total_kib;
     REQUIRE(label == "MemTotal:");
-    CHECK(SystemOs::memory_limit() == std::min(total_kib * 1024, SystemLimits().group_memory()));
+    CHECK(SystemOs::memory_limit() ==
+          std::min(saturated_size(total_kib * 1024), SystemLimits().group_memory()));
     CHECK(SystemOs::processors() >= 1);
     CHECK(SystemOs::processors() <= sysconf(_SC_NPROCESSORS_ONLN));
 }

@@ -5,6 +5,7 @@
 
 #include <tricolor/model/encodings.hpp>
 #include <tricolor/model/object_model.hpp>
+#include <tricolor/threads/moving_roots.hpp>
 
 #include "../support/harness.hpp"
 
@@ -64,7 +65,8 @@ TEST_CASE("compressed pointers reach from the first object to the end of the lar
     const tc::detail::Codec<Compressed> codec({tc::detail::from_integer(begin), nullptr});
     CHECK(codec.encode(nullptr) == 0);
     CHECK(codec.decode(0) == nullptr);
-    for (const std::size_t offset : {std::size_t{0}, Compressed::max_heap_bytes - 8}) {
+    for (const std::size_t offset :
+         {std::size_t{0}, std::min(Compressed::max_heap_bytes, tc::engine::max_addresses) - 8}) {
         auto* object = reinterpret_cast<long*>(begin + offset);
         CHECK(codec.encode(object) != 0);
         CHECK(codec.decode(codec.encode(object)) == object);
@@ -85,7 +87,7 @@ TEST_CASE("adjacent windows divide strided fields among them exactly") {
             tricolor::detail::clipped(keys, tricolor::AddressRange{begin, begin + cut});
         const auto above = tricolor::detail::clipped(
             keys, tricolor::AddressRange{begin + cut, begin + sizeof entries});
-        REQUIRE(below.size() == (cut + 15) / sizeof(Entry));
+        REQUIRE(below.size() == (cut + sizeof(Entry) - offsetof(Entry, key) - 1) / sizeof(Entry));
         REQUIRE(below.size() + above.size() == entries.size());
         if (above.size() != 0) REQUIRE(&above[0] == &entries.at(below.size()).key);
     }

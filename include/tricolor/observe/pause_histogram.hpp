@@ -44,7 +44,8 @@ private:
 
     static Duration last_in(std::size_t bucket) {
         const std::size_t shift = std::max<std::size_t>(bucket / steps, 1) - 1;
-        return Duration(static_cast<Duration::rep>(((bucket - shift * steps + 1) << shift) - 1));
+        return Duration(
+            static_cast<Duration::rep>((std::uint64_t{bucket - shift * steps + 1} << shift) - 1));
     }
 
     std::array<std::uint64_t, 61 * steps> buckets_{};

@@ -99,7 +99,7 @@ public:
 private:
     using Number = std::conditional_t<CardsPerRegion <= 0x10000, std::uint16_t, std::uint32_t>;
     using Bitmap = std::array<std::uint64_t, divide_up(CardsPerRegion, 64)>;
-    static constexpr std::size_t short_list = sizeof(void*) / sizeof(Number);
+    static constexpr std::size_t short_list = sizeof(std::uint64_t) / sizeof(Number);
     static constexpr double bitmap_share = 0.75;  // the rest is kept for tables
 
     struct Source {
