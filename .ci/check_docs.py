@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")),
          *ROOT.glob("examples/*/README.md")]
-SHOWN = re.compile(r"(<!-- (\S+\.(?:[ch]pp|c))(?:#(\w+))? -->\n```c(?:pp)?\n).*?(```\n)", re.DOTALL)
+SHOWN = re.compile(r"(<!-- (\S+\.[ch](?:pp)?)(?:#(\w+))? -->\n```c(?:pp)?\n).*?(```\n)", re.DOTALL)
 
 
 def shown(source: str, part: str | None) -> str:

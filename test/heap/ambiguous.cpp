@@ -14,7 +14,7 @@ namespace {
 struct Spotless {
     void run(const std::function<void(Thread&)>& action) {
         on_threads(1, [&](unsigned /*index*/) {
-            wipe_stack();
+            tc::detail::wipe_stack<96 << 10>();  // musl's stacks are small
             attach_for(action);
         });
     }
@@ -23,12 +23,6 @@ struct Spotless {
     Heap heap{with_workers(4 * mib, 2, 1), {}, TestOs(os)};
 
 private:
-    [[gnu::noinline]] static void wipe_stack() {
-        std::array<volatile std::uintptr_t, (96 << 10) / sizeof(void*)>
-            words;  // musl's stacks are small
-        for (volatile std::uintptr_t& word : words) word = 0;
-    }
-
     [[gnu::noinline]] void attach_for(const std::function<void(Thread&)>& action) {
         Thread m(heap);
         action(m);

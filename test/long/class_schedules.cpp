@@ -1,10 +1,9 @@
 // Threads that share collected objects race with collections, under TRICOLOR_SCHEDULES schedules.
 #include "switch_points.hpp"
 
-#include <cstdio>
-
 #include <tricolor/heap/parts.hpp>
 
+#include "explore.hpp"
 #include "scheduled_os.hpp"
 
 namespace test {
@@ -22,20 +21,8 @@ namespace test {
 
 TEST_CASE("no schedule loses a collected object, or a destructor") {
     keep_per_thread(reinterpret_cast<void**>(&gc::detail::this_thread));
-    const auto on_scheduled_threads = [](unsigned count, const auto& body) {
-        std::vector<unsigned> threads(count);
-        for (unsigned i = 0; i < count; ++i) threads[i] = start_scheduled([&body, i] { body(i); });
-        for (const unsigned thread : threads) join_scheduled(thread);
-    };
-    const std::uint64_t first = seed();
-    const std::uint64_t count = setting("TRICOLOR_SCHEDULES", 200);
-    std::uint64_t collections = 0;
-    for (std::uint64_t run_seed = first; run_seed != first + count; ++run_seed) {
-        INFO("replay with TRICOLOR_TEST_SEED=", run_seed);
-        run_schedule(run_seed,
-                     [&] { collections += race_classes(run_seed, 150, on_scheduled_threads); });
-    }
-    std::printf("tally: %lu schedules, %lu collections\n", count, collections);
+    explore(
+        [](std::uint64_t run_seed) { return race_classes(run_seed, 150, on_scheduled_threads); });
 }
 
 }  // namespace test

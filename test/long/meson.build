@@ -39,6 +39,15 @@ foreach name, arguments : runtime_variants
     dependencies: [harness_dep, json_dep], cpp_args: arguments)
 endforeach
 
+# With the checks, C would take none of its fast paths.
+foreach name : ['sweep', 'paused', 'concurrent']
+  arguments = runtime_variants[name] + ['-DVARIANT_UNCHECKED']
+  executable('schedules-c-' + name, 'c_schedules.cpp', 'c_random_scheduled.c', kwargs: long_check,
+    link_with: schedule, dependencies: [harness_dep, json_dep], cpp_args: arguments)
+  executable('soak-c-' + name, c_tests, kwargs: long_check, c_args: '-D_POSIX_C_SOURCE=200809L',
+    dependencies: [harness_dep, json_dep], cpp_args: arguments)
+endforeach
+
 foreach name, arguments : {'classes': [], 'classes-checked': ['-DTRICOLOR_MANAGED_CHECKED']}
   executable('schedules-' + name, 'class_schedules.cpp', kwargs: long_check,
     link_with: schedule, dependencies: harness_dep, cpp_args: arguments)

@@ -1,8 +1,7 @@
 // Mutators race with a whole cycle and young ones, under TRICOLOR_SCHEDULES different schedules.
 #include "switch_points.hpp"
 
-#include <cstdio>
-
+#include "explore.hpp"
 #include "scheduled_os.hpp"
 
 #define VARIANT_OS ScheduledOs
@@ -23,9 +22,7 @@ public:
         const std::uint64_t cycle =
             tc::detail::Access::core(rig_.m).collector().scheduler.ledger().begun() + 1;
         rig_.m.blocked([&] {
-            std::vector<unsigned> threads(std::max(2U, few()));
-            for (unsigned& thread : threads) thread = start_scheduled([&] { race_with(cycle); });
-            for (const unsigned thread : threads) join_scheduled(thread);
+            on_scheduled_threads(std::max(2U, few()), [&](unsigned) { race_with(cycle); });
         });
         collect_to_fixpoint(rig_, shadow_, board_);
         return rig_.heap.stats().collections;
@@ -84,16 +81,7 @@ TEST_CASE("a seed replays its schedule exactly" * doctest::skip(Parts::ambiguous
 }
 
 TEST_CASE("no schedule loses an object") {
-    const std::uint64_t first = seed();
-    const std::uint64_t count = setting("TRICOLOR_SCHEDULES", 200);
-    std::uint64_t switches = 0;
-    std::uint64_t collections = 0;
-    for (std::uint64_t run_seed = first; run_seed != first + count; ++run_seed) {
-        INFO("replay with TRICOLOR_TEST_SEED=", run_seed);
-        switches += run_schedule(run_seed, [&] { collections += Race(run_seed).run(); }).switches;
-    }
-    std::printf("tally: %lu schedules, %lu switches, %lu collections\n", count, switches,
-                collections);
+    explore([](std::uint64_t run_seed) { return Race(run_seed).run(); });
 }
 
 }  // namespace

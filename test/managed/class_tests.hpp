@@ -1,7 +1,6 @@
 // Making collected objects, pointing to them, and their destructors.
 #pragma once
 
-#include <cinttypes>
 #include <sstream>
 
 #include <tricolor/managed/tools.hpp>
@@ -312,15 +311,7 @@ TEST_CASE("mistakes stop the program, and are named") {
 }
 
 TEST_CASE("random programs of classes lose no object, and run each destructor once") {
-    const auto end =
-        tricolor::SystemOs::now() + std::chrono::seconds(setting("TRICOLOR_SOAK_SECONDS", 0));
-    std::uint64_t collections = 0;
-    std::uint64_t runs = 0;
-    for (const std::uint64_t first = seed(); runs < 3 || tricolor::SystemOs::now() < end; ++runs) {
-        INFO("replay with TRICOLOR_TEST_SEED=", first + runs);
-        collections += race_classes(first + runs, 4000, on_threads);
-    }
-    std::printf("tally: %" PRIu64 " runs, %" PRIu64 " collections\n", runs, collections);
+    soak(3, [](std::uint64_t run_seed) { return race_classes(run_seed, 4000, on_threads); });
 }
 
 }  // namespace test

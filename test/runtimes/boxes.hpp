@@ -36,6 +36,7 @@ struct Box {
     Hold hold;
     std::size_t count;
     Wide* items;
+    bool awaits_finalizer;
 };
 
 struct Ledger {
@@ -131,9 +132,13 @@ public:
         open(from);
         const Wide item = from->items[index];
         if (from->hold != Hold::strong) retain(item.box);
-        tc::engine::require(item.id == 0 || (!ledger_.is_gone(item.id) && item.box->id == item.id),
-                            "a place has lost its object");
+        require_whole(item);
         return item.box;
+    }
+
+    void require_whole(const Wide& item) const {
+        tc::engine::require(item.id == 0 || (!ledger_.is_gone(item.id) && item.box->id == item.id),
+                            "a box has been lost");
     }
 
     void churn(std::size_t bytes) {

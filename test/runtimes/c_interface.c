@@ -12,16 +12,6 @@
 
 #include "c_objects.h"
 
-static tc_value value_of(const void* object) {
-    return (tc_value)object + 1;
-}
-static void* object_of(tc_value value) {
-    return (void*)(value - 1);
-}
-static struct pair* pair(tc_value value) {
-    return object_of(value);
-}
-
 static tc_value make_pair(tc_mutator* m, uintptr_t id) {
     struct pair* made = tc_allocate(m, PAIR, sizeof *made);
     if (!made) return 0;

@@ -5,7 +5,7 @@
 
 // NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C
 
-enum { PAIR = 4, HOLDER = 8, STACK = 12, BYTES = 16, KIND_MASK = 255, SIZE_SHIFT = 8 };
+enum { PAIR = 4, HOLDER = 8, STACK = 12, BYTES = 16, KIND_MASK = 255, SIZE_SHIFT = 8, POSTS = 16 };
 
 struct pair {
     tc_header header;
@@ -28,12 +28,33 @@ struct stack {
     int* disposals;
 };
 
+/// Where the threads of a random program hang their pairs.
+struct board {
+    tc_handle* posts[POSTS];
+};
+
 #ifdef __cplusplus
 extern "C" {
+#else
+static inline tc_value value_of(const void* object) {
+    return (tc_value)object + 1;
+}
+static inline void* object_of(tc_value value) {
+    return (void*)(value - 1);
+}
+static inline struct pair* pair(tc_value value) {
+    return object_of(value);
+}
 #endif
+
 /// Each returns the text of the first check that has failed, or null.
 const char* test_interface(void);
 const char* test_description(void);
+const char* set_up_board(tc_mutator* m, struct board* board);
+const char* run_random_program(tc_mutator* m, const struct board* board, uint64_t seed,
+                               size_t operations);
+/// With no other mutator.
+const char* take_down_board(tc_heap* heap, tc_mutator* m, const struct board* board);
 #ifdef __cplusplus
 }
 #endif

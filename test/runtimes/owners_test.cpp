@@ -1,6 +1,4 @@
 // Storage that objects own, coroutines, weak places, ordered finalizers and walks.
-#include <cinttypes>
-#include <tricolor/tools/object_walk.hpp>
 #include <tricolor/tools/why_alive.hpp>
 
 #include "random_boxes.hpp"
@@ -209,6 +207,21 @@ TEST_CASE("a finalizer queue goes by rank") {
     CHECK_FALSE(queue.next(rig.m));
 }
 
+TEST_CASE("a finalizer queue loses nothing if its rank throws, and refuses a second user") {
+    Rig rig;
+    std::function<void()> interrupt = [] { throw std::runtime_error("no rank"); };
+    tc::FinalizerQueue<Heap> queue([&](Box* /*box*/) { return interrupt(), std::int64_t{0}; });
+    rig.m.register_finalizer(rig.m.box());
+    rig.m.collect();
+    CHECK_THROWS_AS((void)queue.next(rig.m), std::runtime_error);
+    rig.m.collect();
+    interrupt = [&] { (void)queue.next(rig.m); };
+    CHECK_CONTAINS(abort_message(interrupt), "one caller at a time");
+    interrupt = [] {};
+    CHECK(queue.next(rig.m).value()->id == 1);
+    CHECK_FALSE(queue.next(rig.m));
+}
+
 TEST_CASE("a walk gives each live object once, and its visitor may collect") {
     Rig rig;
     const Root table(rig.m, rig.m.box(100));
@@ -264,6 +277,11 @@ TEST_CASE("misuse of owners is named" * doctest::skip(!Parts::checked)) {
     Rig rig;
     const Root box(rig.m, rig.m.box(1));
     CHECK_CONTAINS(abort_message([&] { rig.m.leave(); }), "leave was called without enter");
+    CHECK_CONTAINS(abort_message([&] {
+                       const Heap::NoCollection scope(rig.m);
+                       tc::for_each_object(rig.m, [](void* /*object*/) {});
+                   }),
+                   "NoCollection");
     CHECK_CONTAINS(abort_message([&] { rig.m.register_disposal(box.get()); }), "twice");
     CHECK_CONTAINS(abort_message([&] { rig.m.register_disposal(&rig); }), "outside the heap");
     CHECK_CONTAINS(abort_message([&] { rig.m.open(rig.m.allocate<tc::Header>(32, 32)); }),
@@ -283,25 +301,7 @@ TEST_CASE("misuse of owners is named" * doctest::skip(!Parts::checked)) {
 }
 
 TEST_CASE("random programs of boxes lose nothing, and keep nothing") {
-    const auto end =
-        tc::SystemOs::now() + std::chrono::seconds(setting("TRICOLOR_SOAK_SECONDS", 0));
-    std::uint64_t collections = 0;
-    std::uint64_t runs = 0;
-    for (const std::uint64_t first = seed(); runs < 4 || tc::SystemOs::now() < end; ++runs) {
-        const std::uint64_t run_seed = first + runs;
-        CAPTURE(run_seed);
-        std::mt19937_64 random(run_seed);
-        Rig rig(any_options(random));
-        Board board(rig.m);
-        {
-            const Heap::Blocked blocked(rig.m);
-            on_threads(1 + random() % 4,
-                       [&](unsigned index) { race(rig, board, run_seed * 4 + index, 150); });
-        }
-        check_survivors(rig, board);
-        collections += rig.heap.stats().collections;
-    }
-    std::printf("tally: %" PRIu64 " runs, %" PRIu64 " collections\n", runs, collections);
+    soak(4, [](std::uint64_t run_seed) { return race_boxes(run_seed, 150, on_threads); });
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
-// A random program that makes, fills, resizes, enters and drops boxes, beside others like it.
+// A random program that makes, fills, resizes, enters, walks, finalizes and drops boxes.
 #pragma once
 
 #include <array>
 #include <random>
 #include <set>
+
+#include <tricolor/tools/object_walk.hpp>
 
 #include "boxes.hpp"
 
@@ -15,7 +17,33 @@ struct Board {
 
     Heap::GlobalRoot root;
     std::array<std::atomic<bool>, 64> locks{};
+    std::atomic<bool> finalizer_lock = false;
+    tc::FinalizerQueue<Heap> finalizers{
+        [](Box* box) { return static_cast<std::int64_t>(box->id); }};
+    std::atomic<std::size_t> unfinalized = 0;
 };
+
+/// The next dead box, or null.
+inline Box* finalize_next(BoxMutator& m, Board& board) {
+    Box* box = board.finalizers.next(m).value_or(nullptr);
+    if (box == nullptr) return nullptr;
+    m.require_whole({box, box->id});
+    tc::engine::require(std::exchange(box->awaits_finalizer, false), "finalized twice");
+    board.unfinalized.fetch_sub(1, std::memory_order_relaxed);
+    return box;
+}
+
+/// The ids of the live boxes. The visitor allocates, so those that it has yet to see may move.
+inline std::set<std::uint64_t> walk(BoxMutator& m) {
+    std::set<std::uint64_t> ids;
+    tc::for_each_object(m, [&](void* object) {
+        Box* box = static_cast<Box*>(object);
+        m.require_whole({box, box->id});
+        tc::engine::require(ids.insert(box->id).second, "a walk has given a box twice");
+        m.churn(box->id % 16 == 0 ? 2000 : 0);
+    });
+    return ids;
+}
 
 class RandomBoxes {
 public:
@@ -24,11 +52,12 @@ public:
 
     void run(std::size_t operations) {
         while (operations-- != 0) {
-            switch (below(16)) {
+            switch (below(17)) {
             case 0: resize(); break;
             case 1: run_coroutine(); break;
             case 2: relink(); break;
             case 3: m_.churn(below(4000)); break;
+            case 16: below(8) == 0 ? walk_with_a_new_box() : finalize_some(); break;
             case 4:
             case 5:
             case 6:
@@ -49,8 +78,10 @@ private:
 
     /// Does nothing if another thread has the box.
     void with(Box* box, const auto& action) {
-        std::atomic<bool>& lock =
-            board_.locks[static_cast<std::size_t>(box->id % board_.locks.size())];
+        try_holding(board_.locks[static_cast<std::size_t>(box->id % board_.locks.size())], action);
+    }
+
+    static void try_holding(std::atomic<bool>& lock, const auto& action) {
         if (lock.exchange(true, std::memory_order_acquire)) return;
         action();
         lock.store(false, std::memory_order_release);
@@ -62,8 +93,13 @@ private:
     }
 
     Box* make() {
-        return m_.box(any_count(), below(3) == 0 ? Hold{below(4)} : Hold::strong,
-                      below(100) == 0 ? 20'000 : sizeof(Box) + 8 * below(40), below(10) == 0);
+        Box* made = m_.box(any_count(), below(3) == 0 ? Hold{below(4)} : Hold::strong,
+                           below(100) == 0 ? 20'000 : sizeof(Box) + 8 * below(40), below(10) == 0);
+        if (below(8) != 0) return made;
+        made->awaits_finalizer = true;
+        board_.unfinalized.fetch_add(1, std::memory_order_relaxed);
+        m_.register_finalizer(made);
+        return made;
     }
 
     Box* take(Box* from, bool clears) {
@@ -104,6 +140,24 @@ private:
         });
     }
 
+    /// Some come back to life, and others only hand over what they hold.
+    void finalize_some() {
+        try_holding(board_.finalizer_lock, [&] {
+            for (std::size_t count = below(6); count != 0; --count) {
+                Box* dead = finalize_next(m_, board_);
+                if (dead != nullptr)
+                    put(pick(), below(2) == 0 ? dead : take(dead, /*clears=*/false));
+            }
+        });
+    }
+
+    void walk_with_a_new_box() {
+        const Root kept(m_, make());
+        const std::set<std::uint64_t> ids = walk(m_);
+        tc::engine::require(ids.contains(1) && ids.contains(kept.get()->id),
+                            "a walk has missed a box");
+    }
+
     /// Its stack is written across safepoints with no barrier, and nothing else may keep it alive.
     void run_coroutine() {
         Box* coroutine = m_.box(8);
@@ -139,18 +193,38 @@ inline void add_held(BoxMutator& m, Box* box, std::set<Box*>& reached) {
     }
 }
 
+/// With no other mutator. Each collection's boxes come by rank.
+inline void finalize_all(BoxMutator& m, Board& board) {
+    for (bool has_found = true; std::exchange(has_found, false);) {
+        m.collect();
+        for (std::uint64_t last = UINT64_MAX; const Box* dead = finalize_next(m, board);) {
+            REQUIRE(dead->id < last);
+            last = dead->id;
+            has_found = true;
+        }
+    }
+}
+
 /// With no other mutator: exactly those boxes are left that the board leads to without a weak
 /// place.
 inline void check_survivors(Rig& rig, Board& board) {
-    rig.m.collect();
+    finalize_all(rig.m, board);
     std::set<Box*> reached{board.root.get(rig.m)};
     for (std::size_t before = 0; std::exchange(before, reached.size()) != reached.size();) {
         for (Box* box : reached) add_held(rig.m, box, reached);
     }
     REQUIRE(rig.ledger.alive() == reached.size());
     std::size_t bytes = 0;
-    for (const Box* box : reached) bytes += box->count * sizeof(Wide);
+    std::size_t unfinalized = 0;
+    std::set<std::uint64_t> ids;
+    for (const Box* box : reached) {
+        bytes += box->count * sizeof(Wide);
+        unfinalized += box->awaits_finalizer ? 1 : 0;
+        ids.insert(box->id);
+    }
     REQUIRE(rig.heap.stats().external_bytes == bytes);
+    REQUIRE(board.unfinalized.load() == unfinalized);
+    REQUIRE(walk(rig.m) == ids);
 }
 
 inline tc::HeapOptions any_options(std::mt19937_64& random) {
@@ -168,11 +242,32 @@ inline void race(Rig& rig, Board& board, std::uint64_t seed, std::size_t turns) 
     BoxMutator m(rig.heap);
     RandomBoxes program(m, board, seed);
     for (std::mt19937_64 random(~seed); turns != 0; --turns) {
+        const bool stops = random() % 8 == 0;
+        if (stops) m.stop_collecting();
         program.run(10);
+        if (stops) m.restart_collecting();
         if (random() % 12 == 0) m.start_collection();
         if (random() % 16 == 0) m.collect_young();
         if (random() % 2 == 0) m.step(std::chrono::microseconds(random() % 200));
     }
+}
+
+/// Returns how many collections there were.
+inline std::uint64_t race_boxes(std::uint64_t seed, std::size_t turns, const auto& on_threads) {
+    std::mt19937_64 random(seed);
+    Rig rig(any_options(random));
+    Board board(rig.m);
+    rig.m.stop_collecting();
+    RandomBoxes(rig.m, board, random()).run(100);
+    REQUIRE(rig.heap.stats().collections == 0);
+    rig.m.restart_collecting();
+    {
+        const Heap::Blocked blocked(rig.m);
+        on_threads(1 + static_cast<unsigned>(random() % 4),
+                   [&](unsigned index) { race(rig, board, seed * 4 + index, turns); });
+    }
+    check_survivors(rig, board);
+    return rig.heap.stats().collections;
 }
 
 }  // namespace test

@@ -50,6 +50,10 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise);
 /// Runs `body(index)` on that many new threads, and waits for them.
 void on_threads(unsigned count, const std::function<void(unsigned)>& body);
 
+/// Calls `run(seed)`, which returns its number of collections, with one seed after another: so many
+/// times at least, and for TRICOLOR_SOAK_SECONDS.
+void soak(unsigned least_runs, const std::function<std::uint64_t(std::uint64_t)>& run);
+
 template <class Condition>
 void spin_until(Condition condition) {
     while (!condition()) std::this_thread::yield();

@@ -1,4 +1,4 @@
-// Reads words of any origin, with no complaint from Valgrind or a sanitizer.
+// Reads and wipes the words of stacks, with no complaint from Valgrind or a sanitizer.
 #pragma once
 
 #include <array>
@@ -26,6 +26,13 @@ inline void peek_words(AddressRange range,
         visit(at, {words.data(), count});
         at += count * step;
     }
+}
+
+/// Later frames will lie where deeper calls have left their pointers, and need not overwrite them.
+template <std::size_t Bytes = 8 * kib>
+[[TRICOLOR_NOINLINE]] void wipe_stack() {
+    std::array<volatile std::uintptr_t, Bytes / sizeof(void*)> words;
+    for (volatile std::uintptr_t& word : words) word = 0;
 }
 
 }  // namespace tricolor::detail

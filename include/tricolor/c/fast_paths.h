@@ -208,12 +208,10 @@ static inline void tc_open(tc_mutator* m, const void* owner) {
 
 /// A root, which is read and written through the result. Null if there are `max_roots` already.
 static inline tc_value* tc_push(tc_mutator* m, tc_value value) {
-    tc_value* root = m->roots;
-    if (TC_RARELY(root == m->roots_limit)) return NULL;
-    TC_ASSUME(root != NULL);
-    m->roots = root + 1;
-    *root = value;
-    return root;
+    if (TC_RARELY(m->roots == m->roots_limit)) return NULL;
+    TC_ASSUME(m->roots != NULL);
+    *m->roots = value;
+    return m->roots++;  // beside `setjmp`, gcc would warn of a local variable
 }
 
 /// Ends that root, and all that are newer.

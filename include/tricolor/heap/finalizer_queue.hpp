@@ -19,8 +19,10 @@ public:
     explicit FinalizerQueue(std::function<std::int64_t(Value)> rank) : rank_(std::move(rank)) {}
 
     /// Of all that have been found dead, the one of the highest rank. One cycle's objects all
-    /// arrive before it has ended. No safepoint. Throws `std::bad_alloc`, and then loses none.
+    /// arrive before it has ended. No safepoint. Throws `std::bad_alloc`, or what `rank` does, and
+    /// then loses none.
     [[nodiscard]] std::optional<Value> next(typename Heap::Mutator& mutator) {
+        const Turn turn(is_in_use_);
         while (take_one(mutator)) {
         }
         if (waiting_.empty()) return std::nullopt;
@@ -30,15 +32,31 @@ public:
 private:
     using Waiting = std::multimap<std::int64_t, typename Heap::GlobalRoot>;
 
+    class Turn : engine::Stationary {
+    public:
+        explicit Turn(std::atomic<bool>& is_in_use) : is_in_use_(is_in_use) {
+            engine::require(!is_in_use.exchange(true, engine::relaxed),
+                            "a FinalizerQueue serves one caller at a time");
+        }
+        ~Turn() { is_in_use_.store(false, engine::relaxed); }
+
+    private:
+        std::atomic<bool>& is_in_use_;
+    };
+
     bool take_one(typename Heap::Mutator& mutator) {
         if (!spare_) {
             spare_ =
                 waiting_.extract(waiting_.emplace(0, typename Heap::GlobalRoot(mutator, Value{})));
         }
-        const std::optional<Value> object = mutator.next_finalizable();
-        if (!object) return false;
-        spare_.key() = rank_(*object);
-        spare_.mapped().set(mutator, *object);
+        if (!awaits_rank_) {
+            const std::optional<Value> object = mutator.next_finalizable();
+            if (!object) return false;
+            spare_.mapped().set(mutator, *object);
+            awaits_rank_ = true;
+        }
+        spare_.key() = rank_(spare_.mapped().get(mutator));
+        awaits_rank_ = false;
         waiting_.insert(std::exchange(spare_, {}));
         return true;
     }
@@ -46,6 +64,8 @@ private:
     std::function<std::int64_t(Value)> rank_;
     Waiting waiting_;
     typename Waiting::node_type spare_;  // got before an object leaves the heap's queue
+    bool awaits_rank_ = false;           // the spare holds an object
+    std::atomic<bool> is_in_use_ = false;
 };
 
 }  // namespace tricolor

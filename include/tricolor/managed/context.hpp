@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <tricolor/base/stack_words.hpp>
 #include <tricolor/managed/destructors.hpp>
 
 namespace tricolor::managed::detail {
@@ -137,11 +138,7 @@ inline Context& context() {
     return static_cast<Context&>(*this_thread);
 }
 
-/// Later frames will lie where deeper calls have left their pointers, and need not overwrite them.
-[[TRICOLOR_NOINLINE]] inline void wipe_stack() {
-    std::array<volatile std::uintptr_t, 8 * engine::kib / sizeof(void*)> words;
-    for (volatile std::uintptr_t& word : words) word = 0;
-}
+using tricolor::detail::wipe_stack;
 
 [[TRICOLOR_NOINLINE]] inline void attend_slowly() {
     if (context().run_some_destructors()) wipe_stack();
