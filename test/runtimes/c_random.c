@@ -69,11 +69,13 @@ static tc_value pick(struct program* p) {
 
 static const char* hang_a_node(struct program* p) {
     const tc_value node = make_node(p);
-    set(p, &pair(pick(p))->slots[1], node);
+    tc_slot* link = &pair(pick(p))->slots[1];
+    if (below(p, 4) != 0) set(p, &pair(node)->slots[1], get(p, link));
+    set(p, link, node);
     return NULL;
 }
 
-/// It moves from the heap to a root, which has no barrier.
+/// It moves to a root, or to a node that a marking may have passed.
 static const char* take_a_node(struct program* p) {
     tc_slot* link = &pair(pick(p))->slots[1];
     tc_value node = get(p, link);
@@ -85,7 +87,8 @@ static const char* take_a_node(struct program* p) {
         set(p, link, 0);
     }
     EXPECT(!node || is_whole(p, node));
-    if (node) p->held[below(p, HELD)] = node;
+    if (node && below(p, 4) == 0) p->held[below(p, HELD)] = node;
+    set(p, &pair(pick(p))->slots[1], node);
     return NULL;
 }
 
