@@ -43,8 +43,10 @@ class Language(SchemeTest):
                 self.assert_prints(self.run_source(source, "--stack", "1M"), "done")
 
     def test_deep_recursion(self):
-        source = "(define (f n) (if (= n 0) 0 (+ 1 (f (- n 1))))) (display (f 3000000))"
-        self.assert_prints(self.run_source(source), "3000000")
+        source = "(define (f n) (if (= n 0) 0 (+ 1 (f (- n 1))))) (display (f {}))"
+        # With 32 bits the default stack holds only the first.
+        for depth, flags in (("1000000", []), ("3000000", ["--stack", "256M"])):
+            self.assert_prints(self.run_source(source.format(depth), *flags), depth)
 
     def test_line_endings_tabs_and_byte_order_mark(self):
         source = '; note\n(write "a\nb\\\n  c")\n#| x\n|#(write\n  \'#\\a)\n(if)\n'
