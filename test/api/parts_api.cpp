@@ -82,8 +82,7 @@ TEST_CASE("a liveness record") {
     Record record(layout, 1, {});
     const Record::Counter counter = record.counter(0);
     counter.prefetch(object.begin);
-    layout.for_each_segment(object,
-                            [&](auto region, auto segment) { counter.add(region, segment); });
+    layout.for_each_piece(object, [&](auto region, auto segment) { counter.add(region, segment); });
     record.complete();
     record.prefetch_card(object.begin);
     CHECK(record.is_card_live(object.begin));

@@ -27,12 +27,16 @@ bool file_exists(const char* path);
 bool delete_file(const char* path);
 std::span<char*> environment();
 
+inline bool fits_wide(char32_t c) {
+    return static_cast<char32_t>(static_cast<std::wint_t>(c)) == c;
+}
+
 /// On Windows the C library knows only the first 65,536 characters.
 inline bool is_in_class(char32_t c, int (*test)(std::wint_t)) {
-    return static_cast<std::wint_t>(c) == c && test(static_cast<std::wint_t>(c)) != 0;
+    return fits_wide(c) && test(static_cast<std::wint_t>(c)) != 0;
 }
 inline char32_t in_case(char32_t c, std::wint_t (*convert)(std::wint_t)) {
-    if (static_cast<std::wint_t>(c) != c) return c;
+    if (!fits_wide(c)) return c;
     return static_cast<char32_t>(convert(static_cast<std::wint_t>(c)));
 }
 

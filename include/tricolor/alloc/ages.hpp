@@ -52,7 +52,7 @@ public:
     /// In regions that hold nothing of another epoch.
     void note_new(AddressRange memory) {
         if (!are_kept_) return;
-        layout_.for_each_segment(memory, [this](RegionIndex region, AddressRange /*segment*/) {
+        layout_.for_each_piece(memory, [this](RegionIndex region, AddressRange /*segment*/) {
             track(region, Tracking::young);
         });
     }

@@ -26,7 +26,7 @@ public:
     /// With the lock held.
     void publish(AddressRange object, AllocationOptions options) {
         memory_.starts.add(object);
-        memory_.layout.for_each_segment(object, [&](RegionIndex region, AddressRange segment) {
+        memory_.layout.for_each_piece(object, [&](RegionIndex region, AddressRange segment) {
             RegionState& state = memory_.regions[region];
             state.kind = RegionKind::large;
             state.has_immovable = options.immovable;

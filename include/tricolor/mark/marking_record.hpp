@@ -21,7 +21,7 @@ struct MarkingRecord {
     /// For the worker that has marked the object.
     void count(unsigned worker, AddressRange object) {
         auto counter = liveness.counter(worker);
-        snapshot.view().layout().for_each_segment(
+        snapshot.view().layout().for_each_piece(
             object,
             [&](RegionIndex region, AddressRange segment) { counter.add(region, segment); });
     }

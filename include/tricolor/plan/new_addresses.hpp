@@ -58,7 +58,7 @@ public:
         if (!layout_.contains(object)) return;
         Role& role = roles_[to_position(layout_.region_of(object))];
         if (role == Role::large) {
-            layout_.for_each_segment(extent_of(object), [this](RegionIndex region, AddressRange) {
+            layout_.for_each_piece(extent_of(object), [this](RegionIndex region, AddressRange) {
                 roles_[to_position(region)] = Role::fixed;
             });
         } else if (role != Role::fixed) {

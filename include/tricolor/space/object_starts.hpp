@@ -48,7 +48,7 @@ public:
 
     void add(AddressRange object) {
         add_small(object.begin);
-        layout_.for_each_segment(object, [&](RegionIndex region, AddressRange segment) {
+        layout_.for_each_piece(object, [&](RegionIndex region, AddressRange segment) {
             if (segment.begin != object.begin) covering(region).store(object.begin, relaxed);
         });
     }

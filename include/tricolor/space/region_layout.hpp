@@ -45,7 +45,7 @@ public:
 
     /// Calls `visit(region, segment)` for the part of `range` in each region that it touches.
     template <class Visit>
-    void for_each_segment(AddressRange range, Visit&& visit) const {
+    void for_each_piece(AddressRange range, Visit&& visit) const {
         while (!range.empty()) {
             const RegionIndex region = region_of(range.begin);
             Address region_end = range_of(region).end;

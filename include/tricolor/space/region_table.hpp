@@ -97,7 +97,7 @@ public:
         if (!budget_.charge(range)) return {.outcome = Refill::os_refused};
         const AddressRange dirty{begin, std::min(range.end, high_water_)};
         budget_.dead().reuse(dirty);
-        layout_.for_each_segment(
+        layout_.for_each_piece(
             range, [&](RegionIndex region, AddressRange /*segment*/) { occupy(region, kind); });
         const bool goes_on = rotates_ && layout_.offset_of(range.end) / 4 < budget_.capacity();
         next_in_rotation_ = goes_on ? begin + whole : nullptr;

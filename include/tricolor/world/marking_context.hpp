@@ -40,7 +40,7 @@ public:
     /// With the memory's lock held, for what a mutator has just been given.
     void judge_too(const auto& regions, AddressRange memory) const {
         if (!Config::incremental_update || !records_new_objects) return;
-        building->snapshot.view().layout().for_each_segment(
+        building->snapshot.view().layout().for_each_piece(
             memory, [&](RegionIndex region, AddressRange /*segment*/) {
                 building->snapshot.extend(region, regions.top(region));
             });
