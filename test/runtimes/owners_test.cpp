@@ -250,6 +250,24 @@ TEST_CASE("no collection starts by itself while any caller has stopped them") {
     CHECK_CONTAINS(abort_message([&] { rig.m.restart_collecting(); }), "without stop_collecting");
 }
 
+TEST_CASE("external bytes that are added in the middle of an allocation harm no object") {
+    std::optional<Rig> rig;
+    const auto raise_limit = [&](const tc::OutOfMemory& error) {
+        rig->m.add_external_bytes(64 * mib);
+        return error.limit_bytes() + 32'768;
+    };
+    rig.emplace(tc::HeapOptions{
+        .max_bytes = 16 * mib, .soft_limit_bytes = mib / 4, .on_soft_limit = raise_limit});
+    BoxMutator& m = rig->m;
+    m.stop_collecting();
+    const Root all(m, m.box(1000));
+    for (std::size_t i = 0; i < 1000; ++i) {
+        Box* item = m.box(0, Hold::strong, i % 40 == 0 ? 20'000 : 1000);
+        m.put(all.get(), i, item);
+    }
+    for (std::size_t i = 0; i < 1000; ++i) REQUIRE(m.get(all.get(), i)->id == i + 2);
+}
+
 TEST_CASE("roots of any size are visited as places") {
     Rig rig;
     Wide root{rig.m.box(), 1};

@@ -157,8 +157,9 @@ private:
                      world.memory.budget.capacity() / 4);
         if (!scheduler.is_paced()) return;
         bool has_paused = false;
-        obtain(self, bytes, [&] {
-            if (plan->is_young_collection_due(bytes) && !std::exchange(has_paused, true))
+        obtain(self, bytes, [&](bool may_pause) {
+            if (may_pause && plan->is_young_collection_due(bytes) &&
+                !std::exchange(has_paused, true))
                 return Refill::needs_pause;
             return plan->spaces.available_bytes() >= bytes ? Refill::done : Refill::no_room;
         });
@@ -169,17 +170,13 @@ private:
         world.setup.reporter.report(MutatorEvent{thread.label(), now, attached});
     }
 
-    /// Whether its allocation can be the occasion of a collection.
-    [[nodiscard]] bool may_collect(const Thread& self) const {
-        return self.no_collection_scopes == 0 && scheduler.is_paced();
-    }
-
     Address allocate_slowly(Thread& self, std::size_t requested, AllocationOptions options,
                             OnFailure on_failure) override {
         this->poll(self);
         self.placed_header.verify();
         self.claims.may_be_old &= self.no_collection_scopes != 0;
-        if (world.memory.external.calls_for_cycle() && may_collect(self)) [[unlikely]] {
+        if (world.memory.external.calls_for_cycle() && self.no_collection_scopes == 0 &&
+            scheduler.is_paced()) [[unlikely]] {
             scheduler.collect_external_bytes(self);
         }
         if (requested > world.setup.options.max_bytes) [[unlikely]] {
@@ -230,14 +227,18 @@ private:
         return world.memory.budget.limit() > before;
     }
 
-    Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill()> attempt) {
-        if (!may_collect(self)) {
+    /// Another thread may stop or restart collecting at any time, so `take(may_pause)` is told.
+    Refill obtain(Thread& self, std::size_t bytes, FunctionRef<Refill(bool)> take) {
+        const bool is_paced = scheduler.is_paced();
+        const bool may_pause = is_paced && self.no_collection_scopes == 0;
+        const auto attempt = [&] { return take(may_pause); };
+        if (!may_pause) {
             const std::size_t before = self.claims.recent_bytes;
             const Refill outcome = scheduler.grow_until(bytes, [&] {
                 const Refill attempted = attempt();
                 return attempted == Refill::needs_pause ? Refill::no_room : attempted;
             });
-            if (scheduler.is_paced()) self.owe(std::max(bytes, self.claims.recent_bytes - before));
+            if (is_paced) self.owe(std::max(bytes, self.claims.recent_bytes - before));
             return outcome;
         }
         scheduler.pace(self, bytes);
@@ -253,11 +254,12 @@ private:
     [[TRICOLOR_NOINLINE]] Refill refill_and_allocate(Thread& self, std::size_t bytes,
                                                      AllocationOptions options, Address& object) {
         while (object == nullptr) {
-            const Refill outcome = obtain(self, bytes, [&] {
-                return plan->spaces.refill(
-                    self.claims, bytes, options, [&](Destination where, std::size_t least) {
-                        return plan->take_regions(where, least, may_collect(self));
-                    });
+            const Refill outcome = obtain(self, bytes, [&](bool may_pause) {
+                self.claims.resume();  // a callback or a pause may have interrupted it meanwhile
+                return plan->spaces.refill(self.claims, bytes, options,
+                                           [&](Destination where, std::size_t least) {
+                                               return plan->take_regions(where, least, may_pause);
+                                           });
             });
             if (outcome != Refill::done) return outcome;
             object = allocate_in_claims(self, bytes, options);
@@ -269,9 +271,9 @@ private:
                                                 AllocationOptions options, Address& object) {
         AddressRange dirty;
         unsigned attempts = 0;
-        const Refill outcome = obtain(self, bytes, [&] {
+        const Refill outcome = obtain(self, bytes, [&](bool may_pause) {
             // Other threads can keep eden from ever being empty.
-            const bool may_pause = ++attempts <= 2 && may_collect(self);
+            may_pause &= ++attempts <= 2;
             const RegionRun run = plan->spaces.allocator.take_large(
                 self.claims, bytes, [&](Destination where, std::size_t least) {
                     return plan->take_regions(where, least, may_pause);

@@ -44,7 +44,8 @@ struct Claims {
     HoleClaims<Config::line_bytes> holes;
     std::size_t recent_bytes = 0;  // claimed; each pause halves it
 
-    /// Sends the next allocation down the slow path, which calls `resume`.
+    /// Sends the next allocation down the slow path, which calls `resume` before it changes
+    /// `buffer`.
     void interrupt() {
         if (real_limit_ == nullptr) real_limit_ = std::exchange(buffer.limit, buffer.top);
     }
