@@ -263,7 +263,7 @@ inline std::uint64_t race_boxes(std::uint64_t seed, std::size_t turns, const aut
     rig.m.restart_collecting();
     {
         const Heap::Blocked blocked(rig.m);
-        on_threads(1 + static_cast<unsigned>(random() % 4),
+        on_threads(2 + static_cast<unsigned>(random() % 3),
                    [&](unsigned index) { race(rig, board, seed * 4 + index, turns); });
     }
     check_survivors(rig, board);

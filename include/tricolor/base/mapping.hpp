@@ -50,11 +50,7 @@ public:
     /// Returns false if the system keeps them resident. Either way they may now hold anything.
     bool decommit(AddressRange pages) const {
         if (pages.empty()) return false;
-        if constexpr (std::is_void_v<decltype(os_.decommit(pages.begin, pages.size()))>) {
-            return os_.decommit(pages.begin, pages.size()), true;
-        } else {
-            return os_.decommit(pages.begin, pages.size());
-        }
+        return os_.decommit(pages.begin, pages.size());
     }
 
     /// Before pages that were not resident are used.

@@ -42,7 +42,7 @@ concept OsLayer = std::copyable<Os> &&
     { os.commit(memory, bytes) } -> std::same_as<bool>;
     /// Gives their memory back. They stay usable, so that no collection can be refused them, and
     /// may hold anything. It may return false if they stay resident, as locked pages do.
-    os.decommit(memory, bytes);
+    { os.decommit(memory, bytes) } -> std::same_as<bool>;
     os.prefer_huge_pages(memory, bytes, true);
     /// Ends a whole reservation.
     os.release(memory, bytes);

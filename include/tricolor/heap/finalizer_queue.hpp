@@ -35,10 +35,10 @@ private:
     class Turn : engine::Stationary {
     public:
         explicit Turn(std::atomic<bool>& is_in_use) : is_in_use_(is_in_use) {
-            engine::require(!is_in_use.exchange(true, engine::relaxed),
+            engine::require(!is_in_use.exchange(true, engine::acquire),
                             "a FinalizerQueue serves one caller at a time");
         }
-        ~Turn() { is_in_use_.store(false, engine::relaxed); }
+        ~Turn() { is_in_use_.store(false, engine::release); }
 
     private:
         std::atomic<bool>& is_in_use_;

@@ -1,6 +1,7 @@
 // The array behind a hash table, whose buckets point to its entries.
 #pragma once
 
+#include <bit>
 #include <tricolor/managed/make.hpp>
 
 namespace tricolor::managed::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
+#include <cstdio>
 
 #include <tricolor/managed/context.hpp>
 

@@ -1,6 +1,7 @@
 // Maps and sets whose entries lie in the heap, and are traced.
 #pragma once
 
+#include <bit>
 #include <tricolor/managed/buckets.hpp>
 #include <tricolor/managed/vector.hpp>
 

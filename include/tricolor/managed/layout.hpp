@@ -5,7 +5,6 @@
 // destructor.
 #pragma once
 
-#include <bit>
 #include <string_view>
 
 #include <tricolor/tricolor.hpp>

@@ -1,7 +1,6 @@
 // Marks what the places of owners refer to.
 #pragma once
 
-#include <tricolor/mark/mark_task.hpp>
 #include <tricolor/mark/owner_list.hpp>
 #include <tricolor/model/erased_model.hpp>
 #include <tricolor/model/owner_stamp.hpp>

@@ -44,7 +44,7 @@ public:
         spill(registers);
         copy_frames();
         keep_contents(&registers);  // after the call, so that the frame is still there during it
-        // If this thread runs the pause, the collector's frames will lie where the registers did.
+        // If this thread runs the pause, the collector's frames will lie where this one did.
         const Address past_registers = to_address(&registers + 1);
         if (current_.bounds.contains(past_registers)) current_.top = past_registers;
 

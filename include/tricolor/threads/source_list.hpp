@@ -11,7 +11,6 @@
 
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/os.hpp>
-#include <tricolor/base/process.hpp>
 
 namespace tricolor::engine {
 

@@ -10,7 +10,6 @@
 
 #include <tricolor/base/fixed_array.hpp>
 #include <tricolor/base/os.hpp>
-#include <tricolor/base/process.hpp>
 
 namespace tricolor {
 
