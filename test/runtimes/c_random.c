@@ -52,7 +52,7 @@ static tc_value make_node(struct program* p) {
     return node;
 }
 
-static bool is_whole(struct program* p, tc_value node) {
+static int is_whole(struct program* p, tc_value node) {
     const tc_value leaf = get(p, &pair(node)->slots[0]);
     return leaf != 0 && pair(leaf)->id == pair(node)->id;
 }
@@ -169,8 +169,10 @@ const char* run_random_program(tc_mutator* m, const struct board* board, uint64_
 
 const char* set_up_board(tc_mutator* m, struct board* board) {
     struct program p = {.m = m, .jit.d = tc_describe()};
-    for (size_t i = 0; i < POSTS; ++i)
-        EXPECT((board->posts[i] = tc_handle_create(m, TC_GLOBAL_ROOT, make_node(&p))));
+    for (size_t i = 0; i < POSTS; ++i) {
+        board->posts[i] = tc_handle_create(m, TC_GLOBAL_ROOT, make_node(&p));
+        EXPECT(board->posts[i]);
+    }
     return NULL;
 }
 

@@ -197,7 +197,8 @@ inline void add_held(BoxMutator& m, Box* box, std::set<Box*>& reached) {
 inline void finalize_all(BoxMutator& m, Board& board) {
     for (bool has_found = true; std::exchange(has_found, false);) {
         m.collect();
-        for (std::uint64_t last = UINT64_MAX; const Box* dead = finalize_next(m, board);) {
+        std::uint64_t last = UINT64_MAX;
+        while (const Box* dead = finalize_next(m, board)) {
             REQUIRE(dead->id < last);
             last = dead->id;
             has_found = true;
