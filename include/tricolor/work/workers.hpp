@@ -7,6 +7,7 @@
 #include <tricolor/base/fixed_array.hpp>
 #include <tricolor/base/function_ref.hpp>
 #include <tricolor/base/os.hpp>
+#include <tricolor/base/process.hpp>
 #include <tricolor/work/crew.hpp>
 
 namespace tricolor::engine {
