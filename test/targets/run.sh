@@ -75,7 +75,11 @@ for target in "$@"; do
         mkdir -p "$WINEPREFIX"
         trap 'wineserver --kill' EXIT
         { wineserver --persistent && wineboot; } >/dev/null 2>&1
-        SCHEME_RUNNER=wine cross windows parts
+        # Meson names MinGW's DLLs only to the programs that it starts itself.
+        dlls=$(for dll in libstdc++-6 libwinpthread-1; do
+            dirname "$(x86_64-w64-mingw32-g++-posix -print-file-name=$dll.dll)"
+        done | paste -sd ';')
+        WINEPATH=$dlls SCHEME_RUNNER=wine cross windows parts
         ;;
     musl) cross musl card-queue-paused-ambiguous ;;
     x86) cross x86 tams-queue-concurrent-ambiguous ;;
