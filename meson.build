@@ -1,5 +1,5 @@
 project('tricolor', 'cpp',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'BSL-1.0',
   meson_version: '>= 0.61',
   default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release',

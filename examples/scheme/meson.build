@@ -59,6 +59,7 @@ endif
 foreach part : parts
   test('scheme-' + part, find_program('python3'), args: [files('tests/test_' + part + '.py')],
     env: {'SCHEME': scheme.full_path(), 'SCHEME_CHECKED': scheme_checked.full_path(),
-          'SCHEME_COLLECTORS': ' '.join(collector_deps.keys()), 'PYTHONDONTWRITEBYTECODE': '1'},
+          'SCHEME_COLLECTORS': ' '.join(collector_deps.keys()), 'PYTHONDONTWRITEBYTECODE': '1',
+          'SCHEME_WORD_BYTES': cpp.sizeof('void*').to_string()},
     depends: [scheme, scheme_checked], suite: 'examples', timeout: 1800)
 endforeach

@@ -9,7 +9,7 @@ from conan.tools.files import copy
 
 class Tricolor(ConanFile):  # type: ignore[misc]
     name = "tricolor"
-    version = "1.0.0"
+    version = "1.1.0"
     description = "A header-only C++20 toolkit from which programs assemble a garbage collector"
     license = "BSL-1.0"
     package_type = "header-library"

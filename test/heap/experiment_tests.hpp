@@ -40,8 +40,8 @@ TEST_CASE("with the pacer off and one thread, a run repeats exactly, whatever th
         std::vector<std::uint64_t> history;
         for (std::size_t i = 0; i < 40'000; ++i) {
             const Value made = m.bytes(i % 150);
-            m.store(items(all)[i * 7 % 3000],
-                    made);  // so many survive that their cost could be learned
+            // So many survive that their cost could be learned.
+            m.store(items(all)[i * 7 % 3000], made);
             if (i % 10'000 == 5500) m.wait_for(m.start_collection());
             if (i % 4000 != 3999) continue;
             m.collect_young();

@@ -10,7 +10,9 @@
 namespace test {
 
 TEST_CASE("no schedule loses what an owner holds") {
-    explore([](std::uint64_t run_seed) { return race_boxes(run_seed, 12, on_scheduled_threads); });
+    explore([](std::uint64_t run_seed) {
+        return race_boxes(run_seed, 12, /*least_threads=*/2, on_scheduled_threads);
+    });
 }
 
 }  // namespace test

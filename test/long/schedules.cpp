@@ -82,26 +82,22 @@ TEST_CASE("a seed replays its schedule exactly" * doctest::skip(Parts::ambiguous
 
 // Random programs seldom write a slot just as another thread heals it.
 TEST_CASE("healing a slot gives way to a racing store" * doctest::skip(!relocates)) {
-    const std::uint64_t first = seed();
-    for (std::uint64_t run_seed = first; run_seed != first + 100; ++run_seed) {
-        CAPTURE(run_seed);
-        run_schedule(run_seed, [] {
-            Stepped rig;
-            const Heap::GlobalRoot all(rig.m, rig.m.nodes(16));
-            rig.m.churn(Parts::region_bytes / 2);
-            rig.m.start_collection();
-            while (rig.heap.phase() != tc::Phase::copying && rig.m.step(0ns)) {
-            }
-            rig.m.blocked([&] {
-                on_scheduled_threads(2, [&](unsigned index) {
-                    Thread m(rig.heap);
-                    for (Slot& slot : items(all.get(m)))
-                        index == 0 ? (void)m.load(slot) : m.store(slot, null);
-                });
+    run_schedules(100, [](std::uint64_t /*run_seed*/) {
+        Stepped rig;
+        const Heap::GlobalRoot all(rig.m, rig.m.nodes(16));
+        rig.m.churn(Parts::region_bytes / 2);
+        rig.m.start_collection();
+        while (rig.heap.phase() != tc::Phase::copying && rig.m.step(0ns)) {
+        }
+        rig.m.blocked([&] {
+            on_scheduled_threads(2, [&](unsigned index) {
+                Thread m(rig.heap);
+                for (Slot& slot : items(all.get(m)))
+                    index == 0 ? (void)m.load(slot) : m.store(slot, null);
             });
-            for (Slot& slot : items(all.get(rig.m))) REQUIRE(rig.m.load(slot) == null);
         });
-    }
+        for (Slot& slot : items(all.get(rig.m))) REQUIRE(rig.m.load(slot) == null);
+    });
 }
 
 TEST_CASE("no schedule loses an object") {

@@ -319,7 +319,9 @@ TEST_CASE("misuse of owners is named" * doctest::skip(!Parts::checked)) {
 }
 
 TEST_CASE("random programs of boxes lose nothing, and keep nothing") {
-    soak(4, [](std::uint64_t run_seed) { return race_boxes(run_seed, 150, on_threads); });
+    soak(4, [](std::uint64_t run_seed) {
+        return race_boxes(run_seed, 150, /*least_threads=*/1, on_threads);
+    });
 }
 
 }  // namespace

@@ -254,7 +254,8 @@ inline void race(Rig& rig, Board& board, std::uint64_t seed, std::size_t turns) 
 }
 
 /// Returns how many collections there were.
-inline std::uint64_t race_boxes(std::uint64_t seed, std::size_t turns, const auto& on_threads) {
+inline std::uint64_t race_boxes(std::uint64_t seed, std::size_t turns, unsigned least_threads,
+                                const auto& on_threads) {
     std::mt19937_64 random(seed);
     Rig rig(any_options(random));
     Board board(rig.m);
@@ -264,7 +265,7 @@ inline std::uint64_t race_boxes(std::uint64_t seed, std::size_t turns, const aut
     rig.m.restart_collecting();
     {
         const Heap::Blocked blocked(rig.m);
-        on_threads(2 + static_cast<unsigned>(random() % 3),
+        on_threads(std::max(least_threads, 1 + static_cast<unsigned>(random() % 4)),
                    [&](unsigned index) { race(rig, board, seed * 4 + index, turns); });
     }
     check_survivors(rig, board);

@@ -12,6 +12,7 @@ CHECKED = RUNNER + [os.path.abspath(os.environ["SCHEME_CHECKED"])]
 COMBINATIONS = [SCHEME + ["--collector", name] for name in os.environ["SCHEME_COLLECTORS"].split()]
 CHECKED_MOVING = [CHECKED + ["--collector", name] for name in ("g1", "shenandoah")]
 EVERY_HEAP = [*COMBINATIONS, CHECKED, *CHECKED_MOVING]
+HAS_64_BITS = os.environ["SCHEME_WORD_BYTES"] == "8"
 
 
 class SchemeTest(unittest.TestCase):

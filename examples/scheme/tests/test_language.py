@@ -2,7 +2,7 @@
 import resource
 import unittest
 
-from harness import CHECKED, CHECKED_MOVING, EVERY_HEAP, HERE, SCHEME, SchemeTest
+from harness import CHECKED, CHECKED_MOVING, EVERY_HEAP, HAS_64_BITS, HERE, SCHEME, SchemeTest
 
 
 class Language(SchemeTest):
@@ -44,8 +44,8 @@ class Language(SchemeTest):
 
     def test_deep_recursion(self):
         source = "(define (f n) (if (= n 0) 0 (+ 1 (f (- n 1))))) (display (f {}))"
-        # With 32 bits the default stack holds only the first.
-        for depth, flags in (("1000000", []), ("3000000", ["--stack", "256M"])):
+        by_default = "3000000" if HAS_64_BITS else "1000000"
+        for depth, flags in ((by_default, []), ("3000000", ["--stack", "256M"])):
             self.assert_prints(self.run_source(source.format(depth), *flags), depth)
 
     def test_line_endings_tabs_and_byte_order_mark(self):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+
 #include <tricolor/observe/events.hpp>
 
 namespace tricolor {

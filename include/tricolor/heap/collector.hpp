@@ -235,7 +235,7 @@ private:
         if (!may_pause) {
             const std::size_t before = self.claims.recent_bytes;
             const Refill outcome = scheduler.grow_until(bytes, [&] {
-                const Refill attempted = attempt();
+                const Refill attempted = attempt();  // a large object may still ask for a pause
                 return attempted == Refill::needs_pause ? Refill::no_room : attempted;
             });
             if (is_paced) self.owe(std::max(bytes, self.claims.recent_bytes - before));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+
 #include <tricolor/managed/make.hpp>
 
 namespace tricolor::managed::detail {

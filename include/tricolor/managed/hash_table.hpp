@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+
 #include <tricolor/managed/buckets.hpp>
 #include <tricolor/managed/vector.hpp>
 

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include <tricolor/base/out_of_memory.hpp>
-
 #include <tricolor/base/stack_words.hpp>
 
 namespace tricolor::detail {
@@ -47,7 +46,6 @@ public:
         // If this thread runs the pause, the collector's frames will lie where this one did.
         const Address past_registers = to_address(&registers + 1);
         if (current_.bounds.contains(past_registers)) current_.top = past_registers;
-
         captured_ = count_;
     }
 
