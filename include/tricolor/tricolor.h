@@ -56,7 +56,7 @@ typedef struct tc_options {
     const char* log_topics;
     void (*log_sink)(void* context, const char* line, size_t length);
     /// If given, `tc_next_finalizable` goes by it as a `FinalizerQueue` does, for one thread at a
-    /// time.
+    /// time. It must not leave by `longjmp`.
     int64_t (*finalizer_rank)(void* context, tc_value object);
     size_t max_roots;  ///< that one mutator can push
     /// For the callbacks above, and for a model that can be made from a `void*`.

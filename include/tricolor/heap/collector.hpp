@@ -255,7 +255,7 @@ private:
                                                      AllocationOptions options, Address& object) {
         while (object == nullptr) {
             const Refill outcome = obtain(self, bytes, [&](bool may_pause) {
-                self.claims.resume();  // a callback or a pause may have interrupted it meanwhile
+                self.claims.resume();  // a callback may have interrupted it meanwhile
                 return plan->spaces.refill(self.claims, bytes, options,
                                            [&](Destination where, std::size_t least) {
                                                return plan->take_regions(where, least, may_pause);

@@ -142,7 +142,8 @@ public:
     }
 
     /// No collection starts by itself until each of these calls has been matched by the next, on
-    /// whichever thread. The heap grows instead, and at its limit an allocation fails.
+    /// whichever thread. The heap grows instead, and at its limit an allocation fails. One that
+    /// another thread has already begun may still collect.
     void stop_collecting() { this->core_.collector().scheduler.background().stop_pacing(); }
     void restart_collecting() { this->core_.collector().scheduler.background().restart_pacing(); }
 
