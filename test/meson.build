@@ -46,10 +46,11 @@ foreach name, arguments : {
   endif
 endforeach
 
-# The everyday run has the presets, and each pair of policies is also in another combination. So
-# `./dev test-all quick` leaves out the suite `repeated`.
+# The everyday run has the presets, and each option or pair of policies is also in another variant.
+# So `./dev test-all quick` leaves out the suite `repeated`.
 repeated = presets + ['card-queue-concurrent', 'tams-queue-sweep', 'tams-finger-sweep',
-                      'tams-finger-paused', 'tams-finger-concurrent']
+                      'tams-finger-paused', 'tams-finger-concurrent', 'tiny-queues',
+                      'stop-the-world']
 foreach name, variant : variants
   if name.startswith('unchecked') and get_option('b_sanitize') == 'none'
     continue

@@ -1,5 +1,6 @@
 """Checks that the port does what stock Lua does, also when checked and under stress."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -48,13 +49,16 @@ def check_memory_errors() -> None:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="use lua-checked only under stress")
+    interpreters = ["lua"] if parser.parse_args().quick else ["lua", "lua-checked"]
     check_tools()
     check_memory_errors()
     for program in ["api-test-stock", "api-test"]:
         subprocess.run([BUILD / program], check=True)
     own = {mode: [str(HERE / "tests" / "collector.lua"), mode]
            for mode in ["incremental", "generational"]}
-    jobs = [(name, arguments, interpreter, 0) for interpreter in ["lua", "lua-checked"]
+    jobs = [(name, arguments, interpreter, 0) for interpreter in interpreters
             for name, arguments in (own | real_programs()).items()]
     jobs += [(name, arguments, "lua-checked", 53 if name in own else 499)
              for name, arguments in (own | real_programs(small=True)).items()]
