@@ -1,10 +1,10 @@
 """Runs the collectors in turn, and keeps the medians."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -59,16 +59,16 @@ class Cell:
 
 def run_once(command: list[str], timeout: int) -> dict[str, Any] | str:
     """The figures of one run, or why there are none."""
-    with subprocess.Popen(["timeout", "--foreground", "-k", "1", str(timeout), *command],
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        assert process.stdout is not None
-        last_line = process.stdout.read().strip().rpartition("\n")[2]
-        _, status, usage = os.wait4(process.pid, 0)
-    code = os.waitstatus_to_exitcode(status)
-    if code != 0:
-        return f"took over {timeout} s" if code == 124 else last_line or f"exit status {code}"
-    return {**json.loads(last_line), "cpu_s": usage.ru_utime + usage.ru_stime,
-            "rss_mib": usage.ru_maxrss / 1024}
+    with tempfile.NamedTemporaryFile("r") as usage:
+        # A child of this process would start out with its peak of resident memory.
+        run = subprocess.run(["time", "-q", "-f", "%U %S %M", "-o", usage.name,
+                              "timeout", "--foreground", "-k", "1", str(timeout), *command],
+                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        last_line = run.stdout.strip().rpartition("\n")[2]
+        if code := run.returncode:
+            return f"took over {timeout} s" if code == 124 else last_line or f"exit status {code}"
+        user, system, peak_kib = map(float, usage.read().split())
+    return {**json.loads(last_line), "cpu_s": user + system, "rss_mib": peak_kib / 1024}
 
 
 def room_for_everything(samples: list[dict[str, Any]]) -> int:

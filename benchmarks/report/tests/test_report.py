@@ -112,6 +112,11 @@ class Report(unittest.TestCase):
     def test_a_run_that_hangs_is_ended(self):
         self.assertEqual(run_once(["sleep", "60"], 1), "took over 1 s")
 
+    def test_resident_memory_is_that_of_the_run_alone(self):
+        self.ballast = b"x" * (200 << 20)
+        filling = [sys.executable, "-c", "held = b'x' * (100 << 20); print({})"]
+        self.assertAlmostEqual(run_once(filling, 60)["rss_mib"], 120, delta=20)
+
     def test_wrong_options_are_refused_before_anything_is_built(self):
         main = Path(page.__file__).with_name("main.py")
         for arguments, cause in [(["zgc"], "unknown collector zgc"),
