@@ -1,6 +1,8 @@
 // The toolkit's own declarations beside Microsoft's, jobs, and the registers of a call.
 #include <windows.h>
 
+#include <thread>
+
 #include <tricolor/tricolor.hpp>
 
 #include "../support/harness.hpp"
@@ -127,5 +129,30 @@ TEST_CASE("rsi, rdi and the upper xmm registers are roots") {
 }
 
 #endif
+
+TEST_CASE("a worker that has used a thread_local ends while a thread destroys its own") {
+    // Events, because the std::latch of MinGW's g++ 12 can miss its wake.
+    static HANDLE has_used = CreateEventW(nullptr, TRUE, FALSE, nullptr);
+    static HANDLE is_destroying = CreateEventW(nullptr, TRUE, FALSE, nullptr);
+    struct Slow {
+        ~Slow() {
+            SetEvent(is_destroying);
+            Sleep(200);  // for the worker to get as far in ending as it can
+        }
+    };
+    const auto work = [](void* uses) -> void* {
+        static thread_local int own = 0;
+        *static_cast<int*>(uses) = ++own;
+        SetEvent(has_used);
+        WaitForSingleObject(is_destroying, INFINITE);
+        return nullptr;
+    };
+    int uses = 0;
+    const auto worker = tc::SystemOs::start_thread(work, &uses).value();
+    WaitForSingleObject(has_used, INFINITE);
+    std::thread([] { static thread_local const Slow slow; }).join();
+    tc::SystemOs::join_thread(worker);
+    CHECK(uses == 1);
+}
 
 }  // namespace

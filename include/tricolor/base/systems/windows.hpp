@@ -5,16 +5,13 @@
 #error "on Windows, tricolor needs x86-64: it knows the registers of no other processor there"
 #endif
 
-#include <process.h>
-
 #include <bit>
-#include <memory>
-#include <optional>
 
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/base/systems/standard.hpp>
 #include <tricolor/base/systems/windows_api.hpp>
 #include <tricolor/base/systems/windows_condition.hpp>
+#include <tricolor/base/systems/windows_threads.hpp>
 
 namespace tricolor {
 namespace detail::windows {
@@ -38,9 +35,7 @@ inline unsigned long processors_of(JobRate job, unsigned long all) {
 
 }  // namespace detail::windows
 
-struct SystemOs : detail::StandardOs {
-    using Thread = void*;
-
+struct SystemOs : detail::StandardOs, detail::windows::Threads {
     /// A reservation cannot be trimmed, so it keeps the padding that aligns it. At low addresses,
     /// ambiguous roots would take many a number for a pointer.
     static void* reserve(std::size_t bytes, std::size_t alignment) {
@@ -106,32 +101,6 @@ struct SystemOs : detail::StandardOs {
         std::uintptr_t end = 0;
         GetCurrentThreadStackLimits(&begin, &end);
         return {engine::from_integer(begin), engine::from_integer(end)};
-    }
-
-    static std::optional<Thread> start_thread(void* (*entry)(void*), void* argument) {
-        auto* start = new (std::nothrow) Start{entry, argument};
-        if (start == nullptr) return std::nullopt;
-        const std::uintptr_t thread = _beginthreadex(nullptr, 0, run, start, 0, nullptr);
-        if (thread != 0) return engine::from_integer(thread);
-        delete start;
-        return std::nullopt;
-    }
-
-    static void join_thread(Thread thread) {
-        WaitForSingleObject(thread, detail::windows::forever);
-        CloseHandle(thread);
-    }
-
-private:
-    struct Start {
-        void* (*entry)(void*);
-        void* argument;
-    };
-
-    static unsigned run(void* given) {
-        const Start start = *std::unique_ptr<Start>(static_cast<Start*>(given));
-        start.entry(start.argument);
-        return 0;
     }
 };
 

@@ -1,5 +1,5 @@
-// A condition variable on Windows' own. MinGW's is built from critical sections and semaphores, and
-// a thread can wait for one of these while it holds the other.
+// A condition variable on Windows' own. MinGW's would adopt a mutator that `CreateThread` started,
+// which could then deadlock as it ends: see windows_threads.hpp.
 #pragma once
 
 #include <algorithm>
