@@ -213,6 +213,20 @@ TEST_CASE("pages that the system will not take back count as committed, and are 
     }
 }
 
+TEST_CASE("pages that were given back before any object lay on them are zeroed too") {
+    Stepped rig(64 * mib);
+    rig.os.dirties_pages = true;
+    rig.m.bytes(20 * mib + mib / 4);  // the rest of its last huge page is committed with it
+    rig.m.collect();
+    for (int second = 0; second < 15; ++second) {
+        rig.os.advance_clock(1s);
+        rig.m.finish_cycle();
+    }
+    REQUIRE(rig.heap.stats().committed_bytes < 20 * mib);
+    const std::span bytes = items<char>(rig.m.bytes(24 * mib));
+    CHECK(std::memcmp(bytes.data(), std::string(bytes.size(), 0).data(), bytes.size()) == 0);
+}
+
 TEST_CASE("a heap that cannot get its mappings says so, and leaves nothing behind") {
     for (const auto resource : {&OsControl::reserves_left, &OsControl::commits_left}) {
         for (long granted = 0;; ++granted) {

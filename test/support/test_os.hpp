@@ -41,6 +41,7 @@ struct OsControl {
     std::size_t huge_page_bytes = std::size_t{2} << 20;
     /// As after `mlockall`.
     bool keeps_pages = false;
+    bool dirties_pages = has_dirty_pages();
 
     /// If set, each look at the clock takes a millisecond, so every turn of work is one quantum.
     std::atomic<bool> ticking = false;
@@ -78,7 +79,7 @@ public:
         auto* const begin = tricolor::detail::to_address(memory);
         const tricolor::AddressRange pages{tricolor::detail::align_down(begin, page_bytes()),
                                            tricolor::detail::align_up(begin + bytes, page_bytes())};
-        if (!has_dirty_pages()) return SystemOs::decommit(pages.begin, pages.size());
+        if (!control_->dirties_pages) return SystemOs::decommit(pages.begin, pages.size());
         tricolor::detail::allow_access(pages);
         std::memset(pages.begin, 0xa5, pages.size());
         return true;

@@ -41,6 +41,9 @@ public:
     [[nodiscard]] std::size_t used_bytes() const { return charged_bytes_.load(relaxed); }
     [[nodiscard]] std::size_t committed_bytes() const { return committed_bytes_.load(relaxed); }
 
+    /// Below this, even a page that never held an object may hold anything.
+    [[nodiscard]] Address given_back_end() const { return given_back_end_; }
+
     [[nodiscard]] AddressRange pages_around(AddressRange range) const {
         return {align_down(range.begin, page_), align_up(range.end, page_)};
     }
@@ -231,6 +234,7 @@ private:
         if (bytes == 0) return 0;
         if (splits_region) prefer_huge_pages(false);
         dead_.forget(pages);
+        given_back_end_ = std::max(given_back_end_, pages.end);
         if (!memory_.decommit(pages)) return bytes;
         committed_.template clear_range<Sharing::alone>(pages);
         add(committed_bytes_, 0 - bytes);
@@ -247,6 +251,7 @@ private:
     Bitmap charged_;
     Bitmap committed_;
     Address usable_end_ = memory_.begin();
+    Address given_back_end_ = memory_.begin();
     // All spare pages lie within these: those of regions that are in use, and those of free ones.
     AddressRange spare_parts_;
     AddressRange spare_regions_;

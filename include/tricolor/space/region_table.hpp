@@ -95,7 +95,8 @@ public:
         if (begin == nullptr) return {};
         const AddressRange range{begin, begin + paid};
         if (!budget_.charge(range)) return {.outcome = Refill::os_refused};
-        const AddressRange dirty{begin, std::min(range.end, high_water_)};
+        Address zeros = std::max(high_water_, budget_.given_back_end());
+        const AddressRange dirty{begin, std::min(range.end, zeros)};
         budget_.dead().reuse(dirty);
         layout_.for_each_piece(
             range, [&](RegionIndex region, AddressRange /*segment*/) { occupy(region, kind); });
