@@ -197,18 +197,19 @@ TEST_CASE("memory is committed in the system's huge pages, once there is more th
     }
 }
 
+inline bool is_all_zeros(std::span<const char> bytes) {
+    return std::memcmp(bytes.data(), std::string(bytes.size(), 0).data(), bytes.size()) == 0;
+}
+
 TEST_CASE("pages that the system will not take back count as committed, and are zeroed for reuse") {
     Stepped rig(64 * mib);
     rig.os.keeps_pages = true;
     for (int round = 0; round < 2; ++round) {
         const std::span bytes = items<char>(rig.m.bytes(20 * mib));
-        CHECK(std::memcmp(bytes.data(), std::string(bytes.size(), 0).data(), bytes.size()) == 0);
+        CHECK(is_all_zeros(bytes));
         std::memset(bytes.data(), 1, bytes.size());
         rig.m.collect();
-        for (int second = 0; second < 15; ++second) {
-            rig.os.advance_clock(1s);
-            rig.m.finish_cycle();
-        }
+        stay_idle(rig.os, rig.m);
         CHECK(rig.heap.stats().committed_bytes >= 20 * mib);
     }
 }
@@ -218,13 +219,9 @@ TEST_CASE("pages that were given back before any object lay on them are zeroed t
     rig.os.dirties_pages = true;
     rig.m.bytes(20 * mib + mib / 4);  // the rest of its last huge page is committed with it
     rig.m.collect();
-    for (int second = 0; second < 15; ++second) {
-        rig.os.advance_clock(1s);
-        rig.m.finish_cycle();
-    }
+    stay_idle(rig.os, rig.m);
     REQUIRE(rig.heap.stats().committed_bytes < 20 * mib);
-    const std::span bytes = items<char>(rig.m.bytes(24 * mib));
-    CHECK(std::memcmp(bytes.data(), std::string(bytes.size(), 0).data(), bytes.size()) == 0);
+    CHECK(is_all_zeros(items<char>(rig.m.bytes(24 * mib))));
 }
 
 TEST_CASE("a heap that cannot get its mappings says so, and leaves nothing behind") {

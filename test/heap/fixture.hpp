@@ -214,6 +214,14 @@ struct Stepped : Rig {
     }
 };
 
+/// Lets enough time pass, with no allocation, for the heap to give its spare pages back.
+inline void stay_idle(OsControl& os, Thread& m) {
+    for (int second = 0; second < 15; ++second) {
+        os.advance_clock(1s);
+        m.finish_cycle();
+    }
+}
+
 /// Runs `scenario(rig, wait)` once for each moment of a cycle. `wait()` starts the cycle and steps
 /// it to that moment.
 inline void at_every_moment(

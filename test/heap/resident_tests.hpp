@@ -38,10 +38,7 @@ TEST_CASE(
     Rig rig(with_workers(0, 2, 0));
     Root survivors(rig.m, null);
     const std::size_t count = rig.m.scatter_survivors(survivors, 2048 * mib, 200'000);
-    for (int second = 0; second < 15; ++second) {
-        rig.os.advance_clock(1s);
-        rig.m.finish_cycle();
-    }
+    stay_idle(rig.os, rig.m);
     CHECK(process_status("VmRSS") < before + (process_status("VmHWM") - before) / 4);
     CHECK(mappings() - mappings_before < 100);
     CHECK(rig.m.is_list(survivors.get(), count));

@@ -52,10 +52,7 @@ TEST_CASE("an idle heap gives memory back, and never a survivor's page") {
         Root survivors(m, null);
         const std::size_t count = m.scatter_survivors(survivors, 40 * mib, 700'000);
         const std::size_t peak = heap.stats().committed_bytes;
-        for (int second = 0; second < 15; ++second) {
-            os.advance_clock(1s);
-            m.finish_cycle();
-        }
+        stay_idle(os, m);
         CHECK(heap.stats().collections_by_cause[tc::CollectionCause::idle] == 1);
         CHECK(heap.stats().committed_bytes < peak / 4);
         m.churn(mib);
@@ -232,10 +229,7 @@ TEST_CASE(
     Rig rig(self_sizing(1, 0));
     Root survivors(rig.m, null);
     const std::size_t count = rig.m.scatter_survivors(survivors, 40 * mib, 700'000);
-    for (int second = 0; second < 15; ++second) {
-        rig.os.advance_clock(1s);
-        rig.m.finish_cycle();
-    }
+    stay_idle(rig.os, rig.m);
     const std::uint64_t markings = rig.markings();
     rig.m.node(1);
     CHECK(rig.markings() == markings);

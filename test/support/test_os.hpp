@@ -84,8 +84,8 @@ public:
         std::memset(pages.begin, 0xa5, pages.size());
         return true;
     }
-    static void discard(void* memory, std::size_t bytes) {
-        if (!has_dirty_pages()) SystemOs::discard(memory, bytes);
+    void discard(void* memory, std::size_t bytes) const {
+        if (!control_->dirties_pages) SystemOs::discard(memory, bytes);
     }
     [[nodiscard]] std::size_t huge_page_bytes() const { return control_->huge_page_bytes; }
     [[nodiscard]] std::size_t page_bytes() const {
