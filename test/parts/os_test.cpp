@@ -1,5 +1,6 @@
 // What every system's layer has to do.
 #include <cstring>
+#include <string_view>
 
 #include <tricolor/base/stack_room.hpp>
 
@@ -30,12 +31,21 @@ TEST_CASE("a reservation is aligned, is committed in parts, and stays usable whe
 
         std::memset(memory, 2, 5 * page);
         CHECK(SystemOs::decommit(memory + page, page));
-        SystemOs::discard(memory + 3 * page, page);
         memory[page] = 3;
         CHECK(memory[page - 1] + memory[page] + memory[2 * page] == 7);
-        CHECK(memory[3 * page] % 2 == 0);
         SystemOs::release(memory, 5 * page);
     }
+}
+
+TEST_CASE("a discarded page reads as zero at once, and so cannot change under a barrier") {
+    const std::size_t page = SystemOs::page_bytes();
+    auto* memory = static_cast<char*>(SystemOs::reserve(3 * page, page));
+    REQUIRE(SystemOs::commit(memory, 3 * page));
+    std::memset(memory, 2, 3 * page);
+    SystemOs::discard(memory + page, page);
+    CHECK(std::string_view(memory, 3 * page).find_first_not_of('\2') == page);
+    CHECK(std::string_view(memory, 3 * page).find_first_not_of('\0', page) == 2 * page);
+    SystemOs::release(memory, 3 * page);
 }
 
 TEST_CASE("releasing gives the addresses back") {

@@ -29,9 +29,10 @@ namespace tricolor {
 /// A cheap handle: each part keeps a copy, and calls it from any thread. `SystemOs` is the usual
 /// base of a layer that replaces some of the functions. Those that take memory take whole pages.
 ///
-/// A layer may add two more. `discard(memory, bytes)` gives back pages of a side table, which must
-/// then read as zero or as they did. `reuse(memory, bytes)` is told of pages of objects before they
-/// are used, for the first time or after `decommit`.
+/// A layer may add two more. `discard(memory, bytes)` gives back pages of a side table. They must
+/// read as zero at once, or keep what they hold for good: a barrier does not write a card that
+/// reads as dirty. `reuse(memory, bytes)` is told of pages of objects before they are used, for the
+/// first time or after `decommit`.
 template <class Os>
 concept OsLayer = std::copyable<Os> &&
     requires(const Os os, void* memory, std::size_t bytes, std::size_t alignment,

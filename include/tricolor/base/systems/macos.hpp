@@ -5,6 +5,8 @@
 #include <mach/mach_port.h>
 #include <mach/task.h>
 
+#include <cstring>
+
 #include <tricolor/base/systems/posix.hpp>
 
 namespace tricolor {
@@ -66,8 +68,12 @@ struct SystemOs : detail::PosixOs {
     }
     static void reuse(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_FREE_REUSE); }
 
-    /// Nothing tells when these are used again, so the kernel has to notice the write.
-    static void discard(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_FREE); }
+    /// Nothing tells when these are used again, so the kernel has to notice the write. Until then
+    /// they may turn to zeros at any time, so they have to be so already.
+    static void discard(void* memory, std::size_t bytes) {
+        std::memset(memory, 0, bytes);
+        madvise(memory, bytes, MADV_FREE);
+    }
 
     static void prefer_huge_pages(void* /*memory*/, std::size_t /*bytes*/, bool /*prefer*/) {}
     static std::size_t huge_page_bytes() { return page_bytes(); }

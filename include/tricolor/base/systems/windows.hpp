@@ -6,6 +6,7 @@
 #endif
 
 #include <bit>
+#include <cstring>
 
 #include <tricolor/base/out_of_memory.hpp>
 #include <tricolor/base/systems/standard.hpp>
@@ -60,7 +61,12 @@ struct SystemOs : detail::StandardOs, detail::windows::Threads {
         VirtualUnlock(memory, bytes);
         return true;
     }
-    static void discard(void* memory, std::size_t bytes) { decommit(memory, bytes); }
+
+    /// A page that was reset may turn to zeros at any time, so it has to be so already.
+    static void discard(void* memory, std::size_t bytes) {
+        std::memset(memory, 0, bytes);
+        decommit(memory, bytes);
+    }
 
     static void release(void* memory, std::size_t /*bytes*/) {
         VirtualFree(detail::windows::pages_at(memory).reservation, 0, detail::windows::mem_release);
