@@ -43,6 +43,24 @@ inline tc::HeapStats run_random_programs(const tc::HeapOptions& options, const R
     return rig.heap.stats();
 }
 
+TEST_CASE(
+    "the shadow allows a cleared field only if its referent has been dead since it was seen") {
+    Rig rig(with_workers(mib, 1, 0));
+    Shadow shadow(2, /*keeps_soft=*/false);
+    const Root holder(rig.m, rig.m.new_holder());
+    shadow.adopt(holder.get());
+    shadow.adopt(rig.m.node(0));
+    const auto is_clearing_allowed = [&] {
+        shadow[1].weak = 2;
+        shadow.compare(rig.m, {holder.get()}, {1, 2}, /*is_exact=*/false);
+        return shadow.report.passed();
+    };
+    shadow.compare(rig.m, {}, {}, /*is_exact=*/false);
+    CHECK(is_clearing_allowed());
+    CHECK_FALSE(is_clearing_allowed());
+    CHECK_CONTAINS(shadow.report.failure(), "was cleared although its referent is alive");
+}
+
 TEST_CASE("random programs on several threads agree with a shadow of the heap") {
     const std::uint64_t run_seed = seed();
     CAPTURE(run_seed);

@@ -25,6 +25,10 @@ struct ShadowObject {
     std::optional<std::uint64_t> hash;
     std::uint64_t flags = 0;
     std::atomic<bool> seen_dead = false;  // a weak read has given zero for it
+    // Numbers of comparisons: the last that found it dead, and the last after which its weak fields
+    // were known.
+    unsigned dead_at = 0;
+    unsigned known_at = 0;
 };
 
 /// What the live objects take, and what those that cannot move may waste of their pages.
@@ -58,6 +62,7 @@ public:
         if (S::as(object)->kind() == Kind::instance)
             (*this)[id].bytes += S::rounded(sizeof(typename S::Node));  // its shape
         (*this)[id].strong.resize(S::strong_slots(object).size());
+        (*this)[id].known_at = comparisons_;
     }
 
     // The rest is for when only one thread is running.
@@ -85,13 +90,20 @@ public:
         return reached;
     }
 
-    /// Walks the real objects. A weak field must be unchanged if its referent is `alive`, and
-    /// otherwise cleared, or unless `is_exact` either. The shadow takes over what was cleared.
+    /// Walks the real objects. A weak field may be cleared only if its referent was not `alive` at
+    /// some comparison since the field was known: a stale word can keep a holder out of sight while
+    /// its referent dies and is revived. If `is_exact`, a field must be cleared whose referent is
+    /// dead now. The shadow takes over what was cleared.
     Footprint compare(TestMutator<Heap>& m, std::vector<Value> grey, const std::set<Id>& alive,
                       bool is_exact) {
+        ++comparisons_;
+        for (Id id = 0; id <= last_id_; ++id) {
+            if (!alive.contains(id)) (*this)[id].dead_at = comparisons_;
+        }
+        unsigned known_at = 0;  // of the holder that is being compared
         const auto agree = [&](Id& expected, Id actual) {
             const bool may_stay = alive.contains(expected) || !is_exact;
-            report.expect(actual != 0 || !alive.contains(expected),
+            report.expect(actual != 0 || (*this)[expected].dead_at > known_at,
                           "a weak field was cleared although its referent is alive");
             report.expect(actual == 0 || actual == expected,
                           "a weak field refers to another object");
@@ -112,6 +124,7 @@ public:
             }
             if (S::as(real)->kind() != Kind::holder) continue;
             Holder& fields = *S::template as<Holder>(real);
+            known_at = std::exchange(object.known_at, comparisons_);
             agree(object.soft, follow(m.load(fields.soft)));
             agree(object.weak, follow(m.load(fields.notifying)));
             const Id key = object.key;
@@ -178,6 +191,7 @@ private:
 
     std::vector<ShadowObject> objects_;
     std::atomic<Id> last_id_ = 0;
+    unsigned comparisons_ = 0;
     bool keeps_soft_;
 };
 
